@@ -1,0 +1,124 @@
+import type { CompressorName } from "../compress/types.ts";
+import type { Mode } from "../conversation/policy.ts";
+
+/** Tokens by price tier. The tiers do not overlap, whichever way the provider reports them. */
+export interface Usage {
+  input: number;
+  cacheRead: number;
+  cacheWrite: number;
+  cacheWrite1h: number;
+  output: number;
+}
+
+/** Dollars per token, by tier. */
+export type Rates = Record<keyof Usage, number>;
+
+export const NO_USAGE: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWrite1h: 0, output: 0 };
+
+/** Dollars saved against the same request sent direct. Each may be negative; the net is their sum. */
+export interface Savings {
+  compression: number;
+  /** Rent no longer paid, less cache rewrites. */
+  folds: number;
+  stabilisation: number;
+  /** What the one-hour cache lifetime earned, less its premium. */
+  lifetime: number;
+  /** Retrieval rounds, summaries and the added tool. */
+  overhead: number;
+}
+
+export const MISS_CAUSES = [
+  "first_request",
+  "idle_expiry",
+  "model_changed",
+  "tools_changed",
+  "system_changed",
+  "history_edited",
+  "fold",
+  "provider",
+  /** Trimtab changed the prefix without a fold, which is a bug. */
+  "gateway",
+] as const;
+
+export interface Miss {
+  cause: (typeof MISS_CAUSES)[number];
+  /** Where the prefix broke, such as "system" or "turn 14". */
+  place: string;
+  tokens: number;
+  lostUsd: number | undefined;
+}
+
+/** A client setting that a custom base URL loses. */
+export type Hint = "deferred_tools_off" | "long_cache_off";
+
+/** Something out of the ordinary that happened to a request. */
+export type Notice = "thinking_dropped" | "overflow_compacted" | "journal_unreachable" | "paused" | "shed";
+
+/** A view first forwarded in this request. */
+export interface ViewRecord {
+  ref: string;
+  tool: string;
+  compressor: CompressorName;
+  lossy: boolean;
+  tokensBefore: number;
+  tokensAfter: number;
+}
+
+/** A fold made by this request. */
+export interface FoldRecord {
+  depth: "collapse" | "retire" | "compact";
+  reason: "cold" | "rent" | "window" | "overflow" | "always";
+  calls: number;
+  tokensRemoved: number;
+  /** The price of writing the rest of the conversation to the cache again. */
+  costUsd: number | undefined;
+  refs: string[];
+}
+
+/** One request in the ledger. A dollar figure is undefined, never zero, when the price is unknown. */
+export interface LedgerEntry {
+  id: string;
+  /** Milliseconds since the epoch. */
+  at: number;
+  tenantId: string;
+  ownerId: string;
+  keyId: string;
+  conversationId: string | undefined;
+  /** How many replies the conversation held when this request was sent. */
+  turn: number;
+  upstream: string;
+  protocol: string;
+  /** "claude-code", "codex", "gemini-cli" or "other". */
+  client: string;
+  model: string;
+  mode: Mode;
+  /** The side of the holdout, when the conversation began while one was running. */
+  group: "treated" | "holdout" | undefined;
+  /** The client's own label, from x-trimtab-arm. */
+  arm: string | undefined;
+  status: number;
+  outcome: "complete" | "cancelled" | "failed";
+  /** The provider did not report all of the usage, so some of it is our own count. */
+  estimated: boolean;
+  /** The caller pays a flat fee: its figures are tokens, and its dollar fields are undefined. */
+  subscription: boolean;
+  /** Every round, hidden retrievals and summaries included. */
+  usage: Usage;
+  costUsd: number | undefined;
+  tokensBefore: number;
+  tokensAfter: number;
+  /** In `shadow` mode, what would have been saved: it must not be added to real savings. */
+  savings: Savings | undefined;
+  views: ViewRecord[];
+  retrievals: number;
+  /** New calls that exactly repeat an earlier one. */
+  repeatedCalls: number;
+  fold: FoldRecord | undefined;
+  miss: Miss | undefined;
+  /** Time since the conversation's previous request. */
+  pauseMs: number | undefined;
+  hints: Hint[];
+  notices: Notice[];
+  /** Time until the provider's response headers. */
+  latencyMs: number;
+}
