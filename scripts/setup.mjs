@@ -17,3 +17,5 @@ if (!Object.entries({ ...dependencies, ...devDependencies }).every(isInstalled))
   // Standard output is left to the command that follows, which scripts may be reading.
   execSync("npm ci --include=dev --no-audit --no-fund", { cwd: root, stdio: ["ignore", 2, 2] });
 }
+
+await import("./vocabulary.mjs");
