@@ -1,0 +1,65 @@
+import type { Env } from "../env.ts";
+import { Refusal } from "../refusal.ts";
+
+/** Whose data an erasure covers. */
+export interface Scope {
+  tenantId: string;
+  ownerId?: string;
+  conversationId?: string;
+}
+
+const ROWS_PER_ROUND = 2000;
+/** An invocation may make 1,000 KV operations and 1,000 D1 queries, and others need a share. */
+const MAX_KV_DELETES = 800;
+const MAX_ROUNDS = 200;
+
+/** Deletes what has expired. A KV value has its own expiry, so only its row is deleted here. */
+export async function sweepOriginals(env: Env, now: number): Promise<void> {
+  await env.DB.prepare("DELETE FROM original_bridges WHERE drop_at <= ?").bind(now).run();
+  await deleteRows(env, "expires_at <= ?", [now]);
+}
+
+/** Applies a shorter retention period to what a tenant has already stored. */
+export async function shortenOriginals(env: Env, tenantId: string, days: number): Promise<void> {
+  await env.DB.prepare(
+    "UPDATE originals SET expires_at = saved_at + ?1 WHERE tenant_id = ?2 AND expires_at > saved_at + ?1",
+  )
+    .bind(days * 86_400_000, tenantId)
+    .run();
+}
+
+/** Deletes a scope's originals for good, including those that another conversation shares. */
+export async function eraseOriginals(env: Env, scope: Scope): Promise<void> {
+  const inScope = `tenant_id = ?1 AND (?2 IS NULL OR owner_id = ?2)
+    AND (?3 IS NULL OR id IN (SELECT original_id FROM original_uses WHERE conversation_id = ?3))`;
+  const values = [scope.tenantId, scope.ownerId ?? null, scope.conversationId ?? null];
+
+  const { results: large } = await env.DB.prepare(
+    `SELECT id, kv_key FROM originals WHERE ${inScope} AND kv_key IS NOT NULL LIMIT ${MAX_KV_DELETES}`,
+  )
+    .bind(...values)
+    .all<{ id: number; kv_key: string }>();
+  // Values go before their rows, so that an erasure which fails half-way can be run again.
+  await Promise.all(large.map((row) => env.ORIGINALS.delete(row.kv_key)));
+  await deleteRows(env, "id IN (SELECT value FROM json_each(?))", [
+    JSON.stringify(large.map((row) => row.id)),
+  ]);
+
+  const finished = await deleteRows(env, `${inScope} AND kv_key IS NULL`, values);
+  if (!finished || large.length === MAX_KV_DELETES)
+    throw new Refusal(503, "erasure_incomplete", "Part was erased, and more remains. Repeat the request.", 1);
+  await env.DB.prepare("DELETE FROM original_usage WHERE tenant_id = ? AND bytes = 0")
+    .bind(scope.tenantId)
+    .run();
+}
+
+/** Deletes in rounds, since D1 serves nobody else during a statement. Returns whether it finished. */
+async function deleteRows(env: Env, condition: string, values: unknown[]): Promise<boolean> {
+  const round = env.DB.prepare(
+    `DELETE FROM originals WHERE id IN (SELECT id FROM originals WHERE ${condition} LIMIT ${ROWS_PER_ROUND})
+     RETURNING id`,
+  ).bind(...values);
+  for (let done = 0; done < MAX_ROUNDS; done++)
+    if ((await round.all()).results.length < ROWS_PER_ROUND) return true;
+  return false;
+}
