@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { marker, refOf } from "../../src/compress/marker.ts";
 import { excerpt, isRetrieved, PAGE_CHARS } from "../../src/originals/excerpt.ts";
