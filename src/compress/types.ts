@@ -49,10 +49,15 @@ export interface CallContext {
 }
 
 /** What a compressor makes of an original. The router, not the compressor, attaches the ref. */
-export type View =
-  | { loss: "none"; text: string }
+export type View = {
+  text: string;
+  /** The ids of the sources that the text refers back to. */
+  dependsOn?: string[];
+} & (
+  | { loss: "none" }
   /** Each omission is a short phrase, such as "412 of 430 rows". */
-  | { loss: "recoverable"; text: string; omitted: [string, ...string[]] };
+  | { loss: "recoverable"; omitted: [string, ...string[]] }
+);
 
 export interface Compressor {
   readonly name: CompressorName;

@@ -1,0 +1,107 @@
+import type { Call, CallContext } from "./types.ts";
+
+const COMMAND_KEYS = ["command", "cmd", "script", "commandLine", "CommandLine"];
+const PATH_KEY = /path|file|dir|folder|^cwd$|^ur[il]s?$/i;
+const SHELL = /(?:^|\/)(?:ba|z|da|k)?sh$|(?:powershell|pwsh)(?:\.exe)?$/;
+const EDITOR_VERBS = new Set(["view", "create", "str_replace", "insert", "undo_edit"]);
+/** Commands are read only this far: a here-document can be megabytes long. */
+const MAX_COMMAND_CHARS = 20_000;
+
+function fieldsOf(call: Call): Record<string, unknown> {
+  return call.input && typeof call.input === "object" ? (call.input as Record<string, unknown>) : {};
+}
+
+/** The shell command of a call, whatever the client's spelling. */
+export function commandOf(call: Call): string | undefined {
+  if (typeof call.input === "string")
+    return /sh(?:ell)?$|exec|terminal/i.test(call.name) ? call.input : undefined;
+  const fields = fieldsOf(call);
+  const command = COMMAND_KEYS.map((key) => fields[key]).find((value) => value !== undefined);
+  // Anthropic's editor tool also has a `command`, which holds a verb.
+  if (typeof command === "string") return EDITOR_VERBS.has(command) ? undefined : command;
+  if (!Array.isArray(command) || !command.every((word) => typeof word === "string")) return undefined;
+  return command.length >= 3 && SHELL.test(command[0] ?? "") ? command.at(-1) : command.join(" ");
+}
+
+/** The paths that a call's arguments name outright. */
+export function pathsOf(call: Call): string[] {
+  return Object.entries(fieldsOf(call))
+    .flatMap(([key, value]) => (PATH_KEY.test(key) ? [value].flat() : []))
+    .filter((value) => typeof value === "string");
+}
+
+function wordsOf(command: string): string[] {
+  return command.slice(0, MAX_COMMAND_CHARS).match(/[^\s"'`;|&<>()=]+/g) ?? [];
+}
+
+/** `*` matches any run of characters and `?` any one. Never a regular expression, which could backtrack. */
+export function matchesGlob(glob: string, text: string): boolean {
+  let at = 0;
+  let star = -1;
+  let retry = 0;
+  for (let i = 0; i < text.length; ) {
+    if (glob[at] === "*") [star, retry] = [at++, i];
+    else if (glob[at] === "?" || glob[at] === text[i]) [at, i] = [at + 1, i + 1];
+    else if (star < 0) return false;
+    else [at, i] = [star + 1, ++retry];
+  }
+  return /^\**$/.test(glob.slice(at));
+}
+
+/** A pattern matches a path from any folder on, and covers everything beneath a folder that it names. */
+function matchesPath(glob: string, path: string): boolean {
+  const pattern = glob.replaceAll("\\", "/").replace(/^\.?\/|\/$/g, "");
+  const subject = `/${path.replaceAll("\\", "/")}/`;
+  return [pattern, pattern.replaceAll("**/", "")].some((form) => matchesGlob(`*/${form}/*`, subject));
+}
+
+/** Whether the tenant has asked for this call's result to be left alone. */
+export function isProtected(call: Call, protect: CallContext["protect"]): boolean {
+  if (!protect) return false;
+  if (protect.tools.some((glob) => matchesGlob(glob, call.name))) return true;
+  if (protect.paths.length === 0) return false;
+  const { workdir, cwd } = fieldsOf(call);
+  const folder = workdir ?? cwd;
+  const named = [...pathsOf(call), ...wordsOf(commandOf(call) ?? "")];
+  const paths = typeof folder === "string" ? [...named, ...named.map((path) => `${folder}/${path}`)] : named;
+  return protect.paths.some((glob) => paths.some((path) => matchesPath(glob, path)));
+}
+
+const READING_TOOL = /read|view|open|edit|write|replace|patch|(?:^|_)cat$|file_?contents?/i;
+const PRINTS_FILE =
+  /^(?:\w+=\S* +|sudo +|do +|then +|xargs +)*(?:cat|bat|nl|sed|awk|head|tail|less|more|type|Get-Content) /;
+const FILE_NAME = /^(?!-)(?:.*\.[A-Za-z]\w{0,9}|.*\/[\w.-]+|[A-Z]\w*file|\$.+)$/;
+/** Files that programs write and nobody edits. */
+const MACHINE_FILE =
+  /\.(?:log|out|output|csv|tsv|ndjson|jsonl|diff|patch|b64)(?:\.\d+)?$|(?:^|\/)(?:logs?|proc|dev)\/[^.]*$/i;
+
+/** Whether a call shows a file that the model may go on to edit, and so must see exactly. */
+export function showsEditableFile(call: Call): boolean {
+  const isEditable = (path: string): boolean => !MACHINE_FILE.test(path) && !/^https?:/.test(path);
+  const command = commandOf(call);
+  if (command === undefined) return READING_TOOL.test(call.name) && pathsOf(call).some(isEditable);
+  return command
+    .slice(0, MAX_COMMAND_CHARS)
+    .replace(/'[^'\n]*'|"[^"\n]*"/g, (quoted) => quoted.replace(/[;|&]/g, " "))
+    .split(/[;|&\n(]/)
+    .map((step) => step.trim())
+    .some((step) => {
+      if (/^git\b.* show +\S*:\S/.test(step.slice(0, 500))) return true;
+      if (!PRINTS_FILE.test(step) || /<<|^sed +-i|[^2]>/.test(step)) return false;
+      return wordsOf(step).some((word) => FILE_NAME.test(word) && isEditable(word));
+    });
+}
+
+const MAX_LABEL_CHARS = 70;
+
+/** A call in a few words, for a model that cannot see call ids: its tool, and its command or path. */
+export function describeCall(call: Call): string {
+  const { pattern, query } = fieldsOf(call);
+  const path = pathsOf(call)[0]?.split(/[\\/]/).slice(-2).join("/");
+  const command = commandOf(call)?.replace(/^cd \S+ && /, "");
+  const subject = command ?? [pattern, query, path].find((value) => typeof value === "string");
+  if (!subject) return call.name;
+  const letters = [...subject.slice(0, 4 * MAX_LABEL_CHARS).replace(/\s+/g, " ")];
+  const label = letters.slice(0, MAX_LABEL_CHARS).join("") + (letters.length > MAX_LABEL_CHARS ? "…" : "");
+  return `${call.name} \`${label}\``;
+}

@@ -1,0 +1,103 @@
+import type { Source } from "../types.ts";
+import { fingerprintOf, isTelling, type Line, linesOf, newSideOf } from "./lines.ts";
+
+/** One way to read a source: as it stands, or as the file that its patch produces. */
+export interface Reading {
+  source: Source;
+  lines: Line[];
+  isNewSide: boolean;
+}
+
+/** `length` lines of the result, from index `start`, equal those of the reading from index `from`. */
+export interface Run {
+  start: number;
+  length: number;
+  reading: Reading;
+  from: number;
+  chars: number;
+}
+
+type Place = [reading: Reading, index: number];
+
+/** No reference is shorter than this, so no shorter run is worth one. */
+const MIN_RUN_CHARS = 200;
+// These three keep the work linear, however long and repetitive the conversation.
+const MAX_SOURCES = 24;
+const MAX_SOURCE_CHARS = 4_000_000;
+const MAX_PLACES_PER_LINE = 16;
+
+/** The sources that share the most text with the lines, best first. */
+function likelySources(lines: readonly Line[], earlier: readonly Source[]): Source[] {
+  const charsBy = new Map<number, number>();
+  for (const line of lines) if (isTelling(line)) charsBy.set(fingerprintOf(line), line.body.length);
+  return earlier
+    .map((source) => {
+      let shared = 0;
+      for (const fingerprint of source.fingerprints) shared += charsBy.get(fingerprint) ?? 0;
+      return { source, shared };
+    })
+    .filter(({ shared }) => shared >= MIN_RUN_CHARS / 2)
+    .reverse()
+    .sort((a, b) => b.shared - a.shared)
+    .slice(0, MAX_SOURCES)
+    .map(({ source }) => source);
+}
+
+function placesOf(lines: readonly Line[], sources: readonly Source[]): Map<string, Place[]> {
+  const places = new Map<string, Place[]>();
+  for (const line of lines) if (isTelling(line)) places.set(line.body, []);
+  let chars = 0;
+  for (const source of sources) {
+    if (chars > MAX_SOURCE_CHARS) break;
+    const text = source.text();
+    chars += text.length;
+    const plain = linesOf(text);
+    for (const reading of [
+      { source, lines: plain, isNewSide: false },
+      { source, lines: newSideOf(text, plain), isNewSide: true },
+    ])
+      reading.lines.forEach((line, index) => {
+        const found = places.get(line.body);
+        if (found && found.length < MAX_PLACES_PER_LINE) found.push([reading, index]);
+      });
+  }
+  return places;
+}
+
+/** The run through the line at `seed`, reaching back no further than `floor`. */
+function grow(lines: readonly Line[], seed: number, floor: number, [reading, at]: Place): Run {
+  const origin = lines[seed] as Line;
+  let chars = 0;
+  const take = (offset: number): boolean => {
+    const line = lines[seed + offset];
+    if (!line || line.body !== reading.lines[at + offset]?.body || line.frame !== origin.frame) return false;
+    if (origin.number !== undefined && line.number !== origin.number + offset) return false;
+    chars += line.body.length + (line.number === undefined ? 1 : 8);
+    return true;
+  };
+  let after = 0;
+  while (take(after)) after++;
+  let before = 0;
+  while (seed - before > floor && take(-before - 1)) before++;
+  return { start: seed - before, length: before + after, reading, from: at - before, chars };
+}
+
+/** Runs of lines that the model has already seen, in order and without overlap. */
+export function findRuns(lines: readonly Line[], earlier: readonly Source[]): Run[] {
+  const sources = likelySources(lines, earlier);
+  if (sources.length === 0) return [];
+  const places = placesOf(lines, sources);
+  const runs: Run[] = [];
+  let floor = 0;
+  for (let seed = 0; seed < lines.length; seed = Math.max(seed + 1, floor)) {
+    let best: Run | undefined;
+    for (const place of places.get((lines[seed] as Line).body) ?? []) {
+      const run = grow(lines, seed, floor, place);
+      if (run.chars > (best?.chars ?? MIN_RUN_CHARS)) best = run;
+    }
+    if (!best) continue;
+    runs.push(best);
+    floor = best.start + best.length;
+  }
+  return runs;
+}
