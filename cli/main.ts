@@ -1,0 +1,42 @@
+import { Command, CommanderError } from "commander";
+import { address } from "./arguments.ts";
+import { addServe } from "./commands/serve.ts";
+import { codeOf, EXIT, Failure } from "./failure.ts";
+import { note, plain, wantsJson } from "./output.ts";
+import { VERSION } from "./package.ts";
+
+const program = new Command("trimtab")
+  .description("An LLM gateway that lowers the bill without breaking the prompt cache.")
+  .version(VERSION)
+  .option("--url <url>", "the gateway (default: $TRIMTAB_URL, else the local one)", address)
+  .option("--key <key>", "a key or the operator token (default: $TRIMTAB_KEY or $TRIMTAB_ADMIN_TOKEN)")
+  .option("--state <dir>", "the local gateway's state (default: $TRIMTAB_STATE, else .trimtab)")
+  .option("--json", "print JSON")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+// In the order of the help. Commands import heavy modules inside their actions, so that all start quickly.
+const commands = [addServe];
+for (const add of commands) add(program);
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on("error", (error) => {
+  if (codeOf(error) !== "EPIPE") throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = report(error);
+}
+
+function report(error: unknown): number {
+  // Commander has already printed its help or its complaint.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
+  if (!(error instanceof Failure)) throw error;
+  const { code, message } = error;
+  const text = `error: ${message.split("\n").map(plain).join("\n")}`;
+  note(wantsJson(program) ? JSON.stringify({ error: { code, message } }) : text);
+  return error.exitCode;
+}

@@ -1,0 +1,146 @@
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { type Bundle, bundleWorker } from "../../cli/local/bundle.ts";
+import { startLocalGateway } from "../../cli/local/gateway.ts";
+import { readWranglerConfig } from "../../cli/wrangler-config.ts";
+import type { Fault, Store } from "./faults.ts";
+import { scratchFolder } from "./scratch.ts";
+
+export type Gateway = Awaited<ReturnType<typeof startGateway>>;
+
+/** Nothing listens here, so a test that names no upstream reaches none. */
+const NO_UPSTREAM = "http://127.0.0.1:1";
+
+const config = readWranglerConfig();
+let bundling: Promise<Bundle> | undefined;
+
+/** The first test file that needs the bundle builds it for the rest of the run. */
+async function sharedBundle(): Promise<Bundle> {
+  const folder = process.env.TRIMTAB_TEST_FOLDER;
+  const file = folder && join(folder, "bundle");
+  if (file && existsSync(file)) return deserialize(readFileSync(file));
+  const bundle = await bundleWorker(config, "test/support/worker.ts");
+  if (file) {
+    writeFileSync(`${file}.${process.pid}`, serialize(bundle));
+    renameSync(`${file}.${process.pid}`, file);
+  }
+  return bundle;
+}
+
+/** Starts the real Worker as `trimtab serve` does, with empty stores. TRIMTAB_TEST_LOGS=1 shows its log. */
+export async function startGateway(options: { upstream?: string; vars?: Record<string, string> } = {}) {
+  bundling ??= sharedBundle();
+  const bundle = await bundling;
+  const stateFolder = scratchFolder();
+  const logs: string[] = [];
+  const earlierPoints = [];
+  let vars = { TRIMTAB_DEFAULT_UPSTREAM: options.upstream ?? NO_UPSTREAM, ...options.vars };
+  let offsetMs = 0;
+
+  const onLog = (line: string, level: string) => {
+    logs.push(line);
+    if (process.env.TRIMTAB_TEST_LOGS || (level === "error" && !line.startsWith("{"))) console.error(line);
+  };
+  const start = async (port: number) => {
+    const allVars = { ...vars, TEST_CLOCK_OFFSET_MS: String(offsetMs) };
+    const started = await startLocalGateway({ config, bundle, port, stateFolder, vars: allVars, onLog });
+    return { ...started, kv: await started.miniflare.getKVNamespace("ORIGINALS") };
+  };
+  let running = await start(0);
+  const { url, key, tenantId, adminToken: admin } = running;
+
+  async function control(name: string, body = {}) {
+    const response = await fetch(`${url}/__test/${name}`, { method: "POST", body: JSON.stringify(body) });
+    if (!response.ok) throw new Error(`${name}: ${await response.text()}`);
+    return response.json();
+  }
+
+  /** Calls the API, as the operator unless `token` says otherwise. A JSON answer is parsed. */
+  async function api(method: string, path: string, { token = admin, body = undefined, headers = {} } = {}) {
+    const response = await fetch(url + path, {
+      method,
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(body !== undefined && { "content-type": "application/json" }),
+        ...headers,
+      },
+      body: JSON.stringify(body),
+      redirect: "manual",
+    });
+    // Unlike response.text(), this keeps a byte-order mark.
+    const text = Buffer.from(await response.arrayBuffer()).toString();
+    const isJson = text && response.headers.get("content-type")?.startsWith("application/json");
+    return { status: response.status, body: isJson ? JSON.parse(text) : text, headers: response.headers };
+  }
+
+  async function create(path: string, body: object) {
+    const answer = await api("POST", path, { body });
+    if (answer.status >= 300) throw new Error(`POST ${path}: ${JSON.stringify(answer.body)}`);
+    return answer.body;
+  }
+
+  return {
+    url,
+    admin,
+    /** An admin key of the tenant `local`, which is in `balanced` with memory on. */
+    key,
+    tenantId,
+    stateFolder,
+    /** Every line that the Worker has logged. */
+    logs,
+    api,
+    get db() {
+      return running.db;
+    },
+    get kv() {
+      return running.kv;
+    },
+
+    /** A tenant of the test's own, with an admin key. */
+    async newTenant(fields: { name?: string; policy?: object; settings?: object } = {}) {
+      const { id } = await create("/api/tenants", { name: `test-${crypto.randomUUID()}`, ...fields });
+      const created = await create(`/api/tenants/${id}/keys`, { name: "admin", role: "admin" });
+      return { id: id as string, key: created.key as string, keyId: created.id as string };
+    },
+
+    /** A new runtime at the same address, with the same stores and clock. Faults are cleared. */
+    async restart(changes: { vars?: Record<string, string> } = {}) {
+      await control("settled");
+      earlierPoints.push(...(await control("points")));
+      await running.stop();
+      vars = { ...vars, ...changes.vars };
+      running = await start(Number(new URL(url).port));
+    },
+
+    /** Moves `Date` and `performance.now`, and rings the Durable Object alarms that fall due. */
+    async advanceClock(ms: number) {
+      await control("settled");
+      offsetMs += ms;
+      const objects = [];
+      for (const { name, class_name } of config.durable_objects.bindings) {
+        const ids = await running.miniflare.listDurableObjectIds(class_name);
+        objects.push(...ids.map((id) => ({ binding: name, id })));
+      }
+      await control("clock", { offsetMs, objects });
+    },
+
+    /** The time on the gateway's clock. */
+    now: () => Date.now() + offsetMs,
+    fault: (store: Store, how: Fault): Promise<void> => control("fault", { store, how }),
+    /** Every Analytics Engine point written so far. */
+    points: async () => [...earlierPoints, ...(await control("points"))],
+    /** Resolves once all work given to `ctx.waitUntil` is done. */
+    settled: (): Promise<void> => control("settled"),
+
+    async cron() {
+      await control("cron");
+      await control("settled");
+    },
+
+    async stop() {
+      await running.stop();
+      rmSync(stateFolder, { recursive: true, force: true });
+    },
+  };
+}
