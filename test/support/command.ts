@@ -1,0 +1,46 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { ROOT } from "../../cli/package.ts";
+import { scratchFolder } from "./scratch.ts";
+
+interface Options {
+  /** Sets TRIMTAB_URL and TRIMTAB_KEY. */
+  gateway?: { url: string; key: string };
+  input?: string | Uint8Array;
+  env?: Record<string, string | undefined>;
+  cwd?: string;
+}
+
+const home = scratchFolder();
+
+/** Starts the command with a scratch home, and nothing of the developer's environment but PATH. */
+export function spawnTrimtab(args: string[], { gateway, env, cwd = home }: Options = {}) {
+  return spawn(process.execPath, [join(ROOT, "cli/main.ts"), ...args], {
+    cwd,
+    env: {
+      PATH: process.env.PATH,
+      HOME: home,
+      TRIMTAB_STATE: join(home, ".trimtab"),
+      NODE_COMPILE_CACHE: join(process.env.TRIMTAB_TEST_FOLDER ?? home, "compile-cache"),
+      WRANGLER_SEND_METRICS: "false",
+      WRANGLER_HIDE_BANNER: "true",
+      ...(gateway && { TRIMTAB_URL: gateway.url, TRIMTAB_KEY: gateway.key }),
+      ...env,
+    },
+  });
+}
+
+/** Runs the command to its end. */
+export async function trimtab(args: string[], options: Options = {}) {
+  const child = spawnTrimtab(args, options);
+  // A command that refuses early closes its input unread.
+  child.stdin.on("error", () => {}).end(options.input);
+  const [stdout, stderr, [code]] = await Promise.all([
+    buffer(child.stdout),
+    buffer(child.stderr),
+    once(child, "close"),
+  ]);
+  return { code: code as number, stdout: stdout.toString(), stderr: stderr.toString() };
+}
