@@ -1,0 +1,181 @@
+import { dayOf } from "./days.ts";
+import type { LedgerEntry } from "./entry.ts";
+import { realSavingsOf, shadowSavingOf, sumsOf, tokenColumnsOf } from "./sums.ts";
+
+type Columns = Record<string, string | number | undefined>;
+
+export interface Write {
+  sql: string;
+  params: (string | number | null)[];
+}
+
+/** The `detail` column. */
+export type Detail = Partial<Pick<LedgerEntry, "views" | "fold" | "hints" | "notices">>;
+
+/** Names that a client chose are cut to this, so that no request can make a row too large for D1. */
+const MAX_NAME = 300;
+/** A first request can bring a whole history. The roll-ups count every view; the row lists this many. */
+const MAX_LISTED = 500;
+
+/**
+ * The statements that record one request, to be run as one transaction. Each does nothing if the ledger
+ * already holds the id, and the ledger's own row comes last, so running them again is harmless.
+ */
+export function writesFor(entry: LedgerEntry): Write[] {
+  const day = {
+    tenant_id: entry.tenantId,
+    day: dayOf(entry.at),
+    owner_id: entry.ownerId,
+    key_id: entry.keyId,
+    model: entry.model,
+  };
+  const sums = sumsOf(entry);
+  const upserts: Upsert[] = [
+    { table: "daily_usage", key: day, add: sums },
+    ...viewUpserts(entry, day),
+    ...eventUpserts(entry, day),
+    ...conversationUpserts(entry, sums),
+    { table: "ledger", key: { id: entry.id }, first: rowOf(entry) },
+  ];
+  return upserts.map((upsert) => writeOf(upsert, entry.id));
+}
+
+interface Upsert {
+  table: string;
+  key: Columns;
+  /** Added to the row. */
+  add?: Columns;
+  /** The first value given stays. */
+  first?: Columns;
+  /** The newest value replaces the old. */
+  latest?: Columns;
+}
+
+function writeOf({ table, key, add = {}, first = {}, latest = {} }: Upsert, id: string): Write {
+  const row = { ...key, ...add, ...first, ...latest };
+  const names = Object.keys(row);
+  const updates = [
+    ...Object.keys(add).map((name) => `${name} = ${name} + excluded.${name}`),
+    ...Object.keys(first).map((name) => `${name} = coalesce(${name}, excluded.${name})`),
+    ...Object.keys(latest).map((name) => `${name} = excluded.${name}`),
+  ];
+  const conflict =
+    table === "ledger"
+      ? ""
+      : ` ON CONFLICT (${Object.keys(key).join(", ")}) DO UPDATE SET ${updates.join(", ")}`;
+  return {
+    sql:
+      `INSERT INTO ${table} (${names.join(", ")}) SELECT ${names.map(() => "?").join(", ")} ` +
+      `WHERE NOT EXISTS (SELECT 1 FROM ledger WHERE id = ?)${conflict}`,
+    params: [...names.map((name) => paramOf(name, row[name])), id],
+  };
+}
+
+function paramOf(name: string, value: Columns[string]): Write["params"][number] {
+  return typeof value === "string" && name !== "detail" ? value.slice(0, MAX_NAME) : (value ?? null);
+}
+
+function viewUpserts(entry: LedgerEntry, day: Columns): Upsert[] {
+  return [...Map.groupBy(entry.views, (view) => view.compressor)].map(([compressor, views]) => ({
+    table: "daily_views",
+    key: { ...day, compressor, shadow: Number(entry.mode === "shadow") },
+    add: {
+      views: views.length,
+      lossy_views: views.filter((view) => view.lossy).length,
+      tokens_before: views.reduce((sum, view) => sum + view.tokensBefore, 0),
+      tokens_after: views.reduce((sum, view) => sum + view.tokensAfter, 0),
+    },
+  }));
+}
+
+function eventUpserts(entry: LedgerEntry, day: Columns): Upsert[] {
+  const event = (kind: string, name: string, miss?: LedgerEntry["miss"]): Upsert => ({
+    table: "daily_events",
+    key: { ...day, kind, name },
+    add: {
+      requests: 1,
+      priced_requests: Number(miss?.lostUsd !== undefined),
+      tokens: miss?.tokens ?? 0,
+      usd: miss?.lostUsd ?? 0,
+    },
+    latest: { last_at: entry.at, place: miss?.place, conversation_id: entry.conversationId },
+  });
+  return [
+    ...(entry.miss ? [event("miss", entry.miss.cause, entry.miss)] : []),
+    ...entry.hints.map((hint) => event("hint", hint)),
+    ...entry.notices.map((notice) => event("notice", notice)),
+  ];
+}
+
+function conversationUpserts(entry: LedgerEntry, sums: Columns): Upsert[] {
+  if (entry.conversationId === undefined) return [];
+  return [
+    {
+      table: "conversations",
+      key: { tenant_id: entry.tenantId, id: entry.conversationId },
+      add: sums,
+      first: { ...labelsOf(entry), started_at: entry.at },
+      latest: { last_at: entry.at },
+    },
+  ];
+}
+
+function labelsOf(entry: LedgerEntry): Columns {
+  return {
+    owner_id: entry.ownerId,
+    key_id: entry.keyId,
+    client: entry.client,
+    model: entry.model,
+    mode: entry.mode,
+    holdout_group: entry.group,
+    arm: entry.arm,
+  };
+}
+
+function rowOf(entry: LedgerEntry): Columns {
+  const saved = realSavingsOf(entry);
+  return {
+    at: entry.at,
+    tenant_id: entry.tenantId,
+    conversation_id: entry.conversationId,
+    ...labelsOf(entry),
+    turn: entry.turn,
+    upstream: entry.upstream,
+    protocol: entry.protocol,
+    status: entry.status,
+    outcome: entry.outcome,
+    estimated: Number(entry.estimated),
+    subscription: Number(entry.subscription),
+    ...tokenColumnsOf(entry.usage),
+    tokens_before: entry.tokensBefore,
+    tokens_after: entry.tokensAfter,
+    cost_usd: entry.costUsd,
+    compression_usd: saved?.compression,
+    folds_usd: saved?.folds,
+    stabilisation_usd: saved?.stabilisation,
+    lifetime_usd: saved?.lifetime,
+    overhead_usd: saved?.overhead,
+    shadow_saved_usd: shadowSavingOf(entry),
+    retrievals: entry.retrievals,
+    repeated_calls: entry.repeatedCalls,
+    miss_cause: entry.miss?.cause,
+    miss_place: entry.miss?.place,
+    miss_tokens: entry.miss?.tokens,
+    miss_usd: entry.miss?.lostUsd,
+    pause_ms: entry.pauseMs,
+    latency_ms: entry.latencyMs,
+    detail: detailOf(entry),
+  };
+}
+
+function detailOf({ views, fold, hints, notices }: LedgerEntry): string | undefined {
+  const listed = views.slice(0, MAX_LISTED).map((view) => ({ ...view, tool: view.tool.slice(0, MAX_NAME) }));
+  const detail: Detail = {
+    views: listed.length > 0 ? listed : undefined,
+    fold: fold && { ...fold, refs: fold.refs.slice(0, MAX_LISTED) },
+    hints: hints.length > 0 ? hints : undefined,
+    notices: notices.length > 0 ? notices : undefined,
+  };
+  const json = JSON.stringify(detail);
+  return json === "{}" ? undefined : json;
+}
