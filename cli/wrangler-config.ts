@@ -14,7 +14,7 @@ const schema = z.looseObject({
   compatibility_date: z.string(),
   compatibility_flags: z.array(z.string()).default([]),
   vars: z.record(z.string(), z.json()).default({}),
-  rules: z.array(z.looseObject({ type: z.enum(["Text", "Data"]), globs: z.array(z.string()) })).default([]),
+  rules: z.array(z.looseObject({ type: z.literal("Text"), globs: z.array(z.string()) })).default([]),
   d1_databases: z.tuple([binding.extend({ database_name: z.string() })]),
   kv_namespaces: z.array(binding),
   analytics_engine_datasets: z.array(binding.extend({ dataset: z.string() })),

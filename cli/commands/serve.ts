@@ -30,15 +30,15 @@ export function addServe(program: Command): void {
 }
 
 async function serve(options: Options, command: Command): Promise<void> {
-  const [{ startLocalGateway }, { bundleWorker }, { readWranglerConfig }] = await Promise.all([
+  const [{ startLocalGateway }, { workerScript }, { readWranglerConfig }] = await Promise.all([
     import("../local/gateway.ts"),
-    import("../local/bundle.ts"),
+    import("../worker-script.ts"),
     import("../wrangler-config.ts"),
   ]);
   const config = readWranglerConfig();
   const gateway = await startLocalGateway({
     config,
-    bundle: await bundleWorker(config),
+    script: await workerScript(config),
     port: options.port,
     stateFolder: stateFolderOf(command.optsWithGlobals().state),
     vars: {

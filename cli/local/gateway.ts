@@ -1,6 +1,6 @@
-import { randomBytes } from "node:crypto";
 import { Client, path } from "../client.ts";
 import { Failure } from "../failure.ts";
+import { newSecret } from "../private-file.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { claimState, type LocalState, readState, writeState } from "./state.ts";
 
@@ -42,10 +42,6 @@ export async function startLocalGateway(options: RuntimeOptions): Promise<LocalG
     await stop();
     throw error;
   }
-}
-
-function newSecret(): string {
-  return randomBytes(32).toString("hex");
 }
 
 /** Goes through the API, as any operator would. The saved key is kept for as long as it works. */

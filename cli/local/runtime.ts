@@ -1,14 +1,12 @@
 import { join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare, type V4MiniflareOptions } from "miniflare";
 import { codeOf, Failure } from "../failure.ts";
-import { ROOT } from "../package.ts";
 import type { WranglerConfig } from "../wrangler-config.ts";
-import type { Bundle } from "./bundle.ts";
 import { type Database, migrate } from "./migrate.ts";
 
 export interface RuntimeOptions {
   config: WranglerConfig;
-  bundle: Bundle;
+  script: string;
   /** Zero picks a free port. */
   port: number;
   stateFolder: string;
@@ -40,8 +38,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   }
 }
 
-function miniflareOptions({ config, bundle, ...options }: RuntimeOptions): V4MiniflareOptions {
-  const objects = config.durable_objects.bindings.filter((it) => bundle.exports.includes(it.class_name));
+function miniflareOptions({ config, script, ...options }: RuntimeOptions): V4MiniflareOptions {
   return {
     host: "127.0.0.1",
     port: options.port,
@@ -53,12 +50,8 @@ function miniflareOptions({ config, bundle, ...options }: RuntimeOptions): V4Min
     name: config.name,
     compatibilityDate: config.compatibility_date,
     compatibilityFlags: config.compatibility_flags,
-    modulesRoot: ROOT,
-    modules: bundle.modules.map(({ name, contents }, index) =>
-      index === 0
-        ? { type: "ESModule", path: join(ROOT, name), contents: new TextDecoder().decode(contents) }
-        : { type: "Data", path: join(ROOT, name), contents: new Uint8Array(contents) },
-    ),
+    modules: true,
+    script,
     bindings: { ...config.vars, ...options.vars },
     d1Databases: config.d1_databases.map(({ binding }) => binding),
     kvNamespaces: config.kv_namespaces.map(({ binding }) => binding),
@@ -66,7 +59,10 @@ function miniflareOptions({ config, bundle, ...options }: RuntimeOptions): V4Min
       config.analytics_engine_datasets.map(({ binding, dataset }) => [binding, { dataset }]),
     ),
     durableObjects: Object.fromEntries(
-      objects.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
+      config.durable_objects.bindings.map(({ name, class_name }) => [
+        name,
+        { className: class_name, useSQLite: true },
+      ]),
     ),
   };
 }

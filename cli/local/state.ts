@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { z } from "zod";
 import { codeOf, Failure, messageOf } from "../failure.ts";
 import { IS_CHECKOUT, ROOT } from "../package.ts";
+import { readPrivateFile, writePrivateFile } from "../private-file.ts";
 
 const stateSchema = z.object({
   adminToken: z.string(),
@@ -22,22 +23,11 @@ export function stateFolderOf(chosen?: string): string {
 }
 
 export function readState(folder: string): LocalState | undefined {
-  const file = join(folder, "gateway.json");
-  if (!existsSync(file)) return undefined;
-  try {
-    return stateSchema.parse(JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, "")));
-  } catch (error) {
-    // The parser's message is left out, because it would quote the secrets.
-    throw new Failure(
-      `${file} is unreadable (${codeOf(error) ?? "damaged"}). It holds the secret for everything stored beside it: restore it, or choose another --state.`,
-    );
-  }
+  return readPrivateFile(join(folder, "gateway.json"), stateSchema);
 }
 
 export function writeState(folder: string, state: LocalState): void {
-  const file = join(folder, "gateway.json");
-  writeFileSync(`${file}.new`, `${JSON.stringify(state, null, 2)}\n`, { mode: 0o600 });
-  renameSync(`${file}.new`, file);
+  writePrivateFile(join(folder, "gateway.json"), state);
 }
 
 /** Creates the folder and claims it, since two runtimes would corrupt each other's stores. */

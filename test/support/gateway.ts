@@ -1,8 +1,7 @@
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { deserialize, serialize } from "node:v8";
-import { type Bundle, bundleWorker } from "../../cli/local/bundle.ts";
 import { startLocalGateway } from "../../cli/local/gateway.ts";
+import { bundleWorker } from "../../cli/worker-script.ts";
 import { readWranglerConfig } from "../../cli/wrangler-config.ts";
 import type { Fault, Store } from "./faults.ts";
 import { scratchFolder } from "./scratch.ts";
@@ -13,16 +12,16 @@ export type Gateway = Awaited<ReturnType<typeof startGateway>>;
 const NO_UPSTREAM = "http://127.0.0.1:1";
 
 const config = readWranglerConfig();
-let bundling: Promise<Bundle> | undefined;
+let bundling: Promise<string> | undefined;
 
 /** The first test file that needs the bundle builds it for the rest of the run. */
-async function sharedBundle(): Promise<Bundle> {
+async function sharedBundle(): Promise<string> {
   const folder = process.env.TRIMTAB_TEST_FOLDER;
   const file = folder && join(folder, "bundle");
-  if (file && existsSync(file)) return deserialize(readFileSync(file));
+  if (file && existsSync(file)) return readFileSync(file, "utf8");
   const bundle = await bundleWorker(config, "test/support/worker.ts");
   if (file) {
-    writeFileSync(`${file}.${process.pid}`, serialize(bundle));
+    writeFileSync(`${file}.${process.pid}`, bundle);
     renameSync(`${file}.${process.pid}`, file);
   }
   return bundle;
@@ -31,7 +30,7 @@ async function sharedBundle(): Promise<Bundle> {
 /** Starts the real Worker as `trimtab serve` does, with empty stores. TRIMTAB_TEST_LOGS=1 shows its log. */
 export async function startGateway(options: { upstream?: string; vars?: Record<string, string> } = {}) {
   bundling ??= sharedBundle();
-  const bundle = await bundling;
+  const script = await bundling;
   const stateFolder = scratchFolder();
   const logs: string[] = [];
   const earlierPoints = [];
@@ -44,7 +43,7 @@ export async function startGateway(options: { upstream?: string; vars?: Record<s
   };
   const start = async (port: number) => {
     const allVars = { ...vars, TEST_CLOCK_OFFSET_MS: String(offsetMs) };
-    const started = await startLocalGateway({ config, bundle, port, stateFolder, vars: allVars, onLog });
+    const started = await startLocalGateway({ config, script, port, stateFolder, vars: allVars, onLog });
     return { ...started, kv: await started.miniflare.getKVNamespace("ORIGINALS") };
   };
   let running = await start(0);

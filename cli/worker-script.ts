@@ -1,0 +1,39 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Loader } from "esbuild";
+import { Failure, messageOf } from "./failure.ts";
+import { IS_CHECKOUT, ROOT } from "./package.ts";
+import type { WranglerConfig } from "./wrangler-config.ts";
+
+export const BUILT_WORKER: string = join(ROOT, "dist", "worker.js");
+
+const WRANGLER_TEXT_GLOBS = ["**/*.txt", "**/*.html", "**/*.sql"];
+
+/** The script that `serve` runs and `deploy` uploads: built on the spot in a checkout, shipped otherwise. */
+export async function workerScript(config: WranglerConfig): Promise<string> {
+  return IS_CHECKOUT ? bundleWorker(config) : readFileSync(BUILT_WORKER, "utf8");
+}
+
+/** Bundles a Worker in memory, with the conditions and module rules that wrangler uses. */
+export async function bundleWorker(config: WranglerConfig, entry: string = config.main): Promise<string> {
+  const { build } = await import("esbuild");
+  const textGlobs = [...WRANGLER_TEXT_GLOBS, ...config.rules.flatMap(({ globs }) => globs)];
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [entry],
+    bundle: true,
+    write: false,
+    format: "esm",
+    target: "es2024",
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:*", "node:*"],
+    loader: Object.fromEntries(
+      textGlobs.map((glob): [string, Loader] => [glob.replace(/^.*\*/, ""), "text"]),
+    ),
+    define: { "process.env.NODE_ENV": '"production"' },
+    logLevel: "silent",
+  }).catch((error) => {
+    throw new Failure(`The Worker does not build. Has "npm run setup" been run?\n${messageOf(error)}`);
+  });
+  return outputFiles.map(({ text }) => text).join("");
+}
