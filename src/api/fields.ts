@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { ROLES } from "../tenancy/principal.ts";
+
+/** Names are shown in terminals, where a control character is a command. */
+export const nameField = z
+  .string()
+  .trim()
+  .min(1)
+  .max(200)
+  .regex(/^\P{Cc}*$/u, "must not hold control characters");
+
+export const emailField = z.string().trim().toLowerCase().max(254).check(z.email());
+export const roleField = z.enum(ROLES);
+export const timeField = z.iso.datetime({ offset: true });
+
+export function timeOf(ms: number): string;
+export function timeOf(ms: number | null): string | null;
+export function timeOf(ms: number | null): string | null {
+  return ms === null ? null : new Date(ms).toISOString();
+}
+
+/** Turns the failure of a UNIQUE constraint into the caller's error, and lets others through. */
+export function onConflict(refusal: Error): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof Error && error.message.includes("UNIQUE constraint") ? refusal : error;
+  };
+}

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { version } from "../../package.json";
+import { causeOf, log } from "../log.ts";
+import { Refusal } from "../refusal.ts";
+import { requireConfigured } from "../tenancy/configured.ts";
+import { within } from "../tenancy/deadline.ts";
+import { endpoint } from "./app.ts";
+
+export const health = endpoint(
+  {
+    method: "get",
+    path: "/healthz",
+    summary: "Check that the gateway has its secrets and a migrated database",
+    roles: "public",
+    response: z.object({ status: z.literal("ok"), version: z.string() }),
+  },
+  async (c) => {
+    requireConfigured(c.env);
+    try {
+      await within(3_000, c.env.DB.prepare("SELECT 1 FROM deployment").first());
+    } catch (error) {
+      const cause = causeOf(error);
+      log("error", "health_failed", { cause });
+      throw cause.includes("no such table")
+        ? new Refusal(503, "not_migrated", "The database has no tables yet. Run `npm run deploy`.")
+        : new Refusal(
+            503,
+            "database_down",
+            "D1 is not answering. Keys checked in the last 15 minutes still work.",
+            5,
+          );
+    }
+    return { status: "ok" as const, version };
+  },
+);

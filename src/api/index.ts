@@ -1,0 +1,83 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { Refusal } from "../refusal.ts";
+import { callerOf } from "../tenancy/caller.ts";
+import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./app.ts";
+import { errorResponse } from "./errors.ts";
+import { health } from "./health.ts";
+import { readJson, validate } from "./input.ts";
+import { keys } from "./keys.ts";
+import { layers } from "./layers.ts";
+import { session } from "./session.ts";
+import { findTenant, tenants } from "./tenants.ts";
+import { upstreams } from "./upstreams.ts";
+
+const document = endpoint(
+  {
+    method: "get",
+    path: "/api/openapi.json",
+    summary: "This document",
+    roles: "public",
+    response: z.looseObject({}),
+  },
+  // Loaded on demand: the generator would otherwise be paid for at every start-up.
+  async (c) => c.json((await import("./openapi.ts")).openApiDocument(groups)),
+);
+
+/** Every route, under its OpenAPI tag. */
+const groups: Record<string, Endpoint[]> = {
+  tenants,
+  keys,
+  upstreams,
+  configuration: layers,
+  session,
+  service: [health, document],
+};
+
+async function admit(c: ApiContext, { roles }: Endpoint): Promise<void> {
+  if (roles === "public") return;
+  const caller = await callerOf(c.env, c.req.raw);
+  c.set("caller", caller);
+  const tenantId = c.req.param("tenantId");
+  if (tenantId) scopeOf(c, { tenantId });
+  if (!roles.includes(caller.role)) {
+    throw forbidden(`This route is for: ${roles.join(", ")}. You are calling as ${caller.role}.`);
+  }
+  const named = tenantId ?? c.req.query("tenantId");
+  if (named && caller.role === "operator") await findTenant(c.env, named);
+}
+
+async function serve(c: ApiContext, route: Endpoint): Promise<Response> {
+  await admit(c, route);
+  const query = route.query && validate(route.query, c.req.query(), "query");
+  const body = route.body && validate(route.body, await readJson(c.req.raw, route.maxBodyBytes), "body");
+  const result = await route.handle(c, { params: c.req.param(), query, body });
+  if (result instanceof Response) return result;
+  return result === undefined ? c.body(null, 204) : c.json(result, route.status ?? 200);
+}
+
+export const api = new Hono<ApiEnv>();
+
+api.onError(errorResponse);
+api.use("/api/*", async (c, next) => {
+  await next();
+  c.header("cache-control", "no-store");
+  // An original is someone's tool output, and must never run as a page of this origin.
+  c.header("x-content-type-options", "nosniff");
+  c.header("content-security-policy", "default-src 'none'; sandbox");
+});
+
+const routes = Object.values(groups).flat();
+const honoPath = (route: Endpoint): string => route.path.replace(/\{(\w+)\}/g, ":$1");
+for (const route of routes) api.on(route.method, honoPath(route), (c) => serve(c, route));
+for (const [path, siblings] of Map.groupBy(routes, honoPath)) {
+  const allow = siblings.map((route) => route.method.toUpperCase()).join(", ");
+  api.all(path, () => {
+    const response = errorResponse(new Refusal(405, "method_not_allowed", `This route takes ${allow}.`));
+    response.headers.set("allow", allow);
+    return response;
+  });
+}
+api.all("/api/*", () => {
+  throw new Refusal(404, "not_found", "There is no such route. /api/openapi.json lists them.");
+});

@@ -1,0 +1,26 @@
+import type { Limiter } from "./tenancy/limits/limiter.ts";
+
+/** The Worker's bindings, secrets and variables. docs/operations.md describes each. */
+export interface Env {
+  DB: D1Database;
+  ORIGINALS: KVNamespace;
+  TELEMETRY: AnalyticsEngineDataset;
+  JOURNAL: DurableObjectNamespace;
+  LIMITER: DurableObjectNamespace<Limiter>;
+  /** The operator's bearer token. */
+  TRIMTAB_ADMIN_TOKEN?: string;
+  /** Wraps every tenant's data key. */
+  TRIMTAB_SECRET?: string;
+  /** Also tried when unwrapping, for the length of a rotation. */
+  TRIMTAB_PREVIOUS_SECRET?: string;
+  /** The origin of every default upstream, in place of the providers' own. */
+  TRIMTAB_DEFAULT_UPSTREAM?: string;
+  /** "true", or the comma-separated origins that may be used although they are not public HTTPS. */
+  TRIMTAB_ALLOW_PRIVATE_UPSTREAMS?: string;
+  /** The Cloudflare Access team's origin, such as https://example.cloudflareaccess.com. */
+  TRIMTAB_ACCESS_TEAM?: string;
+  /** The Access application's audience tag. */
+  TRIMTAB_ACCESS_AUDIENCE?: string;
+  /** Comma-separated e-mail addresses that sign on as the operator. */
+  TRIMTAB_ACCESS_OPERATORS?: string;
+}

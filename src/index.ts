@@ -1,0 +1,10 @@
+import { Hono } from "hono";
+import { api } from "./api/index.ts";
+import type { Env } from "./env.ts";
+
+export { Limiter } from "./tenancy/limits/index.ts";
+
+const app = new Hono<{ Bindings: Env }>();
+app.route("/", api);
+
+export default { fetch: app.fetch } satisfies ExportedHandler<Env>;

@@ -1,0 +1,123 @@
+import type { CompressorName } from "../compress/types.ts";
+import { DEFAULT_POLICY, type Policy } from "../conversation/policy.ts";
+import type { Env } from "../env.ts";
+import { Refusal } from "../refusal.ts";
+import { type Cipher, tenantCipher, type WrappedKey } from "./cipher.ts";
+import { type Limits, type Meter, NO_LIMITS } from "./limits/schema.ts";
+import { NOT_PAUSED, type Pause, settingsOf, type TenantSettings } from "./settings.ts";
+import type { StoredUpstream } from "./upstreams.ts";
+
+/** From most to least trusted. */
+export const ROLES = ["admin", "member", "viewer"] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Who is calling, with everything that a request needs from D1, so that it is read in one trip. */
+export interface Principal {
+  tenantId: string;
+  ownerId: string;
+  /** Empty when no key was used, as after single sign-on. */
+  keyId: string;
+  role: Role;
+  /** The key's policy over the tenant's, over the deployment's, over the defaults. */
+  policy: Policy;
+  settings: TenantSettings;
+  /** Whether the deployment, the tenant or the key is paused. */
+  paused: boolean;
+  pausedCompressors: CompressorName[];
+  cipher: Cipher;
+  /** The key's allow-list, or null for every model. */
+  models: string[] | null;
+  /** Those of the tenant and the key that have a limit. */
+  meters: Meter[];
+  upstreams: StoredUpstream[];
+  hasWebhooks: boolean;
+}
+
+/** Selects a `TenantRow` from `tenants t, deployment d`. */
+export const TENANT_COLUMNS = `
+  t.id AS tenantId, t.data_key AS dataKey, t.wrapped_by AS wrappedBy, t.settings,
+  t.policy AS tenantPolicy, t.pause AS tenantPause, t.limits AS tenantLimits,
+  d.policy AS deploymentPolicy, d.pause AS deploymentPause,
+  (SELECT json_group_array(json_object('name', name, 'config', json(config), 'credential', credential))
+     FROM upstreams WHERE tenant_id = t.id) AS upstreams,
+  EXISTS (SELECT 1 FROM webhooks WHERE tenant_id = t.id) AS hasWebhooks`;
+
+export interface TenantRow extends WrappedKey {
+  tenantId: string;
+  settings: string;
+  tenantPolicy: string;
+  tenantPause: string;
+  tenantLimits: string;
+  deploymentPolicy: string;
+  deploymentPause: string;
+  upstreams: string;
+  hasWebhooks: number;
+}
+
+/** The part of a principal that comes from a key's row. */
+export interface Grant {
+  keyId: string;
+  ownerId: string;
+  meterId: string;
+  role: Role;
+  models: string;
+  policy: string;
+  pause: string;
+  limits: string;
+}
+
+/** Lays JSON columns over defaults. Later layers win, field by field. */
+export function layered<T extends object>(defaults: T, ...columns: string[]): T {
+  return Object.assign({}, defaults, ...columns.map((column) => JSON.parse(column)));
+}
+
+/** Pauses add up instead of overriding: no lower level can undo the operator's. */
+export function pauseOf(...columns: string[]): Pause {
+  const pauses = columns.map((column) => layered(NOT_PAUSED, column));
+  return {
+    paused: pauses.some((pause) => pause.paused),
+    compressors: [...new Set(pauses.flatMap((pause) => pause.compressors))],
+  };
+}
+
+export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant): Promise<Principal> {
+  const pause = pauseOf(tenant.deploymentPause, tenant.tenantPause, grant.pause);
+  const meters: Meter[] = [
+    { id: grant.meterId, of: "key", limits: layered<Limits>(NO_LIMITS, grant.limits) },
+    { id: tenant.tenantId, of: "tenant", limits: layered<Limits>(NO_LIMITS, tenant.tenantLimits) },
+  ];
+  return {
+    tenantId: tenant.tenantId,
+    ownerId: grant.ownerId,
+    keyId: grant.keyId,
+    role: grant.role,
+    policy: layered(DEFAULT_POLICY, tenant.deploymentPolicy, tenant.tenantPolicy, grant.policy),
+    settings: settingsOf(tenant.settings),
+    paused: pause.paused,
+    pausedCompressors: pause.compressors,
+    cipher: await tenantCipher(env, tenant.tenantId, tenant),
+    models: JSON.parse(grant.models),
+    meters: meters.filter((meter) => Object.values(meter.limits).some((limit) => limit !== null)),
+    upstreams: JSON.parse(tenant.upstreams),
+    hasWebhooks: tenant.hasWebhooks === 1,
+  };
+}
+
+export function noSuchTenant(): Refusal {
+  return new Refusal(404, "not_found", "There is no such tenant. GET /api/tenants lists the ids.");
+}
+
+/** A principal without a key. The caller has already decided that it may act for this owner. */
+export async function principalFor(
+  env: Env,
+  tenantId: string,
+  ownerId = "",
+  role: Role = "member",
+): Promise<Principal> {
+  const tenant = await env.DB.prepare(`SELECT ${TENANT_COLUMNS} FROM tenants t, deployment d WHERE t.id = ?`)
+    .bind(tenantId)
+    .first<TenantRow>();
+  if (!tenant) throw noSuchTenant();
+  const unrestricted = { models: "null", policy: "{}", pause: "{}", limits: "{}" };
+  return buildPrincipal(env, tenant, { keyId: "", ownerId, meterId: ownerId, role, ...unrestricted });
+}
