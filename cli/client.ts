@@ -7,6 +7,11 @@ export interface Call {
   timeoutSeconds?: number;
 }
 
+interface Page<T> {
+  items: T[];
+  nextCursor: string | null;
+}
+
 const refusalSchema = z.object({ error: z.object({ code: z.string().optional(), message: z.string() }) });
 
 /** The gateway's API. Every way that a call can go wrong becomes a `Failure`. */
@@ -60,6 +65,18 @@ export class Client {
     } catch {
       throw new Failure(`${this.url} did not answer in JSON. Is it the gateway's address?`);
     }
+  }
+
+  /** Every item of a paged list. */
+  async list<T>(path: string, query: Call["query"] = {}): Promise<T[]> {
+    const items: T[] = [];
+    let cursor: string | undefined;
+    do {
+      const page = await this.json<Page<T>>("GET", path, { query: { ...query, cursor } });
+      items.push(...page.items);
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor);
+    return items;
   }
 
   async #failureOf(response: Response): Promise<Failure> {

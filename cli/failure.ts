@@ -22,3 +22,10 @@ export function codeOf(error: unknown): unknown {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** A `catch` handler that lets one expected refusal pass. */
+export function unless(code: string): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof Failure && error.code === code)) throw error;
+  };
+}

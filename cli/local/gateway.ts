@@ -1,19 +1,18 @@
-import { Client, path } from "../client.ts";
-import { Failure } from "../failure.ts";
+import { Client } from "../client.ts";
+import { EXIT, Failure, unless } from "../failure.ts";
 import { newSecret } from "../private-file.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { claimState, type LocalState, readState, writeState } from "./state.ts";
 
 export interface LocalGateway extends Runtime {
   adminToken: string;
-  tenantId: string;
   key: string;
   /** Runs the Worker's scheduled work once. */
   sweep(): Promise<unknown>;
   stop(): Promise<void>;
 }
 
-const LOCAL_TENANT = { name: "local", policy: { mode: "balanced" }, settings: { memory: true } };
+const LOCAL_TENANT = { id: "local", name: "local", policy: { mode: "balanced" }, settings: { memory: true } };
 
 /** Starts a gateway that is ready to use: secrets, stores and the tenant `local` come from its state. */
 export async function startLocalGateway(options: RuntimeOptions): Promise<LocalGateway> {
@@ -34,10 +33,10 @@ export async function startLocalGateway(options: RuntimeOptions): Promise<LocalG
 
     const { url, miniflare } = runtime;
     const adminToken = vars.TRIMTAB_ADMIN_TOKEN;
-    const local = await ensureLocalTenant(new Client(url, adminToken), state);
+    const local = await ensureLocalKey(new Client(url, adminToken), state);
     writeState(stateFolder, { ...state, ...local, url });
     const sweep = async (): Promise<unknown> => (await miniflare.getWorker()).scheduled();
-    return { ...runtime, ...local, adminToken, sweep, stop };
+    return { ...runtime, key: local.key, adminToken, sweep, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -45,23 +44,22 @@ export async function startLocalGateway(options: RuntimeOptions): Promise<LocalG
 }
 
 /** Goes through the API, as any operator would. The saved key is kept for as long as it works. */
-async function ensureLocalTenant(
+async function ensureLocalKey(
   operator: Client,
-  { tenantId, key }: LocalState,
-): Promise<{ tenantId: string; key: string }> {
-  if (tenantId && key && (await works(new Client(operator.url, key)))) return { tenantId, key };
-  const { id } = await operator.json<{ id: string }>("POST", "/api/tenants", { body: LOCAL_TENANT });
-  const body = { name: "local", role: "admin" };
-  const created = await operator.json<{ key: string }>("POST", path`/api/tenants/${id}/keys`, { body });
-  return { tenantId: id, key: created.key };
+  { key, ownerId }: LocalState,
+): Promise<{ key: string; ownerId?: string }> {
+  if (key && (await new Client(operator.url, key).json("GET", "/api/me").catch(ignoreDenied)))
+    return { key, ownerId };
+  await operator.json("POST", "/api/tenants", { body: LOCAL_TENANT }).catch(unless("tenant_exists"));
+  const create = (owner?: string): Promise<{ key: string; ownerId: string }> =>
+    operator.json("POST", "/api/tenants/local/keys", {
+      body: { name: "local", role: "admin", ownerId: owner },
+    });
+  // Under the same owner, if there still is one, so that earlier conversations carry on.
+  const created = (await create(ownerId).catch(unless("not_found"))) ?? (await create());
+  return { key: created.key, ownerId: created.ownerId };
 }
 
-async function works(client: Client): Promise<boolean> {
-  try {
-    await client.json("GET", "/api/me");
-    return true;
-  } catch (error) {
-    if (error instanceof Failure) return false;
-    throw error;
-  }
+function ignoreDenied(error: unknown): undefined {
+  if (!(error instanceof Failure && error.exitCode === EXIT.denied)) throw error;
 }

@@ -9,7 +9,7 @@ import { readPrivateFile, writePrivateFile } from "../private-file.ts";
 const stateSchema = z.object({
   adminToken: z.string(),
   secret: z.string(),
-  tenantId: z.string().optional(),
+  ownerId: z.string().optional(),
   key: z.string().optional(),
   /** Where the gateway last listened, so that other commands find it without being told. */
   url: z.string().optional(),

@@ -47,7 +47,7 @@ export async function startGateway(options: { upstream?: string; vars?: Record<s
     return { ...started, kv: await started.miniflare.getKVNamespace("ORIGINALS") };
   };
   let running = await start(0);
-  const { url, key, tenantId, adminToken: admin } = running;
+  const { url, key, adminToken: admin } = running;
 
   async function control(name: string, body = {}) {
     const response = await fetch(`${url}/__test/${name}`, { method: "POST", body: JSON.stringify(body) });
@@ -84,7 +84,7 @@ export async function startGateway(options: { upstream?: string; vars?: Record<s
     admin,
     /** An admin key of the tenant `local`, which is in `balanced` with memory on. */
     key,
-    tenantId,
+    tenantId: "local",
     stateFolder,
     /** Every line that the Worker has logged. */
     logs,
