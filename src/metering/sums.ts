@@ -52,9 +52,12 @@ export const SUM_COLUMNS = [
 
 export type Sums = Record<(typeof SUM_COLUMNS)[number], number>;
 
-export function tokenColumnsOf(
-  usage: Usage,
-): Pick<Sums, Exclude<keyof Sums & `${string}_tokens`, `sub${string}`>> {
+export type TokenColumns = Record<
+  `${"input" | "cache_read" | "cache_write" | "cache_write_1h" | "output"}_tokens`,
+  number
+>;
+
+export function tokenColumnsOf(usage: Usage): TokenColumns {
   return {
     input_tokens: usage.input,
     cache_read_tokens: usage.cacheRead,

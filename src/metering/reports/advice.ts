@@ -1,0 +1,66 @@
+import type { Hint, Miss, Notice } from "../entry.ts";
+
+export interface Advice {
+  title: string;
+  cure: string;
+}
+
+export const MISS_ADVICE: Record<Miss["cause"], Advice> = {
+  first_request: {
+    title: "First request",
+    cure: "Expected: a new conversation has to be written to the cache once. Fewer tools and a shorter system prompt make that cheaper.",
+  },
+  idle_expiry: {
+    title: "Cache expired during a pause",
+    cure: "Use the one-hour cache: turn on longCache in the policy, or set ENABLE_PROMPT_CACHING_1H=1 in Claude Code.",
+  },
+  model_changed: {
+    title: "Model changed",
+    cure: "Each model has its own cache. Change models between conversations, not within one.",
+  },
+  tools_changed: {
+    title: "Tools changed",
+    cure: "Tools come first in the prompt, so a change rewrites everything. Connect MCP servers before starting, or defer their tools.",
+  },
+  system_changed: {
+    title: "System prompt changed",
+    cure: "Keep the system prompt fixed for a conversation, and put what changes in the newest message.",
+  },
+  history_edited: {
+    title: "Client edited its history",
+    cure: "Expected after a rewind or the client's own compaction. Otherwise, make the client append and leave earlier turns alone.",
+  },
+  fold: {
+    title: "Fold",
+    cure: "Deliberate, and already subtracted from the saving. If folds lose money overall, turn off folds in the policy.",
+  },
+  provider: {
+    title: "Provider missed",
+    cure: "The prefix was unchanged and fresh. If this is frequent, check that the upstream does not spread a conversation over accounts or regions.",
+  },
+  gateway: {
+    title: "Trimtab changed the prefix",
+    cure: "This is a bug in Trimtab. Report it with the conversation's id, and pause rewriting if it keeps happening.",
+  },
+};
+
+export const HINT_ADVICE: Record<Hint, Advice & { setting: string }> = {
+  deferred_tools_off: {
+    title: "Claude Code is sending every tool definition",
+    cure: "A custom base URL turns off deferred tool loading, which can cost more than compression saves.",
+    setting: "ENABLE_TOOL_SEARCH=true",
+  },
+  long_cache_off: {
+    title: "Claude Code is using the five-minute cache",
+    cure: "With a key instead of a subscription, any pause over five minutes rewrites the whole conversation.",
+    setting: "ENABLE_PROMPT_CACHING_1H=1",
+  },
+};
+
+export const NOTICE_TITLES: Record<Notice, string> = {
+  thinking_dropped: "Earlier thinking was dropped after the provider rejected its signature",
+  overflow_compacted: "History was compacted after it overflowed the context window",
+  journal_unreachable: "The journal could not be reached, so views were recomputed",
+  paused: "Rewriting was paused",
+  shed: "New views were skipped to save time or memory",
+};
