@@ -1,0 +1,36 @@
+import type { Usage } from "./shape.ts";
+
+/** Dollars per token, by tier. */
+export type Rates = Record<keyof Usage, number>;
+
+export const DEFAULT_MODELS = { claude: "claude-sonnet-5-5", gpt: "gpt-5.5", gemini: "gemini-3.8-flash" };
+
+/** The shortest prefix that the model's provider will cache. */
+export function cacheMinimum(model: string): number {
+  if (/opus-4[-.][56]|haiku-4[-.]5/.test(model)) return 4_096;
+  if (/opus-4[-.]7|gemini-2/.test(model)) return 2_048;
+  if (/opus-5|(?:sonnet|haiku)-5[-.][5-9]|fable/.test(model)) return 512;
+  return model.includes("gemini") ? 4_096 : 1_024;
+}
+
+/** From GPT-5.6, OpenAI charges for cache writes and keeps them for half an hour. */
+export function chargesForAutomaticWrites(model: string): boolean {
+  return Number(/gpt-(\d+(?:\.\d+)?)/.exec(model)?.[1]) >= 5.6;
+}
+
+/** Every model costs what the default model of its family does. */
+export function familyRates(model: string): Rates {
+  if (model.includes("claude")) return perMillion(2, 10, 0.05);
+  return model.includes("gemini") ? perMillion(0.75, 3.75, 0.1) : perMillion(5, 30, 0.1);
+}
+
+function perMillion(input: number, output: number, readShare: number): Rates {
+  const base = input / 1e6;
+  return {
+    input: base,
+    cacheRead: base * readShare,
+    cacheWrite: base * 1.25,
+    cacheWrite1h: base * 2,
+    output: output / 1e6,
+  };
+}
