@@ -1,0 +1,74 @@
+import { createHash, type Hash, hash } from "node:crypto";
+import type { Json } from "./node.ts";
+
+const encoder = new TextEncoder();
+/** Calls into the runtime cost more than hashing small pieces does, so pieces are gathered here first. */
+const scratch = new Uint8Array(64 * 1024);
+
+/**
+ * Hashes JSON values whatever their spelling: spacing, escapes, field order and cache markers do not
+ * count. Stored journals are filed under these digests, so the bytes fed in must never change.
+ * The scratch space is shared: finish one digest before starting another.
+ */
+export class Digest {
+  #used = 0;
+  #overflow: Hash | undefined;
+
+  text(text: string): this {
+    const quoted = JSON.stringify(text);
+    if (quoted.length > 256 || /[^ -~]/.test(quoted)) return this.bytes(encoder.encode(quoted));
+    this.#makeRoom(quoted.length);
+    for (let i = 0; i < quoted.length; i++) scratch[this.#used++] = quoted.charCodeAt(i);
+    return this;
+  }
+
+  json(node: Json): this {
+    if (node.type === "array") {
+      this.#mark(0x5b);
+      for (const item of node.items()) this.json(item).#mark(0x2c);
+      return this.#mark(0x5d);
+    }
+    if (node.type === "object") {
+      const fields = new Map(node.entries().map(([name, value]) => [name.string() ?? "", value]));
+      fields.delete("cache_control");
+      fields.delete("prompt_cache_breakpoint");
+      this.#mark(0x7b);
+      for (const name of [...fields.keys()].sort()) this.text(name).json(fields.get(name) as Json);
+      return this.#mark(0x7d);
+    }
+    return node.respelled ? this.text(node.string() ?? "") : this.bytes(node.bytes);
+  }
+
+  /** Adds bytes exactly as they are. */
+  bytes(bytes: Uint8Array): this {
+    this.#makeRoom(bytes.length);
+    if (bytes.length > scratch.length) this.#overflow?.update(bytes);
+    else {
+      scratch.set(bytes, this.#used);
+      this.#used += bytes.length;
+    }
+    return this;
+  }
+
+  /** 132 bits of SHA-256. */
+  finish(): string {
+    const rest = scratch.subarray(0, this.#used);
+    return (this.#overflow?.update(rest).digest("base64url") ?? hash("sha256", rest, "base64url")).slice(
+      0,
+      22,
+    );
+  }
+
+  #mark(byte: number): this {
+    this.#makeRoom(1);
+    scratch[this.#used++] = byte;
+    return this;
+  }
+
+  #makeRoom(size: number): void {
+    if (this.#used + size <= scratch.length) return;
+    this.#overflow ??= createHash("sha256");
+    this.#overflow.update(scratch.subarray(0, this.#used));
+    this.#used = 0;
+  }
+}

@@ -1,0 +1,29 @@
+// `JSON.rawJSON` and the reviver's third argument are standard, but not yet in TypeScript's library.
+const json = JSON as unknown as {
+  rawJSON(text: string): unknown;
+  parse(
+    text: string,
+    reviver: (key: string, value: unknown, context?: { source?: string }) => unknown,
+  ): unknown;
+};
+
+/** Parses JSON that will be serialised again, keeping the spelling of big integers and of `1.0`. */
+export function parseExact<T>(text: string): T {
+  return json.parse(text, (_, value, context) => {
+    const source = context?.source;
+    return typeof value === "number" && source && String(value) !== source ? json.rawJSON(source) : value;
+  }) as T;
+}
+
+/** Parses a provider's event or body, or returns nothing where it is not a JSON object. */
+export function parseObject<T extends object>(
+  text: string,
+  parse: (text: string) => unknown = JSON.parse,
+): T | undefined {
+  try {
+    const value = parse(text);
+    return typeof value === "object" && value !== null ? (value as T) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,125 @@
+import type { Json } from "../../json/node.ts";
+import {
+  extendContent,
+  isTrue,
+  numberOf,
+  present,
+  readContent,
+  readResult,
+  textsOf,
+  typeOf,
+} from "../content.ts";
+import type { Caching, Writer } from "../protocol.ts";
+import {
+  type CacheMarker,
+  type Conversation,
+  type Lifetime,
+  type Message,
+  type Part,
+  turnsOf,
+} from "../shape.ts";
+
+function readBlock(node: Json): Part | undefined {
+  switch (typeOf(node)) {
+    case "tool_use": {
+      const [id, name] = [node.get("id")?.string() ?? "", node.get("name")?.string() ?? ""];
+      return { kind: "call", node, id, name, input: node.get("input") };
+    }
+    case "tool_result":
+      return readResult(node, node.get("tool_use_id"), node.get("content"));
+    case "thinking":
+    case "redacted_thinking":
+      return { kind: "thinking", node, signature: node.get("signature") ?? node.get("data"), bound: true };
+    default:
+      return undefined;
+  }
+}
+
+export function readMessages(history: Json[]): Message[] {
+  return history.map((node) => {
+    const role = node.get("role")?.string();
+    const parts = readContent(node.get("content"), readBlock);
+    return { role: role === "assistant" || role === "system" ? role : "user", node, parts };
+  });
+}
+
+function markersIn(root: Json, messages: Message[]): CacheMarker[] {
+  const holders = [...present(root, "tools", "system").flatMap((list) => list.items()), root];
+  for (const { parts } of messages) {
+    for (const { kind, node } of parts) {
+      holders.push(node, ...(kind === "result" ? (node.get("content")?.items() ?? []) : []));
+    }
+  }
+  return holders
+    .flatMap((holder) => holder.get("cache_control") ?? [])
+    .map((node) => ({ node, lifetime: node.get("ttl")?.string() === "1h" ? "1h" : "5m" }));
+}
+
+export function read(root: Json): Conversation | undefined {
+  const history = root.get("messages");
+  if (history?.type !== "array") return undefined;
+  const messages = readMessages(history.items());
+  const toolList = root.get("tools");
+  const choice = root.get("tool_choice");
+  const edits = root.get("context_management")?.get("edits")?.items() ?? [];
+  const providerCompacts = edits.some((edit) => typeOf(edit)?.startsWith("compact"));
+  return {
+    root,
+    history,
+    model: root.get("model")?.string() ?? "",
+    stream: isTrue(root.get("stream")),
+    maxOutputTokens: numberOf(root.get("max_tokens")),
+    system: textsOf(root.get("system")),
+    tools: (toolList?.items() ?? []).map((node) => ({
+      node,
+      name: node.get("name")?.string() ?? "",
+      deferred: isTrue(node.get("defer_loading")),
+    })),
+    toolList,
+    turns: turnsOf(messages),
+    markers: markersIn(root, messages),
+    cacheSettings: present(root, "tool_choice", "thinking", "output_config", "speed"),
+    allowsRetrieval: !choice || typeOf(choice) === "auto",
+    historyUpstream: root.get("thread") !== undefined,
+    compaction: root.get("compaction") ? "now" : providerCompacts ? "by-provider" : undefined,
+  };
+}
+
+function markerFields(lifetime: Lifetime): { cache_control: object } {
+  return { cache_control: { type: "ephemeral", ...(lifetime === "1h" && { ttl: "1h" }) } };
+}
+
+export const writer: Writer = {
+  tool: ({ name, description, parameters }) =>
+    JSON.stringify({ name, description, input_schema: parameters }),
+  result: ({ callId, text }) => JSON.stringify({ type: "tool_result", tool_use_id: callId, content: text }),
+  resultMessages: (results) => [`{"role":"user","content":[${results.join(",")}]}`],
+  userMessage: (content) => JSON.stringify({ role: "user", content }),
+  extend(patch, message, texts, marker) {
+    const content = message.node.get("content");
+    if (content) extendContent(patch, content, "text", texts, marker && markerFields(marker));
+  },
+  ask: ({ model, prompt, maxOutputTokens }, _, path) => ({
+    path,
+    body: JSON.stringify({
+      model,
+      max_tokens: maxOutputTokens,
+      messages: [{ role: "user", content: prompt }],
+    }),
+  }),
+};
+
+export const caching: Caching = {
+  kind: "markers",
+  markPreamble(patch, { root, system, tools }, lifetime) {
+    const prompt = root.get("system");
+    // The provider refuses a marker on empty text, or on a deferred tool.
+    const tool = tools.findLast(({ deferred }) => !deferred)?.node;
+    if (prompt && (system.at(-1)?.size ?? 0) > 2)
+      extendContent(patch, prompt, "text", [], markerFields(lifetime));
+    else if (tool?.type === "object") patch.set(tool, "cache_control", markerFields(lifetime).cache_control);
+  },
+  setLifetime(patch, { node }, lifetime) {
+    if (node.type === "object") patch.set(node, "ttl", lifetime);
+  },
+};

@@ -1,0 +1,199 @@
+import { parseExact, parseObject } from "../../json/exact.ts";
+import { type CacheDetails, usageOf } from "../openai.ts";
+import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
+import { sse } from "../sse.ts";
+
+interface ToolCall {
+  index?: number;
+  id?: string;
+  function?: { name?: string; arguments?: string };
+}
+
+interface Said {
+  role?: string;
+  content?: string | null;
+  /** Some compatible servers require their reasoning back within a tool loop. */
+  reasoning_content?: string;
+  tool_calls?: ToolCall[];
+}
+
+interface Choice {
+  index?: number;
+  message?: Said;
+  delta?: Said;
+  finish_reason?: string | null;
+}
+
+interface Completion {
+  id?: string;
+  choices?: Choice[];
+  usage?: { prompt_tokens?: number; completion_tokens?: number; prompt_tokens_details?: CacheDetails } | null;
+  error?: unknown;
+}
+
+/** A message has one text, so the rounds' texts are joined. */
+const BETWEEN_ROUNDS = "\n\n";
+
+function roundOf(said: Said, reason: Choice["finish_reason"], usage: Completion["usage"]): Round {
+  const { content, reasoning_content, tool_calls } = said;
+  const calls = tool_calls?.length ? { tool_calls } : {};
+  return {
+    messages: [
+      {
+        role: "assistant",
+        content: content || null,
+        ...(reasoning_content && { reasoning_content }),
+        ...calls,
+      },
+    ],
+    usage: usage
+      ? usageOf(usage.prompt_tokens, usage.completion_tokens, usage.prompt_tokens_details)
+      : undefined,
+    state: !reason ? "open" : reason === "tool_calls" || reason === "stop" ? "finished" : "cut",
+  };
+}
+
+const isHidden = (call: ToolCall, { hiddenTool }: SpliceOptions): boolean =>
+  hiddenTool !== undefined && call.function?.name === hiddenTool;
+
+export function bodySplicer(options: SpliceOptions): BodySplicer {
+  const texts: Said["content"][] = [];
+  let last: Completion = {};
+  return {
+    push(body) {
+      last = parseObject<Completion>(body, parseExact) ?? {};
+      const { message = {}, finish_reason } = last.choices?.[0] ?? {};
+      texts.push(message.content);
+      return roundOf(message, finish_reason ?? "stop", last.usage);
+    },
+    close(remark) {
+      const choice = last.choices?.[0];
+      const { tool_calls, ...message } = choice?.message ?? {};
+      const shown = (tool_calls ?? []).filter((call) => !isHidden(call, options));
+      if (texts.length === 1 && shown.length === (tool_calls?.length ?? 0)) return undefined;
+      const content = [...texts, remark].filter(Boolean).join(BETWEEN_ROUNDS) || null;
+      const stops = shown.length === 0 && choice?.finish_reason === "tool_calls";
+      const joined = {
+        ...choice,
+        message: { ...message, content, ...(shown.length > 0 && { tool_calls: shown }) },
+        ...(stops && { finish_reason: "stop" }),
+      };
+      return JSON.stringify({ ...last, choices: [joined] });
+    },
+  };
+}
+
+/** One completion for all rounds: the first round's id, and visible calls numbered from zero. */
+export class ChatStream implements StreamSplicer {
+  readonly #options: SpliceOptions;
+  #first: Completion | undefined;
+  #rounds = 1;
+  #shown = 0;
+  #spokeBefore = false;
+  #said = { content: "", reasoning_content: "" };
+  #calls = new Map<number | string | undefined, { call: ToolCall; shownAs: number | undefined }>();
+  #reason: Choice["finish_reason"];
+  #usage: Completion["usage"];
+  #held: { frame: Frame; edited: Completion | undefined }[] = [];
+  #failed = false;
+
+  constructor(options: SpliceOptions) {
+    this.#options = options;
+  }
+
+  push(frame: Frame): Uint8Array[] {
+    const chunk = parseObject<Completion>(frame.data);
+    if (chunk?.error) this.#failed = true;
+    if (frame.data.trim() === "[DONE]") this.#reason ??= "stop";
+    if (chunk?.id) this.#first ??= chunk;
+    this.#usage = chunk?.usage ?? this.#usage;
+    if (chunk?.usage && !chunk.choices?.length && this.#options.hideUsage) return [];
+
+    const choice = chunk?.choices?.find(({ index }) => !index);
+    const edited = choice && this.#absorb(choice) ? { ...chunk, id: this.#first?.id } : undefined;
+    // Other choices go on streaming after the first has finished.
+    if (this.#failed || !this.#reason || (chunk?.choices?.length && !choice)) {
+      return [edited ? encode(edited) : frame.bytes];
+    }
+    const said = choice?.delta;
+    const mayContinue = [...this.#calls.values()].some(({ shownAs }) => shownAs === undefined);
+    if (!mayContinue || !(said?.content || said?.tool_calls)) {
+      this.#held.push({
+        frame,
+        edited: edited ?? (chunk && this.#rounds > 1 ? { ...chunk, id: this.#first?.id } : undefined),
+      });
+      return [];
+    }
+    // Some servers finish in a chunk that still says something. Only its ending can wait.
+    const whole = edited ?? chunk;
+    this.#held.push({ frame, edited: { ...whole, choices: [{ ...choice, delta: {} }] } });
+    return [encode({ ...whole, usage: undefined, choices: [{ ...choice, finish_reason: null }] })];
+  }
+
+  round(): Round {
+    const tool_calls = [...this.#calls.values()].map(({ call }) => call);
+    const round = roundOf({ ...this.#said, tool_calls }, this.#reason, this.#usage);
+    return this.#failed ? { ...round, state: "failed" } : round;
+  }
+
+  nextRound(): void {
+    this.#rounds++;
+    this.#spokeBefore ||= this.#said.content !== "";
+    this.#said = { content: "", reasoning_content: "" };
+    this.#calls = new Map();
+    this.#reason = undefined;
+    this.#usage = undefined;
+    this.#held = [];
+  }
+
+  close(remark?: string): Uint8Array[] {
+    const allHidden = this.#calls.size > 0 && this.#shown === 0;
+    const closing = this.#held.map(({ frame, edited }) => {
+      const chunk = edited ?? (allHidden ? parseObject<Completion>(frame.data) : undefined);
+      const choice = chunk?.choices?.[0];
+      if (allHidden && choice?.finish_reason === "tool_calls") choice.finish_reason = "stop";
+      return chunk ? encode(chunk) : frame.bytes;
+    });
+    if (!remark) return closing;
+    const content = `${this.#spokeBefore || this.#said.content ? BETWEEN_ROUNDS : ""}${remark}`;
+    return [
+      encode({ ...this.#first, choices: [{ index: 0, delta: { content }, finish_reason: null }] }),
+      ...closing,
+    ];
+  }
+
+  /** Notes what a choice says and edits it for the client. Returns whether the chunk has changed. */
+  #absorb(choice: Choice): boolean {
+    const delta = choice.delta ?? {};
+    let changed = this.#rounds > 1;
+    this.#reason = choice.finish_reason || this.#reason;
+    const resumes = this.#spokeBefore && this.#said.content === "";
+    this.#said.content += delta.content ?? "";
+    this.#said.reasoning_content += delta.reasoning_content ?? "";
+    if (resumes && delta.content) delta.content = `${BETWEEN_ROUNDS}${delta.content}`;
+
+    const shown = (delta.tool_calls ?? []).flatMap((piece) => {
+      const shownAs = this.#absorbCall(piece);
+      if (this.#options.hiddenTool !== undefined && shownAs !== (piece.index ?? shownAs)) changed = true;
+      if (shownAs === undefined) changed = true;
+      return shownAs === undefined ? [] : [{ ...piece, index: shownAs }];
+    });
+    if (changed && delta.tool_calls) delta.tool_calls = shown.length ? shown : undefined;
+    return changed;
+  }
+
+  #absorbCall({ index, ...piece }: ToolCall): number | undefined {
+    const open = this.#calls.get(index ?? piece.id);
+    if (open?.call.function) {
+      open.call.function.arguments = `${open.call.function.arguments ?? ""}${piece.function?.arguments ?? ""}`;
+    }
+    if (open) return open.shownAs;
+    const shownAs = isHidden(piece, this.#options) ? undefined : this.#shown++;
+    this.#calls.set(index ?? piece.id, { call: structuredClone(piece), shownAs });
+    return shownAs;
+  }
+}
+
+function encode(chunk: Completion): Uint8Array {
+  return sse.encode(undefined, JSON.stringify(chunk));
+}

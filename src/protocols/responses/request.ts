@@ -1,0 +1,109 @@
+import type { Json } from "../../json/node.ts";
+import {
+  extendContent,
+  isTrue,
+  numberOf,
+  present,
+  readContent,
+  readResult,
+  textsOf,
+  typeOf,
+} from "../content.ts";
+import { choosesFreely, roleOf, splitPreamble } from "../openai.ts";
+import type { Writer } from "../protocol.ts";
+import { type Conversation, type Message, type Part, type ResultPart, type Tool, turnsOf } from "../shape.ts";
+
+function readOutput(node: Json, type: string): ResultPart {
+  const output = node.get("output");
+  const result = readResult(node, node.get("call_id") ?? node.get("id"), output);
+  if (type === "tool_search_output") return { ...result, others: [node], loadsTools: true };
+  if (type === "local_shell_call_output" || type === "computer_call_output") {
+    // The provider parses these outputs itself.
+    return { ...result, texts: [], others: present(node, "output") };
+  }
+  if (type !== "shell_call_output") return result;
+  const chunks = output?.items() ?? [];
+  const texts = chunks
+    .flatMap((chunk) => present(chunk, "stdout", "stderr"))
+    .filter((text) => text.type === "string");
+  return { ...result, texts, others: chunks.flatMap((chunk) => present(chunk, "outcome")) };
+}
+
+function readItem(node: Json): Message {
+  const type = typeOf(node) ?? "message";
+  const from = (role: Message["role"], part: Part): Message => ({ role, node, parts: [part] });
+  if (type === "message") return { role: roleOf(node), node, parts: readContent(node.get("content")) };
+  if (type === "reasoning") {
+    const signature = node.get("encrypted_content") ?? node.get("id");
+    return from("assistant", { kind: "thinking", node, signature, bound: false });
+  }
+  if (type.endsWith("_output")) return from("user", readOutput(node, type));
+  if (type === "additional_tools") return from("system", { kind: "opaque", node });
+  if (!type.endsWith("_call")) return from("user", { kind: "opaque", node });
+  const id = node.get("call_id")?.string();
+  // Without a call id, the provider ran the tool itself.
+  if (id === undefined) return from("assistant", { kind: "opaque", node });
+  const [input] = present(node, "arguments", "input", "action", "operation");
+  return from("assistant", { kind: "call", node, id, name: node.get("name")?.string() ?? type, input });
+}
+
+export function readMessages(history: Json[]): Message[] {
+  return history.map(readItem);
+}
+
+function readTool(node: Json): Tool {
+  return { node, name: node.get("name")?.string() ?? "", deferred: isTrue(node.get("defer_loading")) };
+}
+
+export function read(root: Json, path: string): Conversation | undefined {
+  const history = root.get("input");
+  if (history?.type !== "array" && history?.type !== "string") return undefined;
+  const lone: Message = { role: "user", node: history, parts: readContent(history) };
+  const [preamble, messages] = splitPreamble(
+    history.type === "string" ? [lone] : readMessages(history.items()),
+  );
+  // Codex declares its tools in the first input item.
+  const toolLists = [root, ...preamble.map(({ node }) => node)].flatMap((holder) => present(holder, "tools"));
+  const last = messages.at(-1)?.node;
+  const compactsNow = path.endsWith("/compact") || (last && typeOf(last) === "compaction_trigger");
+  const providerCompacts = root.get("context_management") || root.get("truncation")?.string() === "auto";
+  const refersUpstream = messages.some(({ node }) => typeOf(node) === "item_reference");
+  return {
+    root,
+    history,
+    model: root.get("model")?.string() ?? "",
+    stream: isTrue(root.get("stream")),
+    maxOutputTokens: numberOf(root.get("max_output_tokens")),
+    system: [root.get("instructions"), ...preamble.map(({ node }) => node.get("content"))].flatMap(textsOf),
+    tools: toolLists.flatMap((list) => list.items().map(readTool)),
+    toolList: toolLists.find((list) => list.items().length > 0),
+    turns: turnsOf(messages),
+    markers: [],
+    cacheSettings: present(root, "text", "reasoning"),
+    // A stored response would hold the hidden call, and could be continued without the gateway.
+    allowsRetrieval: choosesFreely(root) && root.get("store")?.raw() === "false",
+    historyUpstream: refersUpstream || present(root, "previous_response_id", "conversation").length > 0,
+    compaction: compactsNow ? "now" : providerCompacts ? "by-provider" : undefined,
+  };
+}
+
+const userMessage = (content: string): string => JSON.stringify({ role: "user", content });
+
+export const writer: Writer = {
+  tool: (tool) => JSON.stringify({ type: "function", ...tool, strict: false }),
+  result: ({ callId, text }) =>
+    JSON.stringify({ type: "function_call_output", call_id: callId, output: text }),
+  resultMessages: (results) => results,
+  userMessage,
+  extend(patch, { node }, texts) {
+    const content = node.get("content");
+    if (content) extendContent(patch, content, "input_text", texts);
+    else if (node.type === "string")
+      patch.replace(node, JSON.stringify([node.string(), ...texts].join("\n\n")));
+    else patch.insertAfter(node, ...texts.map(userMessage));
+  },
+  ask: ({ model, prompt, maxOutputTokens }, _, path) => ({
+    path,
+    body: JSON.stringify({ model, input: prompt, max_output_tokens: maxOutputTokens, store: false }),
+  }),
+};

@@ -1,0 +1,126 @@
+// The neutral shape of a request. Every feature is written against it, and each piece keeps the place
+// in the client's bytes that it came from.
+import type { Json } from "../json/node.ts";
+
+/** `node` is what goes when the part is removed, and what a new sibling is put beside. */
+export type Part = TextPart | CallPart | ResultPart | ThinkingPart | OpaquePart;
+
+export interface TextPart {
+  kind: "text";
+  node: Json;
+  text: Json;
+}
+
+export interface CallPart {
+  kind: "call";
+  node: Json;
+  id: string;
+  name: string;
+  /** An object, or a string that holds JSON or free-form text. */
+  input: Json | undefined;
+}
+
+export interface ResultPart {
+  kind: "result";
+  node: Json;
+  callId: string;
+  /** The strings that views may stand in for. */
+  texts: Json[];
+  /** Images, documents and anything else that is not text. */
+  others: Json[];
+  failed: boolean;
+  /** It loads deferred tools, so no fold may remove it. */
+  loadsTools: boolean;
+}
+
+export interface ThinkingPart {
+  kind: "thinking";
+  node: Json;
+  /** Tells one thought from another when a client sends it back. */
+  signature: Json | undefined;
+  /** Its signature covers everything before it. */
+  bound: boolean;
+}
+
+export interface OpaquePart {
+  kind: "opaque";
+  node: Json;
+}
+
+/** One element of the history array. Results count as the user's, whatever the wire calls them. */
+export interface Message {
+  role: "user" | "assistant" | "system";
+  node: Json;
+  parts: Part[];
+}
+
+/** A run of messages from one side. Sides alternate. */
+export interface Turn {
+  side: "client" | "model";
+  messages: Message[];
+  parts: Part[];
+}
+
+export interface Tool {
+  node: Json;
+  name: string;
+  /** Not part of the cached prefix until something refers to it. */
+  deferred: boolean;
+}
+
+export type Lifetime = "5m" | "1h";
+
+export interface CacheMarker {
+  node: Json;
+  lifetime: Lifetime;
+}
+
+export interface Conversation {
+  root: Json;
+  /** The array of messages, or a lone string that stands for one. */
+  history: Json;
+  model: string;
+  stream: boolean;
+  maxOutputTokens: number | undefined;
+  /** The strings of the system prompt, in order. */
+  system: Json[];
+  tools: Tool[];
+  /** The array that a new tool would join. */
+  toolList: Json | undefined;
+  turns: Turn[];
+  /** The client's own cache markers. */
+  markers: CacheMarker[];
+  /** Parameters that void the cache when they change. */
+  cacheSettings: Json[];
+  /** The model chooses freely among tools, and a hidden round can be replayed from the request alone. */
+  allowsRetrieval: boolean;
+  /** Earlier turns are held by the provider. */
+  historyUpstream: boolean;
+  /** This request is a compaction ("now"), or asks the provider to compact when needed. */
+  compaction: "now" | "by-provider" | undefined;
+}
+
+export function turnsOf(messages: Message[]): Turn[] {
+  const turns: Turn[] = [];
+  for (const message of messages) {
+    const side = message.role === "assistant" ? "model" : "client";
+    if (turns.at(-1)?.side !== side) turns.push({ side, messages: [], parts: [] });
+    const turn = turns.at(-1) as Turn;
+    turn.messages.push(message);
+    for (const part of message.parts) turn.parts.push(part);
+  }
+  return turns;
+}
+
+export function partsOf<Kind extends Part["kind"]>(
+  holder: { parts: Part[] } | undefined,
+  kind: Kind,
+): Extract<Part, { kind: Kind }>[] {
+  return (holder?.parts ?? []).filter((part): part is Extract<Part, { kind: Kind }> => part.kind === kind);
+}
+
+export function textOf(holder: { parts: Part[] } | undefined, separator = "\n"): string {
+  return partsOf(holder, "text")
+    .map((part) => part.text.string())
+    .join(separator);
+}
