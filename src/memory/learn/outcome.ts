@@ -1,0 +1,61 @@
+import { commandOf } from "../../compress/call.ts";
+import type { Step } from "./types.ts";
+
+/** A step, with what can be read off it. */
+export interface Attempt extends Step {
+  /** A call that a person declined or interrupted teaches nothing about the tools. */
+  outcome: "worked" | "failed" | "declined";
+  command: string | undefined;
+  fields: Record<string, unknown>;
+  /** The two ends of the result, where errors are. */
+  said: string;
+}
+
+const END_CHARS = 1500;
+const DECLINED =
+  /^.{0,40}(?:user doesn't want to|(?:rejected|aborted|interrupted|cancell?ed|denied) by (?:the )?user|User denied)/i;
+const EXIT_CODE = /(?:^(?:Process |Command )?exit(?:ed with)? code:? |"exit_code": ?)(-?\d+)/im;
+/** Codex's own lines about a command, which differ on every run. */
+const PREAMBLE = /^(?:(?:Command|Chunk ID|Wall time|Original token count|Process Group PGID):.*\n?)+/gm;
+const ERROR_OPENING = /^(?:[A-Z]+:\s+)?(?:<tool_use_error>|(?:error|fatal)(?::|\s(?:from|executing|running|calling)\b))/i;
+/** A pipe hides a command's exit code, but not the complaint that its output then starts with. */
+const SHELL_COMPLAINT =
+  /^[\w/().-]+:[^\n]{0,300}(?:command not found|No such file or directory|(?:unknown|unrecognized|invalid|illegal) option)/i;
+
+export function attemptOf(step: Step): Attempt {
+  const { input, result } = step;
+  const ends = result.length > 2 * END_CHARS ? `${result.slice(0, END_CHARS)}\n${result.slice(-END_CHARS)}` : result;
+  const said = ends.replace(PREAMBLE, "").trim();
+  const command = commandOf(step);
+  const fields = typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
+  return { ...step, command, fields, said, outcome: outcomeOf(step, said, command !== undefined) };
+}
+
+function outcomeOf(step: Step, said: string, isShell: boolean): Attempt["outcome"] {
+  if (DECLINED.test(said)) return "declined";
+  if (step.failed || ERROR_OPENING.test(said)) return "failed";
+  if (!isShell) return "worked";
+  const output = said.replace(/^(?:.*exit(?:ed with)? code.*\n)?Output:\s*/i, "");
+  return Number(EXIT_CODE.exec(said)?.[1] ?? 0) !== 0 || SHELL_COMPLAINT.test(output) ? "failed" : "worked";
+}
+
+const EDITS = /edit|write|patch|replace|create|insert/i;
+const SHELL_EDITS = /\bsed +-i|\bapply_patch\b|\btee\b|^edit |(?<![\d&=-])>>? *(?!\/dev\/null|&)[\w./~"]/;
+
+/** What a call does, in the tool's own word: editors with several uses take it as `command`. */
+export function verbOf({ name, fields, command }: Attempt): string {
+  return command === undefined && typeof fields.command === "string" ? fields.command : name;
+}
+
+/** After an edit, a command may pass for that reason alone. */
+export function changesFiles(attempt: Attempt): boolean {
+  if (attempt.command !== undefined) return SHELL_EDITS.test(attempt.command.slice(0, 2000));
+  return EDITS.test(verbOf(attempt)) && !/todo/i.test(attempt.name);
+}
+
+export const NOT_FOUND = /no such file|does not exist|(?:file|path) not found|cannot find the (?:file|path)|ENOENT/i;
+
+/** Whether the error names a word as a whole, and not as part of a longer one. */
+export function mentions(attempt: Attempt, word: string): boolean {
+  return new RegExp(`(?<![\\w-])${RegExp.escape(word)}(?![\\w-])`).test(attempt.said);
+}
