@@ -92,6 +92,25 @@ export function showsEditableFile(call: Call): boolean {
     });
 }
 
+/** Whether a call searches the content of files. */
+export function isSearch(call: Call): boolean {
+  const command = commandOf(call);
+  if (command === undefined) return /grep|search_?(?:file|code|dir)/i.test(call.name);
+  // After a pipe, `grep` only filters another program's output.
+  return /(?:^|[;&\n(]|\|\||xargs(?: -\S+)*|-exec|git) {0,8}(?:[ef]?grep|rg|ag|ack) /.test(
+    command.slice(0, MAX_COMMAND_CHARS),
+  );
+}
+
+/** The first plain word of what a call searches for, or an empty string. */
+export function patternOf(call: Call): string {
+  const { pattern, query } = fieldsOf(call);
+  const quoted = commandOf(call)
+    ?.slice(0, MAX_COMMAND_CHARS)
+    .match(/["'](.*)/)?.[1];
+  return String(pattern ?? query ?? quoted ?? "").match(/\w{3,}/)?.[0] ?? "";
+}
+
 const MAX_LABEL_CHARS = 70;
 
 /** A call in a few words, for a model that cannot see call ids: its tool, and its command or path. */

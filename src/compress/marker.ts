@@ -12,3 +12,8 @@ export function marker(note: string, ref?: string): string {
   const plain = note.replaceAll("[", "(").replaceAll("]", ")").replace(/\s+/g, " ");
   return `[trimtab: ${plain}${ref ? ` ref=${ref}` : ""}]`;
 }
+
+/** "1 line", "2 lines". */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -46,6 +46,8 @@ export interface CallContext {
   disabled?: readonly CompressorName[];
   /** Results of these tools, or of calls that name a matching path, are left alone. Both take globs. */
   protect?: { tools: readonly string[]; paths: readonly string[] };
+  /** Hears of a compressor that threw. The result is then handled as if that one had declined. */
+  onFailure?(compressor: CompressorName, error: unknown): void;
 }
 
 /** What a compressor makes of an original. The router, not the compressor, attaches the ref. */

@@ -18,9 +18,11 @@ const STATUS_LINE = new RegExp(
     "</?(?:output|stdout|stderr)>",
     "<(?:returncode|exit_code)>-?\\d+</\\w+>",
     "\\[(?:The command|Command|Current working directory|Python interpreter)\\b.*\\]",
+    "Params used for the tool call: .*",
     "Shell cwd was reset to .*",
   ].join("|")})\\r?\\n?$`,
 );
+const INLINE_LABEL = "Observation: ";
 const MAX_STATUS_LINES = 12;
 
 function aroundStatus(text: string): Part[] {
@@ -30,6 +32,7 @@ function aroundStatus(text: string): Part[] {
     if (!next || !STATUS_LINE.test(text.slice(start, next))) break;
     start = next;
   }
+  if (text.startsWith(INLINE_LABEL, start)) start += INLINE_LABEL.length;
   let end = text.length;
   for (let i = 0; i < MAX_STATUS_LINES; i++) {
     const previous = text.lastIndexOf("\n", end - 2) + 1;

@@ -1,0 +1,62 @@
+import type { Entry } from "./entries.ts";
+import { type Template, VALUE, VALUE_OR_PATH } from "./templates.ts";
+
+/** A slot with more values than this holds ids or measurements; with fewer, codes or names. */
+const MAX_CODES = 16;
+const MAX_TRACKED = 256;
+const MAX_SLOTS = 64;
+const MAX_TOTALS = 30;
+/** From this many entries on, the last is kept too, to show how long it went on. */
+const MIN_FOR_LAST = 10;
+const OUTLIER_RATIO = 10;
+const CLOCK = /\d:\d\d:\d\d/;
+
+/** What one variable position of a template held. */
+class Slot {
+  readonly #seen = new Map<string, { first: number; count: number }>();
+  #total = 0;
+  #sum = 0;
+  #largest = { value: 0, at: -1 };
+
+  add(value: string, at: number): void {
+    this.#total++;
+    const seen = this.#seen.get(value);
+    if (seen) seen.count++;
+    else if (this.#seen.size < MAX_TRACKED && !CLOCK.test(value))
+      this.#seen.set(value, { first: at, count: 1 });
+    // One id that does not read as a quantity makes the sum NaN, and so rules out an outlier.
+    const amount = /^[\d.]+[a-zA-Z]{0,3}$/.test(value) ? Number.parseFloat(value) : Number.NaN;
+    this.#sum += amount;
+    if (amount > this.#largest.value) this.#largest = { value: amount, at };
+  }
+
+  /** The first entry with each value, if the values are few or one of them is the rule; and a far outlier. */
+  notable(isSevere: boolean): number[] {
+    const seen = [...this.#seen.values()];
+    const isCode = seen.length <= (isSevere ? MAX_CODES : Math.min(MAX_CODES, this.#total / 5));
+    const hasRule = this.#total >= MIN_FOR_LAST && seen.some(({ count }) => count >= 0.9 * this.#total);
+    const picks = isCode || hasRule ? seen.map(({ first }) => first) : [];
+    const { value, at } = this.#largest;
+    const usual = (this.#sum - value) / (this.#total - 1);
+    return this.#total >= MIN_FOR_LAST && value > OUTLIER_RATIO * usual ? [...picks, at] : picks;
+  }
+}
+
+/** The entries that stand for a template: its first, and those that differ in a way that may matter. */
+export function examplesOf({ kind, members }: Template, entries: readonly Entry[]): number[] {
+  const examples = members.slice(0, 1);
+  if (members.length === 1 || kind === "routine" || kind === "diagnostic") return examples;
+  if (kind === "total" && members.length <= MAX_TOTALS) return members;
+  const last = members.at(-1) as number;
+  if (kind === "total" || (members.length >= MIN_FOR_LAST && entries[last]?.isTimed)) examples.push(last);
+  if (kind === "exact") return examples;
+  const slots: Slot[] = [];
+  for (const at of members) {
+    const values = entries[at]?.message.match(kind === "severe" ? VALUE : VALUE_OR_PATH) ?? [];
+    for (let i = 0; i < Math.min(values.length, MAX_SLOTS); i++) {
+      slots[i] ??= new Slot();
+      slots[i]?.add(values[i] as string, at);
+    }
+  }
+  return [...examples, ...slots.flatMap((slot) => slot.notable(kind === "severe"))];
+}

@@ -1,0 +1,142 @@
+import { clip } from "../clip.ts";
+import { counted, marker } from "../marker.ts";
+import { looksLikeCode, shareOf, splitLines } from "../text.ts";
+import type { CallContext, Compressor, View } from "../types.ts";
+import { type Entry, entriesOf, MAX_JUDGED_CHARS } from "./entries.ts";
+import { examplesOf } from "./examples.ts";
+import { diagnosticOf, isLogLike, SEVERE } from "./kinds.ts";
+import { type Template, templatesOf, VALUE } from "./templates.ts";
+
+/** Shorter output is not bulk. */
+const MIN_BULK_CHARS = 2000;
+const MIN_LOG_SHARE = 0.15;
+const MIN_UNMARKED_LINES = 200;
+/** A run's verdict is at its end, in whatever words. */
+const KEPT_AT_END = 3;
+const KEPT_OF_LONG_LINE = 800;
+const MAX_PLACES = 200;
+const MAX_NAMED_ENTRIES = 20;
+/** A count is about this long, and has to replace something longer. */
+const COUNT_CHARS = 40;
+
+/** Output with no times or levels is a log if it is a few sentences over and over. */
+function isMonotonous(lines: readonly string[]): boolean {
+  if (lines.length < MIN_UNMARKED_LINES) return false;
+  const shapes = new Set<string>();
+  let sampled = 0;
+  const sentences = shareOf(lines, (line) => {
+    const shape = line.replace(VALUE, "#");
+    shapes.add(shape);
+    sampled++;
+    return (
+      /^[^\s"{|]/.test(shape) &&
+      !/^\S+[:-]#[:-]|^\S+\.\w+:#/.test(shape) &&
+      /\p{L}{2}.* \p{L}{2}/u.test(shape)
+    );
+  });
+  return sentences >= 0.9 && shapes.size <= sampled / 10;
+}
+
+/** Entries that hold an id or a number which the person's last message also holds. */
+function namedEntries(entries: readonly Entry[], { userText = "" }: CallContext): number[] {
+  const names = new Set(
+    userText
+      .slice(0, 4000)
+      .match(VALUE)
+      ?.filter((name) => name.length >= 4),
+  );
+  const left = new Map([...names].map((name) => [name, MAX_NAMED_ENTRIES]));
+  if (left.size === 0) return [];
+  return entries.flatMap(({ message }, index) => {
+    const name = message.match(VALUE)?.find((value) => left.get(value));
+    if (name) left.set(name, (left.get(name) ?? 0) - 1);
+    return name ? [index] : [];
+  });
+}
+
+/** Where else a finding was made. Each place is needed to mend it, and costs far less than its line. */
+function placesOf(entries: readonly Entry[]): string {
+  const found = entries.flatMap(
+    ({ message }) => diagnosticOf(message.split("\n", 1)[0]?.slice(0, MAX_JUDGED_CHARS) ?? "") ?? [],
+  );
+  const files = [...Map.groupBy(found.slice(0, MAX_PLACES), ({ file }) => file)].map(
+    ([file, all]) => `${file} ${[...new Set(all.map(({ place }) => place))].join(" ")}`,
+  );
+  return files.join("; ") + (found.length > MAX_PLACES ? `; and ${found.length - MAX_PLACES} more` : "");
+}
+
+function noteOn({ kind }: Template, dropped: readonly Entry[]): string {
+  if (kind === "diagnostic") return marker(`${dropped.length} more, at ${placesOf(dropped)}`);
+  return marker(`${dropped.length} more like this`);
+}
+
+function thin(lines: readonly string[], context: CallContext): { lines: string[]; omitted: string[] } {
+  const entries = entriesOf(lines);
+  const kept = new Set(namedEntries(entries, context));
+  for (let back = 1; back <= KEPT_AT_END; back++) kept.add(entries.length - back);
+  const gone = new Set<number>();
+  const notes = new Map<number, string>();
+  let count = 0;
+  for (const template of templatesOf(entries)) {
+    const examples = new Set(examplesOf(template, entries));
+    const indexes = template.members.filter((index) => !examples.has(index) && !kept.has(index));
+    const dropped = indexes.map((index) => entries[index] as Entry);
+    const droppedLines = dropped.flatMap((entry) => entry.lines);
+    if (droppedLines.reduce((chars, line) => chars + line.length, 0) < COUNT_CHARS) continue;
+    for (const index of indexes) gone.add(index);
+    notes.set(template.members[0] as number, noteOn(template, dropped));
+    count += droppedLines.length;
+  }
+  const shown: string[] = [];
+  let clipped = 0;
+  entries.forEach((entry, index) => {
+    if (gone.has(index)) return;
+    const isSpareBlank = gone.has(index - 1) && !entry.lines[0]?.trim() && !shown.at(-1)?.trim();
+    if (isSpareBlank) return;
+    for (const line of entry.lines) {
+      const short =
+        line.length > 2 * KEPT_OF_LONG_LINE ? clip(line, KEPT_OF_LONG_LINE, line.search(SEVERE)) : line;
+      if (short !== line) clipped++;
+      shown.push(short);
+    }
+    const note = notes.get(index);
+    if (note) shown.push(note);
+  });
+  const omitted = [
+    count ? `${count} of ${lines.length} lines, each counted under an earlier one like it` : "",
+    clipped ? `parts of ${counted(clipped, "long line")}` : "",
+  ];
+  return { lines: shown, omitted: omitted.filter(Boolean) };
+}
+
+/** The lossless form: a line that is printed several times running is shown once, with the count. */
+function countRuns(lines: readonly string[]): string[] {
+  const shown: string[] = [];
+  for (let start = 0, end = 1; start < lines.length; start = end++) {
+    const line = lines[start] as string;
+    while (lines[end] === line) end++;
+    const copies = end - start - 1;
+    if (copies * line.length >= 2 * COUNT_CHARS)
+      shown.push(line, marker(`the line above ${counted(copies, "more time")}`));
+    else for (let i = start; i < end; i++) shown.push(line);
+  }
+  return shown;
+}
+
+/** Logs, test runs and builds: one example and a count for each repeated template. */
+export const log: Compressor = {
+  name: "log",
+  compress(original, context): View | undefined {
+    const { lines, join } = splitLines(original);
+    if (looksLikeCode(lines) && shareOf(lines, isLogLike) < 0.5) return undefined;
+    if (shareOf(lines, isLogLike) < MIN_LOG_SHARE && !isMonotonous(lines)) return undefined;
+    if (context.level !== "lossless" && original.length >= MIN_BULK_CHARS) {
+      const view = thin(lines, context);
+      const [first, ...rest] = view.omitted;
+      if (first) return { loss: "recoverable", text: join(view.lines), omitted: [first, ...rest] };
+    }
+    const shown = countRuns(lines);
+    const text = join(shown);
+    return shown.some((line, index) => line !== lines[index]) ? { loss: "none", text } : undefined;
+  },
+};

@@ -1,0 +1,108 @@
+/** What one line of a log is, as far as its wording tells. */
+
+function anyOf(patterns: RegExp[], flags = ""): RegExp {
+  return new RegExp(patterns.map((pattern) => pattern.source).join("|"), flags);
+}
+
+const TIME =
+  /(?:(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d |\d\d[-/.]\d\d[-/.]\d{2,4},? )?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?)/;
+/** What a runner puts before every line: a CI job and step, a container's name, a task's tag, the time. */
+const PREFIX = new RegExp(
+  `^(?:[^\\t]{1,80}\\t[^\\t]{1,80}\\t(?=\\d{4}-)|[\\w.-]{1,40}[-_]\\d+ +\\| |\\[[a-z][\\w:/.-]{0,60}\\] )?(?:(\\[?${TIME.source}\\]?) ?)?`,
+);
+
+/** A line's origin (job, container or task), its time, and the message that follows them. */
+export function partsOf(line: string): { origin: string; isTimed: boolean; message: string } {
+  const [prefix = "", time] = PREFIX.exec(line) ?? [];
+  const origin = time ? prefix.slice(0, prefix.lastIndexOf(time)) : prefix;
+  return { origin, isTimed: time !== undefined, message: line.slice(prefix.length) };
+}
+
+export const SEVERE = anyOf(
+  [
+    /(?:error|exception|warning)s?\b|\b(?:err|warn|wrn|fail|fatal|panic|crit|severe|emerg|alert|abort|assert|crash)/,
+    /\b(?:denied|refused|reject|unauthori[sz]ed|forbidden|invalid|illegal|unexpected|unable|cannot|can't|could not)/,
+    /\b(?:not found|no such|missing|undefined ref|time[d ]*out|killed|oom|segfault|segmentation|deadlock|corrupt|deprecat)/,
+    /^[EWF]\d{4} |\b[EWF]-[A-Z]+-\d|"level": ?[456]0\b|[✗✘✕✖❌⚠]/,
+    /错误|錯誤|失败|失敗|异常|警告|エラー|오류|실패|ошибк|сбой|fehler|erreur|échec|fallo|falha/,
+  ],
+  "i",
+);
+
+export function isSevere(message: string): boolean {
+  return SEVERE.test(message);
+}
+
+/** Lines that differ only in what passed or was built. The kinds are counted apart, so a skip is never a pass. */
+const ROUTINE = Object.entries({
+  passed:
+    /^\s*(?:ok\s+\S+\s+(?:\(cached\)|\d[\d.]*s)|ok \d+ (?!.*# )|--- PASS: |PASS(?:ED)?:? +\S|test \S+ \.\.\. ok$|[✓✔√] .*\d ?m?s\)?$)|^\s+[✓✔√] |^\S+::.* PASSED\b|\) \.\.\. ok$/,
+  dots: /^\S+\.py \.+ +\[ *\d+%\]$/,
+  started: /^\s*=== (?:RUN|PAUSE|CONT|NAME) /,
+  untested: /^\?\s+\S+\s+\[no test files\]$/,
+  step: /^\s*\[ *\d+(?:\/\d+|%)\] (?:Building|Compiling|Linking|Generating|Built target|Automatic|CC|CXX)\b/,
+  compiled: /^\s*(?:Compiling|Checking|Fresh|Downloaded|Downloading) \S+ v\d/,
+  fetched:
+    /^\s*(?:Collecting \S|Downloading \S+ \(\d|Using cached |Requirement already satisfied: |go: downloading |(?:\[INFO\] )?Download(?:ing|ed) from |(?:Get|Hit):\d+ |(?:Unpacking|Setting up) \S+ \(|Preparing to unpack |Selecting previously )/,
+});
+
+export function routineKindOf(message: string): string | undefined {
+  return ROUTINE.find(([, pattern]) => pattern.test(message))?.[0];
+}
+
+/** A line that names a failing test. */
+export const FAILED_TEST =
+  /^\s*(?:--- FAIL: |FAIL(?:ED)?\b|ERROR:? +\S+(?:::| \()|not ok \d|[●✗✘✕✖×] |\d+\) \S|\[ +FAILED +\]|Failed \S+ \[)|\bFAILED\b|<<< (?:FAILURE|ERROR)/;
+
+/** Reports that are not indented under their first line, each with the line that comes after its last. */
+export const SECTIONS: [start: RegExp, after: RegExp][] = [
+  [/^_{3,} \S.* _{3,}$/, /^(?:_{3,} [^_]|={3,})/],
+  [/^---- \S+ std(?:out|err) ----$/, /^(?:---- |failures:|test result:)/],
+  [/^(?:FAIL|ERROR): \S+ \(/, /^(?:={10,}|Ran \d+ test)/],
+  [/^\s*FAIL +\S+ > /, /^\s*(?:FAIL |⎯{3,})/],
+  [/^goroutine \d+ \[/, /^$/],
+  [/^WARNING: DATA RACE/, /^={10,}/],
+];
+
+export const TRACEBACK = /^\s*Traceback \(most recent call last\)/;
+/** Lines that belong to the one before although they are not indented. */
+export const CONTINUATION = /^(?:Caused by|\d+ +\||\.\.\. \d+ more|E {2})/;
+const FRAME = /^\s+(?:at \S|File ".*", line \d)/;
+
+export const TOTAL =
+  /\b\d[\d,]* (?:tests?|passed|passing|failed|failing|skipped|errors?|warnings?|problems?|examples?|bytes)\b|\b(?:Tests run|Tests|Test Suites|test result):|^\W*total\b|\bBUILD [A-Z]/i;
+
+const DIAGNOSTIC =
+  /^\s*((?:[A-Za-z]:)?[^\s:()]+\.\w{1,10})(?:\((\d+(?:,\d+)?)\)|:(\d+(?::\d+)?))(?::| -) ((?:fatal )?(?:error|warning|note)\b.*|[A-Z]{1,4}\d{2,5}\b.*|.*\([a-z][\w-]+\)$)/;
+
+/** A compiler's or linter's finding, apart from where it was found. */
+export function diagnosticOf(message: string): { file: string; place: string; finding: string } | undefined {
+  const [, file, bracketed, place, finding] = DIAGNOSTIC.exec(message) ?? [];
+  return file && finding ? { file, place: bracketed ?? place ?? "", finding } : undefined;
+}
+
+const LEVEL =
+  /^.{0,60}?\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|Status:)(?!\w)|\blevel"?[=:]|^[IEWF]\d{4} \d\d:|^npm (?:ERR|WARN|warn|error|http)|\[\d\d\/\w{3}\/\d{4}:|^\[ *\d+\.\d{6}\]/;
+
+/** Whether a line is of a kind that only logs, test runs and builds print. */
+export function isLogLike(line: string): boolean {
+  const { isTimed, message } = partsOf(line);
+  if (
+    isTimed ||
+    LEVEL.test(line) ||
+    FRAME.test(message) ||
+    /^\s*(?:--- FAIL: |FAILED |\w+_test\.go:\d+: )/.test(message)
+  )
+    return true;
+  return routineKindOf(message) !== undefined || diagnosticOf(message) !== undefined;
+}
+
+const SENTENCE = /^\s*(?:\S+ )?[A-Z][a-z]+:? \S+ \S/;
+const ASSERTION = /^\s*(?:[-+>E] |\S*test\S*:\d+)|\b(?:expect|want|got|actual|received|should)/i;
+
+/** Whether a line inside a long failure is the program's own logging, and not the failure's message or trace. */
+export function isChatter(line: string): boolean {
+  return (
+    (SENTENCE.test(line) || TIME.test(line)) && !ASSERTION.test(line) && !FRAME.test(line) && !isSevere(line)
+  );
+}

@@ -1,0 +1,112 @@
+import { blob } from "./blob.ts";
+import { isSearch, showsEditableFile } from "./call.ts";
+import { diff } from "./diff.ts";
+import { applied, type Draft, joined, untouched } from "./draft.ts";
+import { documentsIn, type Literal, literalsIn, type Span } from "./embedded.ts";
+import { log } from "./log/index.ts";
+import { terminal } from "./log/terminal.ts";
+import { marker } from "./marker.ts";
+import { repeats } from "./repeats/index.ts";
+import { search } from "./search/index.ts";
+import type { CallContext, Compressor } from "./types.ts";
+
+/** The first to recognise a text takes it, so the stricter formats come first. */
+const BY_CONTENT: readonly Compressor[] = [diff, log, search];
+const FOR_FILES: readonly Compressor[] = [];
+/** Envelopes within envelopes are opened this far. */
+const MAX_DEPTH = 4;
+const MAX_DOCUMENTS = 50;
+/** No view of a shorter text would pay for its marker. */
+export const MIN_CHARS = 160;
+
+function firstOf(compressors: readonly Compressor[], draft: Draft, context: CallContext): Draft | undefined {
+  for (const compressor of compressors) {
+    const next = applied(compressor, draft, context);
+    if (next) return next;
+  }
+  return undefined;
+}
+
+/** The text between spans, first to last: one piece more than there are spans. */
+function around(text: string, spans: readonly Span[]): string[] {
+  return [0, ...spans.map(({ end }) => end)].map((from, i) => text.slice(from, spans[i]?.start));
+}
+
+/** Keeps an envelope, and shows the texts that it holds below it, unescaped and compressed. */
+function opened(text: string, literals: readonly Literal[], context: CallContext, depth: number): Draft {
+  const pieces = around(text, literals);
+  const values = [...new Set(literals.map(({ value }) => value))];
+  // Numbered by depth too, so that a text inside a text is not mistaken for its neighbour.
+  const nameOf = (value: string): string => `text ${"abcd"[depth]}${values.indexOf(value) + 1}`;
+  const envelope = pieces.map((piece, i) =>
+    literals[i] ? `${piece}"${marker(nameOf(literals[i].value))}"` : piece,
+  );
+  const isBare = !pieces.join("").trim();
+  const head = isBare ? "" : `${envelope.join("").trimEnd()}\n`;
+  const texts = values.flatMap((value, i) => [
+    untouched(`${i ? "\n" : ""}${marker(`${isBare ? "a JSON string" : nameOf(value)}, unescaped`)}\n`),
+    byContent(value, context, depth + 1),
+  ]);
+  const savedChars = literals.reduce((sum, { start, end, value }) => sum + end - start - value.length, 0);
+  return joined([
+    { text: head, steps: [{ compressor: "json", savedChars, omitted: [], dependsOn: [] }] },
+    ...texts,
+  ]);
+}
+
+/** A file that may be edited stays exact, but the hits of a search chained to its reading are still grouped. */
+function asFile(text: string, context: CallContext): Draft {
+  const draft = untouched(text);
+  const grouped =
+    context.call && isSearch(context.call) && applied(search, draft, { ...context, level: "lossless" });
+  return grouped || firstOf(FOR_FILES, draft, context) || draft;
+}
+
+function byContent(text: string, context: CallContext, depth: number): Draft {
+  if (text.length < MIN_CHARS) return untouched(text);
+  const isFile = context.call !== undefined && showsEditableFile(context.call);
+  const mayOpen = depth < MAX_DEPTH && !context.disabled?.includes("json");
+  // A JSON file's own strings are part of the file. A string around a whole file is not.
+  const literals = mayOpen && (!isFile || (depth === 0 && text.startsWith('"'))) ? literalsIn(text) : [];
+  if (literals.length) return opened(text, literals, context, depth);
+  if (isFile) return asFile(text, context);
+
+  const clean = [terminal, blob].reduce(
+    (draft, step) => applied(step, draft, context) ?? draft,
+    untouched(text),
+  );
+  const whole = firstOf(BY_CONTENT, clean, context);
+  if (whole) return whole;
+  const documents = mayOpen ? documentsIn(clean.text) : [];
+  if (documents.length === 0 || documents.length > MAX_DOCUMENTS) return clean;
+  const pieces = around(clean.text, documents);
+  if (!pieces.join("").trim() && documents.length === 1) return clean;
+  const parts = pieces.flatMap((piece, i) => [
+    piece,
+    clean.text.slice(documents[i]?.start ?? 0, documents[i]?.end ?? 0),
+  ]);
+  return joined([
+    { ...clean, text: "" },
+    ...parts.map((part) => onOwnLines(part, byContent(part, context, depth + 1))),
+  ]);
+}
+
+/** Restores the line breaks at a text's ends, which keep it apart from its neighbours. */
+function onOwnLines(text: string, draft: Draft): Draft {
+  const before = /^\r?\n/.test(text) && !/^\r?\n/.test(draft.text) ? "\n" : "";
+  const after = text.endsWith("\n") && !draft.text.endsWith("\n") ? "\n" : "";
+  return { ...draft, text: before + draft.text + after };
+}
+
+/** The shortest view of one stretch of content. */
+export function route(text: string, context: CallContext): Draft {
+  const own = byContent(text, context, 0);
+  // Earlier results are in the request as views, so a repeat may show in either form.
+  const candidates = [applied(repeats, own, context) ?? own];
+  const asSent = own.steps.length ? applied(repeats, untouched(text), context) : undefined;
+  if (asSent) candidates.unshift(asSent);
+  return onOwnLines(
+    text,
+    candidates.reduce((best, draft) => (draft.text.length < best.text.length ? draft : best)),
+  );
+}

@@ -1,0 +1,103 @@
+import { marker } from "../marker.ts";
+import type { Level } from "../types.ts";
+import { rootOf } from "./root.ts";
+import { budgetFor, fairShare } from "./share.ts";
+
+interface Folder {
+  /** With its closing slash. */
+  path: string;
+  names: string[];
+  /** Whether it came as an `ls -R` block and not as whole paths. */
+  isBlock: boolean;
+}
+
+/** A short list is cheap, and its paths are best left whole for the model to copy. */
+const MIN_NAMES = 40;
+const PATH = /^(?!\/\/|#)([^\s:"'`<>|*=,;]*\/)([^\s/:"'`<>|*=,;]+\/?)$/;
+const MAX_PATH_CHARS = 400;
+const LS_HEADING = /^(?:\.|[^\s:]*\/[^\s:]*):$/;
+
+/** The names of one `ls -R` block, in one column or several, unless a name may hold a space. */
+function namesIn(rows: readonly string[]): string[] | undefined {
+  const table = rows.map((row) => row.trim().split(/\s{2,}|\t/));
+  if (table.some((row) => row.some((name) => /[ :]/.test(name)))) return undefined;
+  // `ls` fills its columns downwards.
+  const cells = table.flatMap((row) => row.map((name, column) => ({ name, column })));
+  return cells.sort((a, b) => a.column - b.column).map(({ name }) => name);
+}
+
+function foldersOf(lines: readonly string[]): (Folder | string)[] {
+  const items: (Folder | string)[] = [];
+  let blockEnd = 0;
+  for (let at = 0; at < lines.length; at++) {
+    const line = lines[at] as string;
+    const isShort = line.length <= MAX_PATH_CHARS;
+    if (at >= blockEnd && isShort && LS_HEADING.test(line)) {
+      for (blockEnd = at + 1; lines[blockEnd]; ) blockEnd++;
+      const names = namesIn(lines.slice(at + 1, blockEnd));
+      if (names?.length) {
+        items.push({ path: line.replace(/\/?:$/, "/"), names, isBlock: true });
+        at = blockEnd;
+        continue;
+      }
+    }
+    const [, path, name] = (isShort && PATH.exec(line)) || [];
+    const last = items.at(-1);
+    if (!path || !name) items.push(line);
+    else if (typeof last === "object" && !last.isBlock && last.path === path) last.names.push(name);
+    else items.push({ path, names: [name], isBlock: false });
+  }
+  return items;
+}
+
+/** Writes each folder once, followed by its names. The order, which may be by date, is kept. */
+export function groupPaths(
+  lines: readonly string[],
+  level: Level,
+): { lines: string[]; omitted?: string } | undefined {
+  const items = foldersOf(lines);
+  const folders = items.filter((item) => typeof item === "object");
+  const names = folders.flatMap((folder) => folder.names);
+  if (names.length < MIN_NAMES) return undefined;
+  const budget = budgetFor(names.join(" ").length, level);
+  const share =
+    budget === undefined
+      ? names.length
+      : Math.max(
+          3,
+          fairShare(
+            folders.map((folder) => folder.names),
+            budget,
+          ),
+        );
+  const root = rootOf(folders.map((folder) => folder.path));
+  let hidden = 0;
+  const shown = items.map((item) => {
+    if (typeof item === "string") return item;
+    const path = root.shorten(item.path);
+    if (item.names.length === 1) return path + item.names[0];
+    // A count is as long as a few names.
+    const more = item.names.length > share + 4 ? item.names.length - share : 0;
+    hidden += more;
+    const listed = item.names.slice(0, item.names.length - more).join(" ");
+    return `${path}: ${listed}${more ? ` ${marker(`${more} more`)}` : ""}`;
+  });
+  return {
+    lines: [...root.note, ...shown],
+    ...(hidden && { omitted: `${hidden} of ${names.length} names` }),
+  };
+}
+
+const BRANCH = /^((?:[│| ][ \u00a0]{3})*)(?:[├└]──|[|`]--) (?=\S)/;
+
+/** Redraws the output of `tree` with plain indentation, which costs a third of the tokens. */
+export function indentTree(lines: readonly string[]): { lines: string[] } | undefined {
+  const branches = lines.map((line) => BRANCH.exec(line.slice(0, MAX_PATH_CHARS)));
+  if (branches.filter(Boolean).length < Math.max(MIN_NAMES / 2, 0.8 * lines.length)) return undefined;
+  return {
+    lines: lines.map((line, index) => {
+      const drawing = branches[index]?.[0].length ?? 0;
+      return " ".repeat(drawing / 2) + line.slice(drawing);
+    }),
+  };
+}
