@@ -1,0 +1,68 @@
+import type { CallContext, Level, View } from "../types.ts";
+import { type Column, magnitudesOf } from "./column.ts";
+import { namedRows } from "./named.ts";
+import { notableRows } from "./notable.ts";
+import { summarise } from "./summary.ts";
+
+/** Balanced leaves a page of results whole: APIs return up to a hundred, and the reader wants them all. */
+const MIN_ROWS: Record<Level, number> = { lossless: Number.POSITIVE_INFINITY, balanced: 200, aggressive: 60 };
+const END_ROWS = 5;
+/** When more than this share must stay, the rest is not worth a retrieval. */
+const MAX_KEPT_SHARE = 0.7;
+
+export interface Sample {
+  total: number;
+  /** The rows to show, in order. */
+  kept: number[];
+  summary: string;
+}
+
+/** Chooses the rows of the large tables in one text, and keeps count of what it leaves out. */
+export class Sampler {
+  readonly #context: CallContext;
+  #omitted = 0;
+  #total = 0;
+
+  constructor(context: CallContext) {
+    this.#context = context;
+  }
+
+  /** Returns nothing when every row should be shown. */
+  sample(total: number, columnsOf: () => Column[], decimalComma = false): Sample | undefined {
+    if (total < MIN_ROWS[this.#context.level]) return undefined;
+    const columns = columnsOf();
+    const sizes = columns.map(({ values }) => magnitudesOf(values, decimalComma));
+    const kept = new Set<number>();
+    for (let row = 0; row < END_ROWS; row++) kept.add(row).add(total - 1 - row);
+    for (const [index, column] of columns.entries()) {
+      for (const row of notableRows(column, sizes[index], total)) kept.add(row);
+      if (kept.size > MAX_KEPT_SHARE * total) return undefined;
+    }
+    for (const row of namedRows(columns, total, this.#context)) kept.add(row);
+    if (kept.size > MAX_KEPT_SHARE * total) return undefined;
+
+    this.#omitted += total - kept.size;
+    this.#total += total;
+    const summary = `… the ${total - kept.size} rows not shown have ${summarise(columns, sizes, kept).join("; ")}`;
+    return { total, kept: [...kept].sort((a, b) => a - b), summary };
+  }
+
+  viewOf(text: string): View {
+    if (this.#omitted === 0) return { loss: "none", text };
+    return { loss: "recoverable", text, omitted: [`${this.#omitted} of ${this.#total} rows`] };
+  }
+}
+
+export function shown<Row>(rows: Row[], sample: Sample | undefined): Row[] {
+  return sample ? sample.kept.map((row) => rows[row] as Row) : rows;
+}
+
+/** The lines of the shown rows, with each gap marked, so that no two look adjacent unless they were. */
+export function withGaps(lines: string[], sample: Sample | undefined): string[] {
+  if (!sample) return lines;
+  const marked = sample.kept.flatMap((row, at) => {
+    const gap = row - (sample.kept[at - 1] ?? -1) - 1;
+    return gap > 0 ? [`… ${gap} more`, lines[at] as string] : [lines[at] as string];
+  });
+  return [...marked, sample.summary];
+}

@@ -1,0 +1,50 @@
+import { type Column, tally } from "./column.ts";
+import { MAX_CATEGORIES } from "./notable.ts";
+
+const MAX_QUOTED_CHARS = 60;
+const MAX_COLUMNS = 40;
+const ISO_DATE = /^\d{4}-\d\d-\d\d/;
+
+const isQuotable = (value: string): boolean => value.length <= MAX_QUOTED_CHARS && !/[\r\n]/.test(value);
+
+function describeNumbers(values: string[], sizes: number[]): string[] {
+  let [least, most] = [-1, -1];
+  const others: string[] = [];
+  sizes.forEach((size, at) => {
+    if (Number.isNaN(size)) others.push(values[at] as string);
+    else {
+      if (!(size >= (sizes[least] as number))) least = at;
+      if (!(size <= (sizes[most] as number))) most = at;
+    }
+  });
+  const range = least < 0 ? [] : [`${values[least]} to ${values[most]}`];
+  return others.length > 0 ? [...range, `${others.length} not numbers`] : range;
+}
+
+function describe(values: string[], sizes: number[] | undefined): string {
+  const counts = tally(values);
+  const isFew = counts.size <= MAX_CATEGORIES;
+  if (sizes && !isFew) return describeNumbers(values, sizes).join(", ");
+  if (!isFew && values.every((value) => ISO_DATE.test(value) && isQuotable(value))) {
+    const sorted = values.toSorted();
+    return `${sorted[0]} to ${sorted.at(-1)}`;
+  }
+  const common = [...counts]
+    .filter(([value, count]) => isQuotable(value) && (isFew || count >= Math.max(2, values.length / 20)))
+    .sort(([, a], [, b]) => b - a);
+  const listed = common.map(([value, count]) => `${value || '""'} ×${count}`);
+  const unlisted = counts.size - listed.length;
+  if (unlisted > 0) listed.push(`${unlisted} ${listed.length > 0 ? "other" : "distinct"}`);
+  return listed.join(", ");
+}
+
+/** Counts and ranges of the rows that are left out, with every value in its own spelling. */
+export function summarise(columns: Column[], sizes: (number[] | undefined)[], kept: Set<number>): string[] {
+  const lines = columns.flatMap(({ name, rows, values }, index) => {
+    const isLeftOut = (_: unknown, at: number): boolean => !kept.has(rows[at] as number);
+    const rest = values.filter(isLeftOut);
+    return rest.length > 0 ? [`${name}: ${describe(rest, sizes[index]?.filter(isLeftOut))}`] : [];
+  });
+  if (lines.length <= MAX_COLUMNS) return lines;
+  return [...lines.slice(0, MAX_COLUMNS), `and ${lines.length - MAX_COLUMNS} more fields`];
+}
