@@ -3,14 +3,18 @@ import { z } from "zod";
 import { Refusal } from "../refusal.ts";
 import { callerOf } from "../tenancy/caller.ts";
 import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./app.ts";
+import { auditLog } from "./audit.ts";
+import { domains } from "./domains.ts";
 import { errorResponse } from "./errors.ts";
 import { health } from "./health.ts";
 import { readJson, validate } from "./input.ts";
 import { keys } from "./keys.ts";
 import { layers } from "./layers.ts";
+import { people } from "./people.ts";
 import { session } from "./session.ts";
 import { findTenant, tenants } from "./tenants.ts";
 import { upstreams } from "./upstreams.ts";
+import { webhooks } from "./webhooks.ts";
 
 const document = endpoint(
   {
@@ -27,24 +31,26 @@ const document = endpoint(
 /** Every route, under its OpenAPI tag. */
 const groups: Record<string, Endpoint[]> = {
   tenants,
+  people: [...people, ...domains],
   keys,
   upstreams,
   configuration: layers,
+  webhooks,
+  audit: [auditLog],
   session,
   service: [health, document],
 };
 
 async function admit(c: ApiContext, { roles }: Endpoint): Promise<void> {
   if (roles === "public") return;
-  const caller = await callerOf(c.env, c.req.raw);
+  const tenantId = c.req.param("tenantId") ?? c.req.query("tenantId");
+  const caller = await callerOf(c.env, c.req.raw, tenantId);
   c.set("caller", caller);
-  const tenantId = c.req.param("tenantId");
   if (tenantId) scopeOf(c, { tenantId });
   if (!roles.includes(caller.role)) {
     throw forbidden(`This route is for: ${roles.join(", ")}. You are calling as ${caller.role}.`);
   }
-  const named = tenantId ?? c.req.query("tenantId");
-  if (named && caller.role === "operator") await findTenant(c.env, named);
+  if (tenantId && caller.role === "operator") await findTenant(c.env, tenantId);
 }
 
 async function serve(c: ApiContext, route: Endpoint): Promise<Response> {

@@ -103,7 +103,12 @@ async function selfServiceTerms(c: ApiContext, { name, expiresAt, ...rest }: New
   if ((await selectKeys(c.env, tenantId, live, ownerId, Date.now())).length >= MOST_OWN_KEYS) {
     throw new Refusal(409, "too_many_keys", `You have ${MOST_OWN_KEYS} active keys. Revoke one first.`);
   }
-  return termsOf(tenantId, ownerId, ownerId, { name, expiresAt, role, ...settings.selfServiceKeys });
+  return termsOf(tenantId, ownerId, ownerId, {
+    name,
+    expiresAt,
+    role: role === "viewer" ? role : "member",
+    ...settings.selfServiceKeys,
+  });
 }
 
 const all = "/api/tenants/{tenantId}/keys";

@@ -3,6 +3,7 @@ import { timingSafeEqual } from "node:crypto";
 import { parse } from "hono/utils/cookie";
 import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
+import { isOperatorEmail, principalOfEmail, usesAccess, verifiedEmail } from "./access.ts";
 import { identify, keyHashOf } from "./authenticate.ts";
 import { requireConfigured } from "./configured.ts";
 import { hashOf } from "./ids.ts";
@@ -58,8 +59,17 @@ export function requireSameOrigin(request: Request): void {
   );
 }
 
-/** Tries a bearer token, then the session cookie, then Cloudflare Access. */
-export async function callerOf(env: Env, request: Request): Promise<Caller> {
+async function callerOfAccess(env: Env, request: Request, token: string, tenantId?: string): Promise<Caller> {
+  // Access turns its own cookie into the token. A browser always says where a change comes from, and a script does not.
+  if (request.headers.has("origin") || request.headers.has("sec-fetch-site")) requireSameOrigin(request);
+  const email = await verifiedEmail(env, token);
+  if (isOperatorEmail(env, email)) return { role: "operator", actor: email, via: "access" };
+  const principal = await principalOfEmail(env, email, tenantId);
+  return { role: principal.role, principal, actor: email, via: "access" };
+}
+
+/** Tries a bearer token, then the session cookie, then Cloudflare Access, where `tenantId` chooses among a person's tenants. */
+export async function callerOf(env: Env, request: Request, tenantId?: string): Promise<Caller> {
   requireConfigured(env);
   const token = tokenOf(request);
   if (token) return callerOfToken(env, token);
@@ -70,6 +80,9 @@ export async function callerOf(env: Env, request: Request): Promise<Caller> {
     requireSameOrigin(request);
     return callerOfHash(env, hash, "session");
   }
+  // The cookie serves the paths that the Access application does not cover.
+  const assertion = request.headers.get("cf-access-jwt-assertion") ?? cookieOf(request, "CF_Authorization");
+  if (assertion && usesAccess(env)) return callerOfAccess(env, request, assertion, tenantId);
   if (session) throw new Refusal(401, "session_ended", "This session has ended. Sign in again.");
   throw new Refusal(
     401,

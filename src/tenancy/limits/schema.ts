@@ -30,3 +30,14 @@ export interface Meter {
 export function hasBudget(limits: Limits): boolean {
   return limits.budgetUsd !== null || limits.dailyBudgetUsd !== null;
 }
+
+export function hasRate(limits: Limits): boolean {
+  return limits.requestsPerMinute !== null || limits.tokensPerMinute !== null;
+}
+
+/** Why a request may not go ahead. It is plain data, because an error loses its class over RPC. */
+export interface Denial {
+  code: "budget_exceeded" | "budget_reserved" | "rate_limited";
+  message: string;
+  retryAfterSeconds: number;
+}
