@@ -4,9 +4,11 @@ import { Refusal } from "../refusal.ts";
 import { callerOf } from "../tenancy/caller.ts";
 import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./app.ts";
 import { auditLog } from "./audit.ts";
+import { conversations } from "./conversations.ts";
 import { domains } from "./domains.ts";
 import { errorResponse } from "./errors.ts";
 import { health } from "./health.ts";
+import { holdout } from "./holdout.ts";
 import { readJson, validate } from "./input.ts";
 import { keys } from "./keys.ts";
 import { layers } from "./layers.ts";
@@ -14,6 +16,7 @@ import { people } from "./people.ts";
 import { session } from "./session.ts";
 import { findTenant, tenants } from "./tenants.ts";
 import { upstreams } from "./upstreams.ts";
+import { usage } from "./usage.ts";
 import { webhooks } from "./webhooks.ts";
 
 const document = endpoint(
@@ -37,6 +40,8 @@ const groups: Record<string, Endpoint[]> = {
   configuration: layers,
   webhooks,
   audit: [auditLog],
+  usage: [...usage, ...holdout],
+  conversations,
   session,
   service: [health, document],
 };

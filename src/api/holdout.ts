@@ -1,0 +1,40 @@
+import { z } from "zod";
+import {
+  armsReport,
+  armsReportSchema,
+  holdoutReport,
+  holdoutReportSchema,
+} from "../metering/reports/holdout.ts";
+import { EVERYONE, endpoint } from "./app.ts";
+import { filterOf, filterQuery } from "./reporting.ts";
+
+export const holdout = [
+  endpoint(
+    {
+      method: "get",
+      path: "/api/holdout",
+      summary: "Compare optimised conversations with the random share left untouched",
+      roles: EVERYONE,
+      query: filterQuery,
+      response: holdoutReportSchema,
+    },
+    (c, { query }) => holdoutReport(c.env.DB, filterOf(c, query)),
+  ),
+  endpoint(
+    {
+      method: "get",
+      path: "/api/holdout/arms",
+      summary: "Compare the arms that clients have labelled",
+      roles: EVERYONE,
+      query: filterQuery.extend({
+        baseline: z
+          .string()
+          .max(300)
+          .optional()
+          .describe("Unless given, the arm `control`, or else the largest."),
+      }),
+      response: armsReportSchema,
+    },
+    (c, { query }) => armsReport(c.env.DB, filterOf(c, query), query.baseline),
+  ),
+];

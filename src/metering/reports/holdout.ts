@@ -1,0 +1,86 @@
+import { z } from "zod";
+import { Refusal } from "../../refusal.ts";
+import {
+  compare,
+  comparisonSchema,
+  MIN_CONVERSATIONS,
+  type Observation,
+  TARGETS,
+} from "../holdout/compare.ts";
+import { CONFIDENCE } from "../holdout/intervals.ts";
+import { allOf, between, type Filter, select, whose } from "./filter.ts";
+
+/** A longer period is cut to its latest conversations, on both sides alike. */
+const MOST_CONVERSATIONS = 50_000;
+const MOST_ARMS = 8;
+const DEFAULT_BASELINE = "control";
+
+const period = {
+  from: z.iso.date(),
+  to: z.iso.date(),
+  confidence: z.number(),
+  minimumConversations: z.int().describe("On each side, before a metric gets an interval."),
+  targets: z.object({
+    successMargin: z.number(),
+    cacheReadMargin: z.number(),
+    tokensPerSolvedChange: z.number(),
+  }),
+  truncated: z.boolean().describe(`Whether only the latest ${MOST_CONVERSATIONS} conversations were used.`),
+};
+
+export const holdoutReportSchema = z.object({ ...period, ...comparisonSchema.shape });
+
+export const armsReportSchema = z.object({
+  ...period,
+  baseline: z.string().nullable().describe("The arm that the others are compared with."),
+  arms: z
+    .array(z.object({ arm: z.string(), ...comparisonSchema.shape }))
+    .describe(`The ${MOST_ARMS} largest. Clients choose their arms, so these are not randomised.`),
+});
+
+export type HoldoutReport = z.infer<typeof holdoutReportSchema>;
+export type ArmsReport = z.infer<typeof armsReportSchema>;
+
+export async function holdoutReport(db: D1Database, filter: Filter): Promise<HoldoutReport> {
+  const { groups, ...about } = await observe(db, filter, "holdout_group");
+  return { ...about, ...compare(groups.get("treated") ?? [], groups.get("holdout") ?? []) };
+}
+
+export async function armsReport(db: D1Database, filter: Filter, wanted?: string): Promise<ArmsReport> {
+  const { groups, ...about } = await observe(db, filter, "arm");
+  const bySize = [...groups].sort(([, a], [, b]) => b.length - a.length);
+  if (wanted !== undefined && !groups.has(wanted))
+    throw new Refusal(404, "not_found", "No conversation in this period has that arm. Leave out baseline.");
+  const baseline = wanted ?? (groups.has(DEFAULT_BASELINE) ? DEFAULT_BASELINE : bySize[0]?.[0]);
+  const control = groups.get(baseline ?? "") ?? [];
+  const others = bySize.filter(([arm]) => arm !== baseline).slice(0, MOST_ARMS);
+  const arms = others.map(([arm, treated]) => ({ arm, ...compare(treated, control) }));
+  return { ...about, baseline: baseline ?? null, arms };
+}
+
+/** Conversations are chosen by when they began, which is before a treatment could affect them. */
+async function observe(
+  db: D1Database,
+  filter: Filter,
+  label: "holdout_group" | "arm",
+): Promise<z.infer<z.ZodObject<typeof period>> & { groups: Map<string, Observation[]> }> {
+  const { sql, values } = allOf({ ...whose(filter), ...between("started_at", filter) });
+  const rows = await select<Observation & { label: string }>(
+    db,
+    `SELECT ${label} AS label, iif(unpriced_requests + subscription_requests = 0, cost_usd, NULL) AS costUsd,
+       requests - failed_requests AS turns, cache_read_tokens AS cacheReadTokens, output_tokens AS outputTokens,
+       input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens AS promptTokens,
+       repeated_calls AS repeatedCalls, solved
+     FROM conversations WHERE ${sql} AND ${label} IS NOT NULL ORDER BY started_at DESC LIMIT ${MOST_CONVERSATIONS}`,
+    values,
+  );
+  return {
+    from: filter.from,
+    to: filter.to,
+    confidence: CONFIDENCE,
+    minimumConversations: MIN_CONVERSATIONS,
+    targets: TARGETS,
+    truncated: rows.length === MOST_CONVERSATIONS,
+    groups: Map.groupBy(rows, (row) => row.label),
+  };
+}
