@@ -63,7 +63,8 @@ export class Account {
     checkPairing(prompt.messages, wire);
     const positions = walk(this.#root, prompt);
     checkMarkers(positions);
-    checkThinking(positions, wire.bindsThinking && this.#rules.bindThinking !== false);
+    if (wire.thinking === "bound") checkThinking(positions, this.#rules.bindThinking !== false);
+    if (wire.thinking === "signed") checkThinking(positions, false);
     return positions;
   }
 

@@ -1,5 +1,6 @@
-import type { Style } from "./client/client.ts";
-import { CLIENTS, readEvents } from "./client/index.ts";
+import type { Client, Style } from "./client/client.ts";
+import { clientFor, type Host } from "./client/index.ts";
+import { readEvents } from "./framing.ts";
 import {
   type Answer,
   append,
@@ -20,6 +21,8 @@ export type Output = string | Pick<Result, "text" | "failed" | "attachments">;
 
 export interface AgentOptions extends Style {
   protocol: ProtocolName;
+  /** A cloud that serves the protocol under its own paths. */
+  host?: Host | undefined;
   /** An origin, or an origin and a prefix such as `/u/NAME`. The protocol's own path is added. */
   baseUrl: string;
   key?: string;
@@ -112,12 +115,13 @@ export class Agent {
 
   /** Sends the history once and adds the reply to it. After a failure the history is as it was. */
   async step(signal?: AbortSignal): Promise<Turn> {
-    const client = CLIENTS[this.options.protocol];
+    const client = this.#client;
     const response = await this.post(signal);
-    const raw = await response.text();
+    const bytes = Buffer.from(await response.arrayBuffer());
+    const raw = bytes.toString();
     if (response.status !== 200) throw new AgentError(response, raw);
     try {
-      const events = this.options.stream ? readEvents(raw) : [];
+      const events = this.options.stream ? readEvents(bytes, response.headers.get("content-type")) : [];
       const answer = client.read(this.options.stream ? client.assemble(events) : JSON.parse(raw));
       const { parts } = answer;
       this.messages.push({ role: "assistant", parts });
@@ -145,11 +149,11 @@ export class Agent {
 
   /** Sends the history and leaves both the response and the history alone. */
   post(signal?: AbortSignal): Promise<Response> {
-    const { protocol, baseUrl, key = "sim-key", headers, fetch: send = fetch } = this.options;
-    const client = CLIENTS[protocol];
+    const { baseUrl, key = "sim-key", headers, fetch: send = fetch } = this.options;
+    const client = this.#client;
     const body = JSON.stringify(this.body());
     this.#sent++;
-    return send(baseUrl + client.path(this.prompt()), {
+    return send(baseUrl + client.path(this.prompt(), this.options), {
       method: "POST",
       headers: { "content-type": "application/json", ...client.headers(key), ...headers },
       body,
@@ -160,13 +164,13 @@ export class Agent {
 
   /** The next request's body. */
   body(): Record<string, unknown> {
-    return { ...CLIENTS[this.options.protocol].write(this.prompt(), this.options), ...this.options.extra };
+    return { ...this.#client.write(this.prompt(), this.options), ...this.options.extra };
   }
 
   /** The next request, in the neutral shape. */
   prompt(): Prompt {
     const { protocol, careless, tools = [BASH], stream = false, thinking = false } = this.options;
-    const { model = CLIENTS[protocol].model, markers = careless ? "none" : "5m" } = this.options;
+    const { model = this.#client.model, markers = careless ? "none" : "5m" } = this.options;
     const { system = "You are a coding agent." } = this.options;
     const mark = (parts: Part[]): Part[] =>
       parts.map((part, at) =>
@@ -202,6 +206,10 @@ export class Agent {
       if (at >= 0) this.messages.length = at;
     }
     return this;
+  }
+
+  get #client(): Client {
+    return clientFor(this.options.protocol, this.options.host);
   }
 
   #run(call: Call): Output | Promise<Output> {

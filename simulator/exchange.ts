@@ -23,7 +23,7 @@ export class Exchange implements Incoming {
   readonly headers: Record<string, string>;
   readonly bytes: Uint8Array;
   readonly route: Route | undefined;
-  /** The key or token, from wherever the protocol puts it. */
+  /** The key, token or AWS access key id, from wherever the protocol puts it. */
   readonly credential: string;
   /** What the model saw. Absent when the body could not be read as a prompt. */
   seen: Seen | undefined;
@@ -49,7 +49,13 @@ export class Exchange implements Incoming {
     this.headers = headers;
     this.bytes = bytes;
     this.route = routeOf(method, url, headers);
-    this.credential = headers["x-api-key"] ?? headers.authorization?.replace(/^Bearer /i, "") ?? "";
+    this.credential =
+      headers["x-api-key"] ??
+      headers["x-goog-api-key"] ??
+      headers["api-key"] ??
+      url.searchParams.get("key") ??
+      /^Bearer (.+)|Credential=([^/]+)/i.exec(headers.authorization ?? "")?.findLast(Boolean) ??
+      "";
   }
 
   /** The body, decompressed. */

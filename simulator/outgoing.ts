@@ -1,3 +1,4 @@
+import { CONTENT_TYPES, type Framing, writeEvents } from "./framing.ts";
 import { Rejection } from "./rejection.ts";
 import type { Fault } from "./script.ts";
 import type { WireEvent } from "./shape.ts";
@@ -15,13 +16,12 @@ export function json(status: number, body: unknown, headers: Record<string, stri
   return { status, headers: { "content-type": "application/json", ...headers }, chunks: [Buffer.from(text)] };
 }
 
-export function stream(events: WireEvent[]): Outgoing {
-  const chunks = events.map(({ name, data }) =>
-    Buffer.from(
-      `${name ? `event: ${name}\n` : ""}data: ${typeof data === "string" ? data : JSON.stringify(data)}\n\n`,
-    ),
-  );
-  return { status: 200, headers: { "content-type": "text/event-stream; charset=utf-8" }, chunks };
+export function stream(events: WireEvent[], framing: Framing): Outgoing {
+  return {
+    status: 200,
+    headers: { "content-type": CONTENT_TYPES[framing] },
+    chunks: writeEvents(events, framing),
+  };
 }
 
 /** The response of a fault that takes the place of an answer, so that nothing is billed or cached. */

@@ -74,11 +74,11 @@ function identity(piece: Position["piece"], json: (value: unknown) => string): s
     case "tool":
       return `tool\0${json([piece.name, piece.description, piece.schema])}`;
     case "text":
-      return `text\0${piece.text}`;
+      return `text\0${piece.signature}\0${piece.text}`;
     case "thinking":
       return `thinking\0${piece.signature}\0${piece.text}`;
     case "call":
-      return `call\0${piece.id}\0${piece.name}\0${json(piece.input)}`;
+      return `call\0${piece.signature}\0${piece.id}\0${piece.name}\0${json(piece.input)}`;
     case "result":
       return `result\0${piece.id}\0${!!piece.failed}\0${json(piece.attachments ?? [])}\0${piece.text}`;
     case "opaque":

@@ -23,6 +23,9 @@ export interface Handled extends Outgoing {
   fault?: Fault | undefined;
 }
 
+/** What a service account is given in exchange for its assertion. */
+export const SERVICE_ACCOUNT_TOKEN = "ya29.simulated";
+
 /** The whole provider, less the socket. Each credential has its own cache and bill. */
 export class Provider {
   /** Read on every request, so a test may change them as it goes. */
@@ -108,7 +111,7 @@ export class Provider {
     opened?.(exchange);
 
     const fault = this.#faults.shift();
-    const wire = WIRES[exchange.route?.protocol ?? "chat"];
+    const wire = exchange.route?.wire ?? WIRES.chat;
     let outgoing: Omit<Handled, "exchange">;
     try {
       outgoing = insteadOfAnswer(fault, wire) ?? (await this.#respond(exchange, fault));
@@ -125,13 +128,15 @@ export class Provider {
 
   async #respond(exchange: Exchange, injected: Fault | undefined): Promise<Omit<Handled, "exchange">> {
     const { route, credential, method, path } = exchange;
+    if (route?.action === "token")
+      return json(200, { access_token: SERVICE_ACCOUNT_TOKEN, token_type: "Bearer", expires_in: 3_600 });
     if (this.options.keys && !this.options.keys.includes(credential)) {
       throw new Rejection("unauthorised", "The API key is not valid.", 401);
     }
     if (!route) return json(200, { simulated: true, method, path });
-    if (route.action === "models") return json(200, modelList(route.protocol));
+    if (route.action === "models") return json(200, modelList(route.wire));
 
-    const wire = WIRES[route.protocol];
+    const { wire } = route;
     const account = this.#accounts.get(credential) ?? new Account(this.options);
     this.#accounts.set(credential, account);
     const body = exchange.json;
@@ -152,7 +157,7 @@ export class Provider {
     if (end) end.request = exchange.index;
     if (exchange.edited) this.totals.edited++;
     const usage = account.useCache(seen, positions, exchange.at);
-    const answer = answerOf(reply, seen, positions, ++this.#serial, usage);
+    const answer = answerOf(reply, { seen, wire, positions, serial: ++this.#serial, usage });
     Object.assign(exchange, { answer, usage: answer.usage, usd: account.pay(seen.model, answer.usage) });
     if (wire.stores?.(body))
       this.#stored.set(answer.id, [...seen.messages, { role: "assistant", parts: answer.parts }]);
@@ -166,16 +171,16 @@ export class Provider {
         wire.errorEvent(new Rejection("injected", "Overloaded", 529)),
       );
     }
-    return { ...stream(events), fault };
+    return { ...stream(events, route.framing), fault };
   }
 
   #read(body: unknown, route: Route): Prompt {
     try {
-      return WIRES[route.protocol].read(body, { route, stored: this.#stored });
+      return route.wire.read(body, { route, stored: this.#stored });
     } catch (error) {
       // Readers take the documented shape for granted, so a TypeError means that the body lacks it.
       if (!(error instanceof TypeError)) throw error;
-      throw new Rejection("invalid", `The body is not a valid ${route.protocol} request: ${error.message}`);
+      throw new Rejection("invalid", `The body is not a valid request: ${error.message}`);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { type Position, tokensOf } from "./prefix.ts";
-import type { Answer, Part, Seen, Usage } from "./shape.ts";
+import { type Answer, type Part, partsOf, type Seen, type Usage } from "./shape.ts";
 import { sign } from "./signatures.ts";
-import { WIRES } from "./wire/index.ts";
+import type { Wire } from "./wire/wire.ts";
 
 export type Fault =
   /** Without a `body`, the protocol's own error envelope. */
@@ -20,9 +20,10 @@ export type Fault =
 
 /** What the scripted model says. The simulator adds ids, signatures and usage. */
 export interface Reply {
-  /** Left out on Chat Completions, which has no place for it. */
+  /** Left out on OpenAI's own Chat Completions, which has no place for it. */
   thinking?: string;
   text?: string;
+  /** On Gemini, an id that starts with `#` is left off the wire. */
   calls?: { name: string; input?: unknown; id?: string }[];
   /** Blocks of any other kind, sent as they are ahead of the text. */
   blocks?: unknown[];
@@ -40,20 +41,23 @@ export function defaultReply({ latest, turn }: Seen): Reply {
   return { text: `This is simulated reply ${turn + 1}.${read}` };
 }
 
-export function answerOf(
-  reply: Reply,
-  seen: Seen,
-  positions: Position[],
-  serial: number,
-  usage: Usage,
-): Answer {
-  const { answerPrefix, callPrefix } = WIRES[seen.protocol];
+interface Occasion {
+  seen: Seen;
+  wire: Wire;
+  positions: Position[];
+  serial: number;
+  usage: Usage;
+}
+
+export function answerOf(reply: Reply, { seen, wire, positions, serial, usage }: Occasion): Answer {
+  const { answerPrefix, callPrefix, thinking } = wire;
   const name = `sim${String(serial).padStart(6, "0")}`;
   const said = reply.text === undefined && !reply.calls && !reply.blocks ? defaultReply(seen) : reply;
   const thought = reply.thinking ?? (seen.thinking ? `Considering turn ${seen.turn + 1}.` : undefined);
   const parts: Part[] = [];
-  if (thought !== undefined && seen.protocol !== "chat") {
-    parts.push({ type: "thinking", text: thought, signature: sign(thought, name, positions) });
+  if (thought !== undefined && thinking !== "unsupported") {
+    const signed = thinking === "bound" || thinking === "signed";
+    parts.push({ type: "thinking", text: thought, signature: signed ? sign(thought, name, positions) : "" });
   }
   for (const block of said.blocks ?? []) parts.push({ type: "opaque", block });
   if (said.text) parts.push({ type: "text", text: said.text });
@@ -61,6 +65,9 @@ export function answerOf(
     const id = call.id ?? `${callPrefix}${name}_${index}`;
     parts.push({ type: "call", id, name: call.name, input: call.input ?? {} });
   }
+  const carrier = partsOf(parts, "call")[0] ?? partsOf(parts, "text")[0];
+  if (thinking === "on_calls" && carrier)
+    carrier.signature = sign(carrier.type === "call" ? carrier.name : "", name, positions);
   return {
     id: answerPrefix + name,
     model: seen.model,

@@ -1,6 +1,6 @@
 /** The one shape that scripts, records and the agent share, whatever the wire format. */
 
-export type ProtocolName = "anthropic" | "chat" | "responses";
+export type ProtocolName = "anthropic" | "chat" | "responses" | "gemini" | "converse";
 
 export type Lifetime = "5m" | "1h";
 
@@ -9,7 +9,12 @@ interface Markable {
   marker?: Lifetime | undefined;
 }
 
-export interface Text extends Markable {
+interface Signable {
+  /** Gemini's thought signature, which rides on an ordinary part. */
+  signature?: string;
+}
+
+export interface Text extends Markable, Signable {
   type: "text";
   text: string;
 }
@@ -21,7 +26,7 @@ export interface Thinking extends Markable {
   id?: string | undefined;
 }
 
-export interface Call extends Markable {
+export interface Call extends Markable, Signable {
   type: "call";
   id: string;
   name: string;

@@ -1,7 +1,7 @@
 import { DEFAULT_MODELS } from "../models.ts";
 import { type Message, partsOf, textOf } from "../shape.ts";
 import { type ChatMessage, FINISH_REASONS, readMessage, writeAssistant } from "../wire/chat.ts";
-import { ANY_OBJECT, type CacheDetails, type Client, ensure, splitUsage, stopOf } from "./client.ts";
+import { ANY_OBJECT, bearer, type CacheDetails, type Client, ensure, splitUsage, stopOf } from "./client.ts";
 
 interface Envelope<Choice> {
   id: string;
@@ -16,6 +16,7 @@ interface Envelope<Choice> {
 type Chunk = Envelope<{
   delta: {
     content?: string | null;
+    reasoning_content?: string;
     tool_calls?: { index: number; id?: string; function: { name?: string; arguments?: string } }[];
   };
 }>;
@@ -23,7 +24,7 @@ type Chunk = Envelope<{
 export const chat: Client<Envelope<{ message: ChatMessage }>> = {
   model: DEFAULT_MODELS.gpt,
   path: () => "/v1/chat/completions",
-  headers: (key) => ({ authorization: `Bearer ${key}` }),
+  headers: bearer,
 
   write: ({ model, stream, tools, system, messages }, { streamUsage = true }) => ({
     model,
@@ -43,6 +44,7 @@ export const chat: Client<Envelope<{ message: ChatMessage }>> = {
     const chunks = events.slice(0, -1).map(({ data }) => data as Chunk);
     const calls: NonNullable<ChatMessage["tool_calls"]> = [];
     let content = "";
+    let reasoning_content = "";
     let finish_reason: string | null = null;
     for (const chunk of chunks) {
       ensure(chunk.choices, "a chunk without choices");
@@ -51,6 +53,7 @@ export const chat: Client<Envelope<{ message: ChatMessage }>> = {
       ensure(!finish_reason, "a choice goes on after its finish_reason");
       finish_reason = choice.finish_reason;
       content += choice.delta.content ?? "";
+      reasoning_content += choice.delta.reasoning_content ?? "";
       for (const { index, id, function: piece } of choice.delta.tool_calls ?? []) {
         if (id && index === calls.length)
           calls.push({ id, function: { name: piece.name ?? "", arguments: "" } });
@@ -59,9 +62,10 @@ export const chat: Client<Envelope<{ message: ChatMessage }>> = {
         call.function.arguments += piece.arguments ?? "";
       }
     }
-    ensure(chunks[0] && finish_reason, "no finish_reason");
-    const message = { role: "assistant", content, tool_calls: calls };
-    return { ...chunks[0], choices: [{ message, finish_reason }], usage: chunks.at(-1)?.usage };
+    const last = chunks.at(-1);
+    ensure(last && finish_reason, "no finish_reason");
+    const message = { role: "assistant", content, reasoning_content, tool_calls: calls };
+    return { ...last, choices: [{ message, finish_reason }] };
   },
 
   read: ({ id, model, choices: [choice], usage }) => ({

@@ -6,12 +6,14 @@ export interface Style {
   codex?: boolean;
   /** Chat: false leaves out `stream_options.include_usage`. */
   streamUsage?: boolean;
+  /** Gemini: streams a JSON array, not server-sent events. */
+  arrayStream?: boolean;
 }
 
 /** The caller's side of one wire format. */
 export interface Client<Whole = unknown> {
   model: string;
-  path(prompt: Prompt): string;
+  path(prompt: Prompt, style: Style): string;
   headers(key: string): Record<string, string>;
   write(prompt: Prompt, style: Style): object;
   /** Builds from a stream what would have come unstreamed. Throws on one that a real client would not take. */
@@ -20,6 +22,10 @@ export interface Client<Whole = unknown> {
 }
 
 export const ANY_OBJECT = { type: "object", properties: {} };
+
+export function bearer(key: string): Record<string, string> {
+  return { authorization: `Bearer ${key}` };
+}
 
 export function ensure(condition: unknown, fault: string): asserts condition {
   if (!condition) throw new Error(`Broken stream: ${fault}`);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { DEFAULT_MODELS } from "../models.ts";
 import { type Message, type Tool, textOf } from "../shape.ts";
 import { type Item, readItem, writeItem } from "../wire/responses.ts";
-import { ANY_OBJECT, type CacheDetails, type Client, ensure, splitUsage } from "./client.ts";
+import { ANY_OBJECT, bearer, type CacheDetails, type Client, ensure, splitUsage } from "./client.ts";
 
 interface Whole {
   id: string;
@@ -25,7 +25,7 @@ const ENDINGS = ["response.completed", "response.incomplete"];
 export const responses: Client<Whole> = {
   model: DEFAULT_MODELS.gpt,
   path: () => "/v1/responses",
-  headers: (key) => ({ authorization: `Bearer ${key}` }),
+  headers: bearer,
 
   write({ model, stream, thinking, tools, system, messages }, { codex }) {
     const settings = {

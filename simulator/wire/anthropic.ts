@@ -52,7 +52,7 @@ const ERROR_TYPES: Record<number, string> = {
 
 export const anthropic: Wire<Body> = {
   cache: "marked",
-  bindsThinking: true,
+  thinking: "bound",
   resultsFirst: true,
   callPrefix: "toolu_",
   answerPrefix: "msg_",

@@ -15,6 +15,7 @@ import { deltas, parseArguments, resultOf, type Wire } from "./wire.ts";
 export interface ChatMessage {
   role: string;
   content?: Content;
+  reasoning_content?: string;
   tool_call_id?: string;
   tool_calls?: { id: string; function: { name: string; arguments: string } }[];
 }
@@ -37,7 +38,7 @@ const ROLES: Record<string, Message["role"]> = {
 
 export const chat: Wire<Body> = {
   cache: "automatic",
-  bindsThinking: false,
+  thinking: "unsupported",
   resultsFirst: true,
   callPrefix: "call_",
   answerPrefix: "chatcmpl-",
@@ -140,13 +141,22 @@ export function readMessage(message: ChatMessage): Part[] {
     demand(typeof text === "string", "Invalid type for 'function.arguments': expected a string.");
     return { type: "call", id, name, input: parseArguments(text) };
   });
-  return [...content, ...calls];
+  const { reasoning_content: thought } = message;
+  return [
+    ...(thought ? [{ type: "thinking" as const, text: thought, signature: "" }] : []),
+    ...content,
+    ...calls,
+  ];
 }
 
 export function writeAssistant(parts: Part[]): object {
   const calls = partsOf(parts, "call").map((call) => writeCall(call, JSON.stringify(call.input)));
-  if (calls.length === 0) return { role: "assistant", content: textOf(parts) };
-  return { role: "assistant", content: textOf(parts) || null, tool_calls: calls };
+  const said = {
+    role: "assistant",
+    content: textOf(parts),
+    reasoning_content: textOf(parts, "thinking") || undefined,
+  };
+  return calls.length === 0 ? said : { ...said, content: said.content || null, tool_calls: calls };
 }
 
 function writeCall({ id, name }: Call, text: string): object {

@@ -41,7 +41,7 @@ interface Body extends CommonBody {
 
 export const responses: Wire<Body> = {
   cache: "automatic",
-  bindsThinking: false,
+  thinking: "signed",
   resultsFirst: false,
   callPrefix: "call_",
   answerPrefix: "resp_",

@@ -1,10 +1,14 @@
+import type { Framing } from "../framing.ts";
 import type { Rejection } from "../rejection.ts";
 import type { Answer, Message, Part, Prompt, Result, WireEvent } from "../shape.ts";
 
 /** What the path says about a request. */
 export interface Route {
-  protocol: Prompt["protocol"];
-  action: "infer" | "count" | "models";
+  wire: Wire;
+  action: "infer" | "count" | "models" | "token";
+  framing: Framing;
+  model?: string | undefined;
+  stream?: boolean;
 }
 
 export interface Context {
@@ -16,7 +20,8 @@ export interface Context {
 /** The provider's side of one wire format. `Body` is what a valid request looks like; `read` checks it. */
 export interface Wire<Body = unknown> {
   cache: "marked" | "automatic";
-  bindsThinking: boolean;
+  /** What comes with a thought: a signature bound to the prefix, one that is not, one on the first call, or none. */
+  thinking: "bound" | "signed" | "on_calls" | "plain" | "unsupported";
   /** Results must come before anything else in their turn. */
   resultsFirst: boolean;
   callPrefix: string;

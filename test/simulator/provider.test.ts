@@ -3,14 +3,29 @@ import { Account, Agent, Provider, promptTokens } from "../../simulator/index.ts
 
 const MINUTE = 60_000;
 const LONG = "Keep every change small and explain it. ".repeat(700);
-const PROTOCOLS = ["anthropic", "chat", "responses"] as const;
+const WAYS_IN = [
+  "anthropic",
+  "chat",
+  "responses",
+  "gemini",
+  "converse",
+  "anthropic bedrock",
+  "anthropic vertex",
+  "gemini vertex",
+  "chat azure",
+  "responses azure",
+  "chat compatible",
+];
 const ls = { name: "bash", input: { command: "ls" } };
 
-function setUp(protocol, options = {}, rules = {}) {
+function setUp(way, options = {}, rules = {}) {
+  const [protocol, host] = way.split(" ");
+  const baseUrl = `http://simulator${host === "compatible" ? "/compatible" : ""}`;
   const provider = new Provider(rules);
   const agent = new Agent({
     protocol,
-    baseUrl: "http://simulator",
+    host,
+    baseUrl,
     fetch: provider.fetch,
     system: LONG,
     ...options,
@@ -18,7 +33,7 @@ function setUp(protocol, options = {}, rules = {}) {
   return { provider, agent };
 }
 
-describe.each(PROTOCOLS)("%s", (protocol) => {
+describe.each(WAYS_IN)("%s", (protocol) => {
   it.each([false, true])("carries a tool loop (streamed: %s)", async (stream) => {
     const { provider, agent } = setUp(protocol, { stream, thinking: true, run: () => "a.txt 🙂" });
     provider.queue({ text: "Looking 🙂 at both of them now.", calls: [ls, ls] }, ({ latest }) => ({
@@ -185,5 +200,32 @@ describe("Responses", () => {
     const { id } = await agent.say("One.");
     await new Agent({ ...agent.options, extra: { previous_response_id: id } }).say("Two.");
     expect(provider.last).toMatchObject({ extends: 0, seen: { turn: 1 } });
+  });
+});
+
+describe("Gemini", () => {
+  it("pairs calls that have no ids by their order", async () => {
+    const { provider, agent } = setUp("gemini", { stream: true, arrayStream: true });
+    provider.queue({
+      calls: [
+        { ...ls, id: "#" },
+        { ...ls, id: "#" },
+      ],
+    });
+    await agent.user("List.").step();
+    await agent.answer("first", "second").step();
+    expect(provider.last.text).not.toContain('"id"');
+    expect(provider.seen.latest.map(({ id }) => id)).toEqual(provider.seen.calls.map(({ id }) => id));
+  });
+
+  it.each([
+    [undefined, /missing a thought_signature/],
+    ["AAAA", /Corrupted/],
+  ])("rejects a call whose signature is %s", async (signature, error) => {
+    const { provider, agent } = setUp("gemini");
+    provider.queue({ calls: [ls] });
+    await agent.user("List.").step();
+    agent.pending[0].signature = signature;
+    await expect(agent.answer("a.txt").step()).rejects.toThrow(error);
   });
 });
