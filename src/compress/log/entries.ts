@@ -1,11 +1,12 @@
 import {
   CONTINUATION,
-  FAILED_TEST,
+  isAssertion,
   isChatter,
-  isSevere,
+  isEvidence,
   partsOf,
   routineKindOf,
   SECTIONS,
+  TIME,
   TRACEBACK,
 } from "./kinds.ts";
 
@@ -21,15 +22,17 @@ export interface Entry {
   isPinned: boolean;
 }
 
-/** A longer entry is judged line by line, so that the logging inside it can be thinned. */
-const MAX_WHOLE_LINES = 40;
-const PINNED_AT_EACH_END = 8;
+/** A report this short always stays whole. */
+const MAX_WHOLE_LINES = 12;
+const MIN_INNER_PASSES = 3;
+const MIN_INNER_LOG_LINES = 2;
 /** Patterns see only this much of a line, which bounds their cost. */
 export const MAX_JUDGED_CHARS = 1000;
 
 const ANY_SECTION = new RegExp(SECTIONS.map(([start]) => start.source).join("|"));
 
-function sectionEnd(messages: readonly string[], start: number, head: string): number | undefined {
+function sectionEnd(messages: readonly string[], start: number): number | undefined {
+  const head = (messages[start] as string).slice(0, MAX_JUDGED_CHARS);
   if (!ANY_SECTION.test(head)) return undefined;
   const after = SECTIONS.find(([first]) => first.test(head))?.[1];
   let end = start + 1;
@@ -52,39 +55,64 @@ function indentedEnd(messages: readonly string[], start: number): number {
   return TRACEBACK.test(messages[start] as string) ? Math.min(end + 1, messages.length) : end;
 }
 
+/** A report that is mostly the program's own logging, or a list of passes, can be thinned inside. */
+function isPadded(members: readonly Entry[]): boolean {
+  const messages = members.map(({ message }) => message.slice(0, MAX_JUDGED_CHARS));
+  if (messages.filter(routineKindOf).length >= MIN_INNER_PASSES) return true;
+  if (members.length <= MAX_WHOLE_LINES) return false;
+  const logged = members.filter(
+    ({ isTimed }, at) => (isTimed && !members[0]?.isTimed) || TIME.test(messages[at] ?? ""),
+  );
+  return logged.length >= MIN_INNER_LOG_LINES;
+}
+
+/** Splits a padded report. All but its passes and its logging is pinned, as is whatever an assertion quotes. */
+function pinnedApart(members: readonly Entry[]): Entry[] {
+  const entries: Entry[] = [];
+  let quotedBelow = Number.POSITIVE_INFINITY;
+  let loggedAt = Number.POSITIVE_INFINITY;
+  members.forEach((member, at) => {
+    const message = member.message.slice(0, MAX_JUDGED_CHARS);
+    const depth = message.search(/\S/);
+    const last = entries.at(-1);
+    if (depth >= 0 && depth <= quotedBelow)
+      quotedBelow = isAssertion(message) ? depth : Number.POSITIVE_INFINITY;
+    const isRoutine = routineKindOf(message) !== undefined;
+    const isFree = at > 0 && quotedBelow === Number.POSITIVE_INFINITY && !isEvidence(message);
+    const isLogged = isFree && ((member.isTimed && !members[0]?.isTimed) || isChatter(message));
+    if (last && isFree && !isLogged && !isRoutine && depth > loggedAt) {
+      last.lines.push(...member.lines);
+      last.message += `\n${member.message}`;
+      return;
+    }
+    entries.push({ ...member, isPinned: !isLogged && !isRoutine });
+    loggedAt = isLogged ? depth : Number.POSITIVE_INFINITY;
+  });
+  return entries;
+}
+
 export function entriesOf(lines: readonly string[]): Entry[] {
-  const singles = lines.map((line): Entry => ({ lines: [line], ...partsOf(line), isPinned: false }));
+  const singles = lines.map((line): Entry => {
+    const { origin, isTimed, message } = partsOf(line);
+    return { lines: [line], origin, isTimed, message, isPinned: false };
+  });
   const messages = singles.map((single) => single.message);
   const entries: Entry[] = [];
   for (let start = 0, end = 0; start < lines.length; start = end) {
     const first = singles[start] as Entry;
-    const head = first.message.slice(0, MAX_JUDGED_CHARS);
-    const section = sectionEnd(messages, start, head);
-    end = section ?? indentedEnd(messages, start);
+    end = sectionEnd(messages, start) ?? indentedEnd(messages, start);
     if (end === start + 1) {
       entries.push(first);
       continue;
     }
     const members = singles.slice(start, end);
-    const judged = members.map((member) => member.message.slice(0, MAX_JUDGED_CHARS));
-    const isFailure =
-      section !== undefined || FAILED_TEST.test(head) || TRACEBACK.test(head) || isSevere(head);
-    const routine = judged.map((message) => routineKindOf(message) !== undefined);
-    if (members.length <= MAX_WHOLE_LINES && routine.filter(Boolean).length < 3) {
+    if (isPadded(members)) for (const entry of pinnedApart(members)) entries.push(entry);
+    else
       entries.push({
         ...first,
         lines: lines.slice(start, end),
         message: messages.slice(start, end).join("\n"),
       });
-      continue;
-    }
-    members.forEach((member, at) => {
-      const isNearEnd = Math.min(at, members.length - 1 - at) < PINNED_AT_EACH_END;
-      const isNoise =
-        routine[at] ||
-        (isChatter(member.lines[0]?.slice(0, MAX_JUDGED_CHARS) ?? "") && !(isFailure && isNearEnd));
-      entries.push({ ...member, isPinned: !isNoise });
-    });
   }
   return entries;
 }

@@ -10,11 +10,16 @@ import { type Template, templatesOf, VALUE } from "./templates.ts";
 /** Shorter output is not bulk. */
 const MIN_BULK_CHARS = 2000;
 const MIN_LOG_SHARE = 0.15;
-const MIN_UNMARKED_LINES = 200;
+const MIN_UNMARKED_LINES = 50;
 /** A run's verdict is at its end, in whatever words. */
 const KEPT_AT_END = 3;
 const KEPT_OF_LONG_LINE = 800;
-const MAX_PLACES = 200;
+const MAX_PLACES = 500;
+/** An ordinary line that recurs less often gets no count of its own: the counts would bury the log. */
+const MIN_COUNTED = 4;
+/** In a long log the rare lines are the interesting ones, and cheap: they stay, with their own values. */
+const RARE_SHARE = 0.005;
+const MAX_RARE = 3;
 const MAX_NAMED_ENTRIES = 20;
 /** A count is about this long, and has to replace something longer. */
 const COUNT_CHARS = 40;
@@ -65,9 +70,11 @@ function placesOf(entries: readonly Entry[]): string {
   return files.join("; ") + (found.length > MAX_PLACES ? `; and ${found.length - MAX_PLACES} more` : "");
 }
 
-function noteOn({ kind }: Template, dropped: readonly Entry[]): string {
+function noteOn({ kind }: Template, dropped: readonly Entry[]): string | undefined {
   if (kind === "diagnostic") return marker(`${dropped.length} more, at ${placesOf(dropped)}`);
-  return marker(`${dropped.length} more like this`);
+  return kind === "plain" && dropped.length < MIN_COUNTED
+    ? undefined
+    : marker(`${dropped.length} more like this`);
 }
 
 function thin(lines: readonly string[], context: CallContext): { lines: string[]; omitted: string[] } {
@@ -75,10 +82,13 @@ function thin(lines: readonly string[], context: CallContext): { lines: string[]
   const kept = new Set(namedEntries(entries, context));
   for (let back = 1; back <= KEPT_AT_END; back++) kept.add(entries.length - back);
   const gone = new Set<number>();
-  const notes = new Map<number, string>();
+  const notes = new Map<number, string | undefined>();
   let count = 0;
   for (const template of templatesOf(entries)) {
-    const examples = new Set(examplesOf(template, entries));
+    const { members } = template;
+    const isRare = members.length <= Math.min(MAX_RARE, RARE_SHARE * entries.length);
+    const wordings = isRare ? Map.groupBy(members, (index) => entries[index]?.message).values() : [];
+    const examples = new Set([...examplesOf(template, entries), ...[...wordings].map(([first]) => first)]);
     const indexes = template.members.filter((index) => !examples.has(index) && !kept.has(index));
     const dropped = indexes.map((index) => entries[index] as Entry);
     const droppedLines = dropped.flatMap((entry) => entry.lines);
@@ -103,7 +113,7 @@ function thin(lines: readonly string[], context: CallContext): { lines: string[]
     if (note) shown.push(note);
   });
   const omitted = [
-    count ? `${count} of ${lines.length} lines, each counted under an earlier one like it` : "",
+    count ? `${count} of ${lines.length} lines, each like an earlier one` : "",
     clipped ? `parts of ${counted(clipped, "long line")}` : "",
   ];
   return { lines: shown, omitted: omitted.filter(Boolean) };

@@ -4,7 +4,7 @@ function anyOf(patterns: RegExp[], flags = ""): RegExp {
   return new RegExp(patterns.map((pattern) => pattern.source).join("|"), flags);
 }
 
-const TIME =
+export const TIME =
   /(?:(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d |\d\d[-/.]\d\d[-/.]\d{2,4},? )?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?)/;
 /** What a runner puts before every line: a CI job and step, a container's name, a task's tag, the time. */
 const PREFIX = new RegExp(
@@ -97,12 +97,17 @@ export function isLogLike(line: string): boolean {
   return routineKindOf(message) !== undefined || diagnosticOf(message) !== undefined;
 }
 
-const SENTENCE = /^\s*(?:\S+ )?[A-Z][a-z]+:? \S+ \S/;
-const ASSERTION = /^\s*(?:[-+>E] |\S*test\S*:\d+)|\b(?:expect|want|got|actual|received|should)/i;
+/** A line that compares values. What is indented under it is one of them. */
+export function isAssertion(message: string): boolean {
+  return /\b(?:expect|assert|want|got\b|actual|received|should|diff\b)/i.test(message);
+}
 
-/** Whether a line inside a long failure is the program's own logging, and not the failure's message or trace. */
-export function isChatter(line: string): boolean {
-  return (
-    (SENTENCE.test(line) || TIME.test(line)) && !ASSERTION.test(line) && !FRAME.test(line) && !isSevere(line)
-  );
+/** A line that may be a failure's message or trace: a problem, a frame, or a line of a test file or of a diff. */
+export function isEvidence(message: string): boolean {
+  return isSevere(message) || FRAME.test(message) || /^\s*(?:[>E] |\S*(?:test|spec)\S*:\d)/i.test(message);
+}
+
+/** A line that reads as a program's own logging: a sentence, or anything with a time in it. */
+export function isChatter(message: string): boolean {
+  return /^\s*(?:(?:✓|\[\w+\]) )?[A-Z][a-z]+ \S+ \S/.test(message) || TIME.test(message);
 }
