@@ -5,7 +5,7 @@ import type { Column } from "./column.ts";
 const NAME = /[\p{L}\p{N}]+(?:[-_.@:]+[\p{L}\p{N}]+)*/gu;
 const WORD = /[\p{L}\p{N}]{4,}/gu;
 /** Scripts that put no spaces between words. */
-export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const MAX_UNSPACED_NAME = 40;
 
 /** The mentioned terms that a value holds: whole, as one of its words, or as its start ("2024-03", "api"). */

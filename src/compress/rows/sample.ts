@@ -57,12 +57,28 @@ export function shown<Row>(rows: Row[], sample: Sample | undefined): Row[] {
   return sample ? sample.kept.map((row) => rows[row] as Row) : rows;
 }
 
-/** The lines of the shown rows, with each gap marked, so that no two look adjacent unless they were. */
-export function withGaps(lines: string[], sample: Sample | undefined): string[] {
-  if (!sample) return lines;
-  const marked = sample.kept.flatMap((row, at) => {
-    const gap = row - (sample.kept[at - 1] ?? -1) - 1;
-    return gap > 0 ? [`… ${gap} more`, lines[at] as string] : [lines[at] as string];
-  });
-  return [...marked, sample.summary];
+/**
+ * The lines of the shown rows, with each gap marked, so that no two look adjacent unless they were.
+ * `strays` are lines that are not rows, by the number of rows above them. They all keep their places.
+ */
+export function withGaps(
+  lines: string[],
+  sample: Sample | undefined,
+  strays?: Map<number, string[]>,
+): string[] {
+  const total = sample?.total ?? lines.length;
+  const marked: string[] = [];
+  for (let row = 0, next = 0, gap = 0; row <= total; row++) {
+    const isShown = row < total && (!sample || sample.kept[next] === row);
+    const between = strays?.get(row);
+    if (gap > 0 && (isShown || between)) {
+      marked.push(`… ${gap} more`);
+      gap = 0;
+    }
+    if (sample && row === total) marked.push(sample.summary);
+    for (const line of between ?? []) marked.push(line);
+    if (isShown) marked.push(lines[next++] as string);
+    else gap++;
+  }
+  return marked;
 }

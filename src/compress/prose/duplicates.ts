@@ -1,0 +1,43 @@
+import { marker } from "../marker.ts";
+import type { Sentence } from "./sentences.ts";
+
+const MIN_PASSAGE_CHARS = 200;
+const OPENING_CHARS = 40;
+
+/** The first words, as far as a marker can hold them. */
+function openingOf({ text }: Sentence): string {
+  return text
+    .slice(0, OPENING_CHARS)
+    .replace(/[[\]\r\n].*|[\ud800-\udbff]$/s, "")
+    .replace(/\s+/g, " ");
+}
+
+/**
+ * Replaces each run of sentences that has already been shown, as overlapping chunks produce, by a
+ * pointer to it. A pointer quotes an opening that no earlier sentence has, so it has one meaning.
+ */
+export function withoutDuplicates(sentences: Sentence[]): Sentence[] {
+  const kept: Sentence[] = [];
+  const firstWithOpening = new Map<string, number>();
+  for (let at = 0; at < sentences.length; ) {
+    const opening = openingOf(sentences[at] as Sentence);
+    const source = firstWithOpening.get(opening) ?? kept.length;
+    let [count, chars] = [0, 0];
+    for (; opening.length >= OPENING_CHARS / 2; count++) {
+      const [earlier, again] = [kept[source + count], sentences[at + count]];
+      if (!earlier || !again || again.isFixed || earlier.text !== again.text) break;
+      chars += again.text.length + 1;
+    }
+    if (chars >= MIN_PASSAGE_CHARS) {
+      const text = marker(
+        `the same ${count === 1 ? "sentence" : `${count} sentences`} as above, from "${opening}…"`,
+      );
+      at += count;
+      kept.push({ text, space: sentences[at - 1]?.space ?? "", isFixed: true });
+    } else {
+      firstWithOpening.set(opening, source);
+      kept.push(sentences[at++] as Sentence);
+    }
+  }
+  return kept;
+}

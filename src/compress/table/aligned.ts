@@ -1,0 +1,114 @@
+import { isRule } from "./boxed.ts";
+import {
+  type Grid,
+  isRow,
+  MAX_COLUMNS,
+  MAX_HEADER_CHARS,
+  MAX_TITLE_LINES,
+  MIN_ROWS,
+  mostlyFits,
+  repeatsLabel,
+} from "./grid.ts";
+
+/** Where a column's label stands in the header, and where the column itself starts. */
+interface Span {
+  from: number;
+  labelStart: number;
+  labelEnd: number;
+}
+
+/** Columns are found from this many rows. Later rows that break them stay as they are. */
+const SURVEYED_ROWS = 2000;
+/** The share of rows that may run across a gap between columns. */
+const MAX_OVERRUN = 0.15;
+
+const LOG_LEVEL = /\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|PASS|FAIL)\b/;
+
+/** Most words start with a capital, or a rule underlines them. None is a number or the key of "Key:  value". */
+function isHeader(line: string, next: string): boolean {
+  if (line.length > MAX_HEADER_CHARS || !/\S {2,}\S/.test(line) || /[\t{};="]|: |(?:^| )\d/.test(line))
+    return false;
+  const words = line.trim().split(/ +/);
+  if (words.length > MAX_COLUMNS || words.some((word) => word.length > 40)) return false;
+  if (isRule(next)) return true;
+  const labels = words.filter((word) => /^[%#]?[\p{Lu}\p{Lo}]/u.test(word));
+  return labels.length >= 0.7 * words.length && !LOG_LEVEL.test(words[0] as string);
+}
+
+function spansOf(header: string, rows: string[]): Span[] {
+  const filled = new Uint32Array(header.length);
+  for (const row of rows) {
+    const width = Math.min(row.length, header.length);
+    for (let at = 0; at < width; at++) if (row.charCodeAt(at) !== 32) filled[at] = (filled[at] as number) + 1;
+  }
+
+  const spans: Span[] = [];
+  for (const { 0: word, index: labelStart } of header.matchAll(/[^ ]+/g)) {
+    const labelEnd = labelStart + word.length;
+    const last = spans.at(-1);
+    if (!last) {
+      spans.push({ from: 0, labelStart, labelEnd });
+      continue;
+    }
+    const gap = filled.subarray(last.labelEnd, labelStart);
+    const overrun = Math.min(...gap);
+    // The second word of a label such as "CONTAINER ID" has nothing of its own beneath it.
+    const isSecondWord = gap.length === 1 && !filled.subarray(labelStart, labelEnd).some(Boolean);
+    if (isSecondWord || overrun > MAX_OVERRUN * rows.length) last.labelEnd = labelEnd;
+    else spans.push({ from: last.labelEnd + gap.lastIndexOf(overrun) + 1, labelStart, labelEnd });
+  }
+  return spans;
+}
+
+/** A row's cells, if each stands under its own label. Indentation in the outer columns draws trees, and stays. */
+function cellsUnder(line: string, spans: Span[], keepsIndent: boolean[]): string[] | undefined {
+  const cells: string[] = [];
+  for (const [at, { from, labelStart, labelEnd }] of spans.entries()) {
+    if (from > 0 && from <= line.length && line[from - 1] !== " ") return undefined;
+    const padded = line.slice(from, spans[at + 1]?.from).trimEnd();
+    const cell = padded.trimStart();
+    const end = from + padded.length;
+    const start = end - cell.length;
+    if (cell && keepsIndent[at] && start > labelStart) cells.push(line.slice(labelStart, end));
+    else if (cell && (start >= labelEnd || end <= labelStart)) return undefined;
+    else cells.push(cell);
+  }
+  return cells;
+}
+
+function readFrom(lines: string[], start: number): Grid | undefined {
+  const [header = "", next = ""] = lines.slice(start, start + 2);
+  if (!isHeader(header, next)) return undefined;
+  const rows = lines.slice(start + (isRule(next) ? 2 : 1));
+  const surveyed = rows.slice(0, SURVEYED_ROWS);
+  const spans = rows.length < MIN_ROWS ? [] : spansOf(header, surveyed);
+  if (spans.length < 2) return undefined;
+
+  const keepsIndent = spans.map(({ labelEnd }, at) => {
+    if (at > 0 && at < spans.length - 1) return false;
+    const endsWithLabel = (row: string): boolean => /^\S(?: |$)/.test(row.slice(labelEnd - 1, labelEnd + 1));
+    return surveyed.filter(endsWithLabel).length < 0.9 * surveyed.length;
+  });
+  const hasWideGaps = header.trim().split(/ {2,}/).length === spans.length;
+  const body = rows.map((line) => {
+    if (line.includes("\t")) return line;
+    const cells = cellsUnder(line, spans, keepsIndent);
+    if (cells) return cells;
+    // Wide characters and overlong cells shift the rest of a row. Its gaps may still be unmistakable.
+    const pieces = line.trimEnd().split(/ {2,}/);
+    return hasWideGaps && pieces.length === spans.length && pieces[0] !== "" ? pieces : line;
+  });
+  if (!mostlyFits(body)) return undefined;
+  const labels = spans.map(({ labelStart, labelEnd }) => header.slice(labelStart, labelEnd));
+  if (repeatsLabel(labels, body.slice(0, SURVEYED_ROWS).filter(isRow))) return undefined;
+  return { above: lines.slice(0, start), header: labels, lines: body, separator: "\t", wasPadded: true };
+}
+
+/** Columns lined up with spaces under a header, as kubectl, ps and docker print them. */
+export function readAligned(lines: string[]): Grid | undefined {
+  for (let start = 0; start < Math.min(lines.length, MAX_TITLE_LINES); start++) {
+    const grid = readFrom(lines, start);
+    if (grid) return grid;
+  }
+  return undefined;
+}

@@ -1,0 +1,93 @@
+import {
+  type Grid,
+  isRow,
+  MAX_COLUMNS,
+  MAX_HEADER_CHARS,
+  MAX_TITLE_LINES,
+  MIN_ROWS,
+  mostlyFits,
+  repeatsLabel,
+  textOf,
+} from "./grid.ts";
+
+const DELIMITERS = ["\t", ";", ",", "|"];
+const TRIAL_LINES = 12;
+/** A quote that stays open for longer is taken to be an ordinary character. */
+const MAX_RECORD_LINES = 50;
+/** A few words that name something, or a year. Not a number, a time, a path, a sentence or code. */
+const LABEL = /^(?:(?:19|20)\d\d(?:-\d\d)?|[\p{L}_#%$@](?!.*(?:[{}=;]|\/\/|:\S|\/.*\/|\d\d:)).*)$/u;
+
+const isLabel = (text: string): boolean =>
+  text.length <= 60 && text.split(" ").length <= 8 && LABEL.test(text);
+
+/** The cells of one record, still quoted; nothing if it ends inside a quoted cell. */
+function cellsOf(record: string, delimiter: string): string[] | undefined {
+  if (!record.includes('"')) return record.split(delimiter);
+  const cells: string[] = [];
+  for (let start = 0; start <= record.length; ) {
+    let from = start;
+    while (record[from] === " ") from++;
+    while (record[from] === '"') {
+      from = record.indexOf('"', from + 1) + 1;
+      if (from === 0) return undefined;
+    }
+    const next = record.indexOf(delimiter, from);
+    const end = next < 0 ? record.length : next;
+    cells.push(record.slice(start, end));
+    start = end + 1;
+  }
+  return cells;
+}
+
+function recordsOf(lines: string[], delimiter: string, width: number): Grid["lines"] {
+  const records: Grid["lines"] = [];
+  let searchedTo = 0;
+  for (let at = 0; at < lines.length; at++) {
+    const line = lines[at] as string;
+    let cells = cellsOf(line, delimiter);
+    if (!cells && at >= searchedTo) {
+      // The record goes on for as long as a quote is open. Its lines are not searched a second time.
+      const following = lines.slice(at + 1, at + MAX_RECORD_LINES);
+      const last = following.findIndex((next) => cellsOf(`"${next}`, delimiter));
+      cells = last < 0 ? undefined : cellsOf([line, ...following.slice(0, last + 1)].join("\n"), delimiter);
+      if (cells?.length === width) at += last + 1;
+      else searchedTo = at + MAX_RECORD_LINES;
+    }
+    records.push(cells?.length === width ? cells : line);
+  }
+  return records;
+}
+
+function isHeader(cells: string[], rows: string[][]): boolean {
+  const labels = cells.map(textOf).filter(Boolean);
+  if (labels.length < Math.max(2, cells.length / 2) || !labels.every(isLabel)) return false;
+  return !repeatsLabel(cells, rows);
+}
+
+function readFrom(lines: string[], start: number, delimiter: string): Grid | undefined {
+  const line = lines[start] as string;
+  const first = line.length <= MAX_HEADER_CHARS && line.includes(delimiter) && cellsOf(line, delimiter);
+  if (!first || first.length < 2 || first.length > MAX_COLUMNS) return undefined;
+  const trial = recordsOf(lines.slice(start + 1, start + 1 + TRIAL_LINES), delimiter, first.length).filter(
+    isRow,
+  );
+  if (trial.length < MIN_ROWS) return undefined;
+
+  const header = isHeader(first, trial) ? first : undefined;
+  // Commas are everywhere, and tabs indent code: without a header, only a plain TSV is believed.
+  if (!header && (delimiter !== "\t" || first.length < 3 || !/^[^\s\d]/.test(line))) return undefined;
+  const body = recordsOf(lines.slice(header ? start + 1 : start), delimiter, first.length);
+  if (!mostlyFits(body)) return undefined;
+  return { above: lines.slice(0, start), header, lines: body, separator: delimiter, wasPadded: false };
+}
+
+/** CSV, TSV and their relatives. Cells keep their quotes, so rows that are shown whole are exact. */
+export function readDelimited(lines: string[]): Grid | undefined {
+  for (let start = 0; start < Math.min(lines.length, MAX_TITLE_LINES); start++) {
+    for (const delimiter of DELIMITERS) {
+      const grid = readFrom(lines, start, delimiter);
+      if (grid) return grid;
+    }
+  }
+  return undefined;
+}

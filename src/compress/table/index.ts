@@ -1,0 +1,50 @@
+import { Sampler } from "../rows/sample.ts";
+import type { Compressor } from "../types.ts";
+import { readAligned } from "./aligned.ts";
+import { readBoxed } from "./boxed.ts";
+import { readDelimited } from "./delimited.ts";
+import { type Grid, MIN_ROWS } from "./grid.ts";
+import { writeGrid } from "./write.ts";
+
+/** Text with no table in this many lines is declined without being read further. */
+const SCOUTED_LINES = 60;
+const LINE_BREAK = /\r?\n/;
+
+/** A padded table ends at a blank line, and another may follow it. */
+function paragraphsOf(lines: string[]): string[][] {
+  const paragraphs: string[][] = [[]];
+  for (const line of lines) {
+    if (line === "") paragraphs.push([line], []);
+    else paragraphs.at(-1)?.push(line);
+  }
+  return paragraphs;
+}
+
+function readPadded(lines: string[]): Grid | undefined {
+  return lines.length > MIN_ROWS ? (readBoxed(lines) ?? readAligned(lines)) : undefined;
+}
+
+/** CSV, TSV, and tables that are padded or drawn for a terminal. */
+export const table: Compressor = {
+  name: "table",
+  compress(original, context) {
+    const source = original.replace(/^\uFEFF/, "");
+    const opening = source.split(LINE_BREAK, SCOUTED_LINES);
+    const isPadded = paragraphsOf(opening).some(readPadded);
+    if (!isPadded && !readDelimited(opening)) return undefined;
+
+    const lines = source.split(LINE_BREAK);
+    const sampler = new Sampler(context);
+    let rewritten = 0;
+    const view = (isPadded ? paragraphsOf(lines) : [lines]).flatMap((part) => {
+      const grid = isPadded ? readPadded(part) : readDelimited(part);
+      const written = grid && writeGrid(grid, sampler);
+      if (written) rewritten += part.length;
+      return written ?? part;
+    });
+    const text = view.join("\n");
+    // A small table inside a long log should not keep the log from its own compressor.
+    const isWorthwhile = rewritten >= lines.length / 4 && text.length < original.length;
+    return isWorthwhile ? sampler.viewOf(text) : undefined;
+  },
+};
