@@ -3,15 +3,17 @@ import { isSearch, showsEditableFile } from "./call.ts";
 import { diff } from "./diff.ts";
 import { applied, type Draft, joined, untouched } from "./draft.ts";
 import { documentsIn, type Literal, literalsIn, type Span } from "./embedded.ts";
+import { json } from "./json/index.ts";
 import { log } from "./log/index.ts";
 import { terminal } from "./log/terminal.ts";
 import { marker } from "./marker.ts";
 import { repeats } from "./repeats/index.ts";
 import { search } from "./search/index.ts";
+import { looksLikeCode, splitLines } from "./text.ts";
 import type { CallContext, Compressor } from "./types.ts";
 
 /** The first to recognise a text takes it, so the stricter formats come first. */
-const BY_CONTENT: readonly Compressor[] = [diff, log, search];
+const BY_CONTENT: readonly Compressor[] = [diff, json, log, search];
 const FOR_FILES: readonly Compressor[] = [];
 /** Envelopes within envelopes are opened this far. */
 const MAX_DEPTH = 4;
@@ -41,10 +43,14 @@ function opened(text: string, literals: readonly Literal[], context: CallContext
   const envelope = pieces.map((piece, i) =>
     literals[i] ? `${piece}"${marker(nameOf(literals[i].value))}"` : piece,
   );
+  const cut = (value: string): string =>
+    literals.some((it) => it.isCut && it.value === value) ? ", which came cut short" : "";
   const isBare = !pieces.join("").trim();
   const head = isBare ? "" : `${envelope.join("").trimEnd()}\n`;
   const texts = values.flatMap((value, i) => [
-    untouched(`${i ? "\n" : ""}${marker(`${isBare ? "a JSON string" : nameOf(value)}, unescaped`)}\n`),
+    untouched(
+      `${i ? "\n" : ""}${marker(`${isBare ? "a JSON string" : nameOf(value)}, unescaped${cut(value)}`)}\n`,
+    ),
     byContent(value, context, depth + 1),
   ]);
   const savedChars = literals.reduce((sum, { start, end, value }) => sum + end - start - value.length, 0);
@@ -80,7 +86,8 @@ function byContent(text: string, context: CallContext, depth: number): Draft {
   const documents = mayOpen ? documentsIn(clean.text) : [];
   if (documents.length === 0 || documents.length > MAX_DOCUMENTS) return clean;
   const pieces = around(clean.text, documents);
-  if (!pieces.join("").trim() && documents.length === 1) return clean;
+  const rest = pieces.join("");
+  if (rest.trim() ? looksLikeCode(splitLines(rest).lines) : documents.length === 1) return clean;
   const parts = pieces.flatMap((piece, i) => [
     piece,
     clean.text.slice(documents[i]?.start ?? 0, documents[i]?.end ?? 0),

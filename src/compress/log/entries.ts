@@ -1,8 +1,10 @@
 import {
   CONTINUATION,
+  FAILED_TEST,
   isAssertion,
   isChatter,
   isEvidence,
+  isSevere,
   partsOf,
   routineKindOf,
   SECTIONS,
@@ -78,7 +80,9 @@ function pinnedApart(members: readonly Entry[]): Entry[] {
     if (depth >= 0 && depth <= quotedBelow)
       quotedBelow = isAssertion(message) ? depth : Number.POSITIVE_INFINITY;
     const isRoutine = routineKindOf(message) !== undefined;
-    const isFree = at > 0 && quotedBelow === Number.POSITIVE_INFINITY && !isEvidence(message);
+    // Rust and others give a panic's message on the line after it.
+    const isMessage = at > 0 && isSevere(members[at - 1]?.message.slice(0, MAX_JUDGED_CHARS) ?? "");
+    const isFree = at > 0 && !isMessage && quotedBelow === Number.POSITIVE_INFINITY && !isEvidence(message);
     const isLogged = isFree && ((member.isTimed && !members[0]?.isTimed) || isChatter(message));
     if (last && isFree && !isLogged && !isRoutine && depth > loggedAt) {
       last.lines.push(...member.lines);
@@ -98,9 +102,15 @@ export function entriesOf(lines: readonly string[]): Entry[] {
   });
   const messages = singles.map((single) => single.message);
   const entries: Entry[] = [];
+  let followsFailure = false;
   for (let start = 0, end = 0; start < lines.length; start = end) {
     const first = singles[start] as Entry;
     end = sectionEnd(messages, start) ?? indentedEnd(messages, start);
+    // Some runners print the message unindented, on the line after the test's name.
+    const isMessage = followsFailure && !routineKindOf(first.message.slice(0, MAX_JUDGED_CHARS));
+    followsFailure =
+      end === start + 1 && !first.isTimed && FAILED_TEST.test(first.message.slice(0, MAX_JUDGED_CHARS));
+    first.isPinned = isMessage;
     if (end === start + 1) {
       entries.push(first);
       continue;

@@ -1,5 +1,6 @@
 import { clip } from "../clip.ts";
 import { counted, marker } from "../marker.ts";
+import { mentionsOf } from "../mentions.ts";
 import { looksLikeCode, shareOf, splitLines } from "../text.ts";
 import type { CallContext, Compressor, View } from "../types.ts";
 import { type Entry, entriesOf, MAX_JUDGED_CHARS } from "./entries.ts";
@@ -42,18 +43,20 @@ function isMonotonous(lines: readonly string[]): boolean {
   return sentences >= 0.9 && shapes.size <= sampled / 10;
 }
 
-/** Entries that hold an id or a number which the person's last message also holds. */
-function namedEntries(entries: readonly Entry[], { userText = "" }: CallContext): number[] {
+/** Entries that hold an id or a number which the call or the person's last message also holds. */
+function namedEntries(entries: readonly Entry[], context: CallContext): number[] {
   const names = new Set(
-    userText
-      .slice(0, 4000)
+    mentionsOf(context)
       .match(VALUE)
       ?.filter((name) => name.length >= 4),
   );
   const left = new Map([...names].map((name) => [name, MAX_NAMED_ENTRIES]));
   if (left.size === 0) return [];
   return entries.flatMap(({ message }, index) => {
-    const name = message.match(VALUE)?.find((value) => left.get(value));
+    const name = message
+      .toLowerCase()
+      .match(VALUE)
+      ?.find((value) => left.get(value));
     if (name) left.set(name, (left.get(name) ?? 0) - 1);
     return name ? [index] : [];
   });

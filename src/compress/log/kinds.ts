@@ -54,6 +54,10 @@ export function routineKindOf(message: string): string | undefined {
 export const FAILED_TEST =
   /^\s*(?:--- FAIL: |FAIL(?:ED)?\b|ERROR:? +\S+(?:::| \()|not ok \d|[●✗✘✕✖×] |\d+\) \S|\[ +FAILED +\]|Failed \S+ \[)|\bFAILED\b|<<< (?:FAILURE|ERROR)/;
 
+/** A test's own message, whose values are its point. */
+export const COMPARISON =
+  /_test\.\w+:\d|\bexpected\b.{0,200}\b(?:got|but|actual)\b|\bgot\b.{0,200}\bwant|AssertionError/i;
+
 /** Reports that are not indented under their first line, each with the line that comes after its last. */
 export const SECTIONS: [start: RegExp, after: RegExp][] = [
   [/^_{3,} \S.* _{3,}$/, /^(?:_{3,} [^_]|={3,})/],

@@ -1,5 +1,5 @@
 import { type Entry, MAX_JUDGED_CHARS } from "./entries.ts";
-import { diagnosticOf, FAILED_TEST, isSevere, routineKindOf, TOTAL } from "./kinds.ts";
+import { COMPARISON, diagnosticOf, FAILED_TEST, isSevere, routineKindOf, TOTAL } from "./kinds.ts";
 
 export type Kind = "routine" | "plain" | "total" | "severe" | "diagnostic" | "exact";
 
@@ -30,7 +30,7 @@ function shapeOf({ message, origin, lines }: Entry, masked: string): Shape {
   const routine = lines.length === 1 && routineKindOf(head);
   if (routine) return { kind: "routine", key: routine };
   if (diagnosticOf(head)) return { kind: "diagnostic" };
-  if (FAILED_TEST.test(head)) return { kind: "exact" };
+  if (FAILED_TEST.test(head) || COMPARISON.test(message.slice(0, MAX_JUDGED_CHARS))) return { kind: "exact" };
   if (isSevere(origin + message)) return { kind: "severe", key: masked.replace(NAMED_ID, "$1#") };
   const key = message.replace(VALUE_OR_PATH, "#").replace(NAMED_ID, "$1#");
   // With no wording at all, the values are the content.

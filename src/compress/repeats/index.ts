@@ -1,13 +1,14 @@
 import { describeCall } from "../call.ts";
 import { marker } from "../marker.ts";
 import type { Compressor, Source } from "../types.ts";
-import { type Line, linesOf } from "./lines.ts";
+import { isTelling, type Line, linesOf } from "./lines.ts";
 import { findRuns, type Reading, type Run } from "./runs.ts";
 
 /** A longer line is too dear to show only as a landmark. */
 const MAX_LANDMARK_CHARS = 200;
 /** A reference must replace this many times its own length: following it takes the model some effort. */
 const MIN_GAIN = 1.6;
+const STAGE_LINES = 30;
 const CALL_ID_TAIL = 6;
 
 /** Shrinks a run so that its first and last worded lines stay in view, as context and as landmarks. */
@@ -20,6 +21,20 @@ function withoutLandmarks(run: Run, lines: readonly Line[]): Run {
   const head = reach(bodies);
   const length = run.length - head - reach(bodies.toReversed());
   return { ...run, start: run.start + head, from: run.from + head, length };
+}
+
+/** Where only this result has line numbers, the model wanted them: one line stays every so often to count from. */
+function inStages(run: Run, lines: readonly Line[]): Run[] {
+  const gainsNumbers =
+    lines[run.start]?.number !== undefined && run.reading.lines[run.from]?.number === undefined;
+  if (!gainsNumbers) return [run];
+  const stages: Run[] = [];
+  for (let done = 0, end = 0; done < run.length; done = end + 1) {
+    end = run.length - done < 1.5 * STAGE_LINES ? run.length : done + STAGE_LINES;
+    while (end < run.length && !isTelling(lines[run.start + end] as Line)) end++;
+    stages.push({ ...run, start: run.start + done, from: run.from + done, length: end - done });
+  }
+  return stages;
 }
 
 const ambiguousNumbers = new WeakMap<Reading, Set<number | undefined>>();
@@ -68,8 +83,9 @@ export const repeats: Compressor = {
     const used = new Set<string>();
     let previous: Source | undefined;
     let done = 0;
-    for (const found of findRuns(lines, earlier)) {
-      const run = withoutLandmarks(found, lines);
+    for (const run of findRuns(lines, earlier).flatMap((found) =>
+      inStages(withoutLandmarks(found, lines), lines),
+    )) {
       if (run.length < 1) continue;
       const { source } = run.reading;
       const { number } = lines[run.start] as Line;
