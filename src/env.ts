@@ -11,8 +11,8 @@ export interface Env {
   TRIMTAB_ADMIN_TOKEN?: string;
   /** Wraps every tenant's data key. */
   TRIMTAB_SECRET?: string;
-  /** Also tried when unwrapping, for the length of a rotation. */
-  TRIMTAB_PREVIOUS_SECRET?: string;
+  /** The secret that a rotation is moving to. A Worker secret cannot be read back, so the old one stays put. */
+  TRIMTAB_NEXT_SECRET?: string;
   /** The origin of every default upstream, in place of the providers' own. */
   TRIMTAB_DEFAULT_UPSTREAM?: string;
   /** "true", or the comma-separated origins that may be used although they are not public HTTPS. */

@@ -17,6 +17,8 @@ export const ADMINS: Roles = ["operator", "admin"];
 export const READERS: Roles = ["operator", "admin", "member"];
 /** Those who own content. */
 export const SENDERS: Roles = ["admin", "member"];
+/** Those who may see the whole tenant's figures. */
+export const FIGURES: Roles = ["operator", "admin", "viewer"];
 export const EVERYONE: Roles = ["operator", "admin", "member", "viewer"];
 
 interface Spec<Query, Body, Result> {

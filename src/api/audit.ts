@@ -8,7 +8,7 @@ const recordSchema = z
     id: z.int(),
     at: timeField,
     tenantId: z.string().nullable().describe("Null for a change to the whole deployment."),
-    actor: z.string().describe('"operator", "cron", a key\'s id or an e-mail address.'),
+    actor: z.string().describe('"operator", a key\'s id or an e-mail address.'),
     action: z.string(),
     target: z.string(),
     detail: z.looseObject({}),

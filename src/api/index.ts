@@ -5,6 +5,7 @@ import { callerOf } from "../tenancy/caller.ts";
 import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./app.ts";
 import { auditLog } from "./audit.ts";
 import { conversations } from "./conversations.ts";
+import { deletion } from "./deletion.ts";
 import { domains } from "./domains.ts";
 import { errorResponse } from "./errors.ts";
 import { health } from "./health.ts";
@@ -14,6 +15,7 @@ import { keys } from "./keys.ts";
 import { layers } from "./layers.ts";
 import { people } from "./people.ts";
 import { session } from "./session.ts";
+import { status } from "./status.ts";
 import { findTenant, tenants } from "./tenants.ts";
 import { upstreams } from "./upstreams.ts";
 import { usage } from "./usage.ts";
@@ -42,8 +44,9 @@ const groups: Record<string, Endpoint[]> = {
   audit: [auditLog],
   usage: [...usage, ...holdout],
   conversations,
+  deletion,
   session,
-  service: [health, document],
+  service: [...status, health, document],
 };
 
 async function admit(c: ApiContext, { roles }: Endpoint): Promise<void> {

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { DEFAULT_POLICY, policySchema } from "../conversation/policy.ts";
+import type { Env } from "../env.ts";
+import { shortenOriginals } from "../originals/retention.ts";
 import { hasBudget, limitsSchema, NO_LIMITS } from "../tenancy/limits/schema.ts";
 import { layered, pauseOf } from "../tenancy/principal.ts";
 import { DEFAULT_SETTINGS, pauseSchema, settingsSchema } from "../tenancy/settings.ts";
@@ -16,6 +18,7 @@ import {
 import { findKey } from "./keys.ts";
 
 type Values = Record<string, unknown>;
+type Shown = { overrides: Values; effective: Values };
 
 /** A JSON column that holds only what was set, and is read over the levels above it. */
 interface Layer {
@@ -26,6 +29,7 @@ interface Layer {
   writers?: Endpoint["roles"];
   /** Fields that this caller may not change. */
   locked?(c: ApiContext): string[];
+  afterChange?(env: Env, id: string, before: Values, after: Values): Promise<void>;
 }
 
 const LEVELS = {
@@ -64,6 +68,10 @@ const settings: Layer = {
     const capped = caller.principal.meters.some((meter) => meter.of === "tenant" && hasBudget(meter.limits));
     return ["storageQuotaBytes", "auditRetentionDays", ...(capped ? ["prices"] : [])];
   },
+  async afterChange(env, tenantId, before, after) {
+    const days = Number(after.originalsRetentionDays);
+    if (days < Number(before.originalsRetentionDays)) await shortenOriginals(env, tenantId, days);
+  },
 };
 
 /** The row that a route names, and the layer's column at each level down to that row. */
@@ -84,7 +92,7 @@ async function locate(
   return { id: keyId ?? tenantId ?? "deployment", tenantId: tenantId ?? null, columns };
 }
 
-async function show(c: ApiContext, layer: Layer): Promise<{ overrides: Values; effective: Values }> {
+async function show(c: ApiContext, layer: Layer): Promise<Shown> {
   const { columns } = await locate(c, layer);
   return { overrides: JSON.parse(columns.at(-1) ?? "{}"), effective: layer.effective(columns) };
 }
@@ -95,7 +103,7 @@ async function write(
   layer: Layer,
   how: "put" | "patch",
   values: Values,
-): Promise<void> {
+): Promise<Shown> {
   const { id, tenantId, columns } = await locate(c, layer);
   const before = layer.effective(columns);
   const locked = layer.locked?.(c) ?? [];
@@ -123,6 +131,9 @@ async function write(
       id,
     ),
   );
+  const shown = await show(c, layer);
+  await layer.afterChange?.(c.env, id, before, shown.effective);
+  return shown;
 }
 
 function routesOf(layer: Layer, ...levels: Level[]): Endpoint[] {
@@ -146,10 +157,7 @@ function routesOf(layer: Layer, ...levels: Level[]): Endpoint[] {
       ...(["patch", "put"] as const).map((method) =>
         endpoint(
           { method, path, summary: summaries[method], roles: layer.writers ?? writers, body, response },
-          async (c, input) => {
-            await write(c, level, layer, method, input.body);
-            return show(c, layer);
-          },
+          (c, input) => write(c, level, layer, method, input.body),
         ),
       ),
     ];

@@ -3,6 +3,7 @@ import { policySchema } from "../conversation/policy.ts";
 import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
 import { newDataKey } from "../tenancy/cipher.ts";
+import { isBeingErased } from "../tenancy/erasure.ts";
 import { newId } from "../tenancy/ids.ts";
 import { limitsSchema } from "../tenancy/limits/schema.ts";
 import { noSuchTenant } from "../tenancy/principal.ts";
@@ -57,6 +58,13 @@ export const tenants = [
     },
     async (c, { body }) => {
       const { id = newId("ten"), name, policy = {}, settings = {}, limits = {} } = body;
+      if (await isBeingErased(c.env, id)) {
+        throw new Refusal(
+          409,
+          "tenant_exists",
+          `The id ${id} is in use, or its deletion is not yet confirmed. Choose another.`,
+        );
+      }
       const { dataKey, wrappedBy } = await newDataKey(c.env, id);
       const layers = [policy, settings, limits].map((layer) => JSON.stringify(layer));
       await commit(

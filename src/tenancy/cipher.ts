@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { hkdfSync } from "node:crypto";
 import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
-import { requireConfigured } from "./configured.ts";
+import { secretsOf } from "./configured.ts";
 import { hashOf } from "./ids.ts";
 
 /** AES-256-GCM under one tenant's data key. Sealed bytes are: version, nonce, ciphertext, tag. */
@@ -49,23 +49,23 @@ async function cipherOf(rawKey: Uint8Array): Promise<Cipher> {
 
 /** The tenant's id goes into the derivation, so a wrapped key copied to another row is useless. */
 function wrapperOf(secret: string, tenantId: string): Promise<Cipher> {
-  return cipherOf(derive(secret.trim(), `data key of ${tenantId}`));
+  return cipherOf(derive(secret, `data key of ${tenantId}`));
 }
 
 /** Tells secrets apart. It is too short to confirm a guess at one. */
 export function fingerprintOf(secret: string): string {
-  return hashOf(`trimtab secret ${secret.trim()}`).slice(0, 8);
+  return hashOf(`trimtab secret ${secret}`).slice(0, 8);
 }
 
 async function wrap(env: Env, tenantId: string, rawKey: Uint8Array): Promise<WrappedKey> {
-  requireConfigured(env);
-  const sealed = await (await wrapperOf(env.TRIMTAB_SECRET, tenantId)).seal(rawKey);
-  return { dataKey: Buffer.from(sealed).toString("base64"), wrappedBy: fingerprintOf(env.TRIMTAB_SECRET) };
+  const { newest } = secretsOf(env);
+  const sealed = await (await wrapperOf(newest, tenantId)).seal(rawKey);
+  return { dataKey: Buffer.from(sealed).toString("base64"), wrappedBy: fingerprintOf(newest) };
 }
 
 async function unwrap(env: Env, tenantId: string, wrapped: WrappedKey): Promise<Uint8Array | undefined> {
-  const secret = [env.TRIMTAB_SECRET, env.TRIMTAB_PREVIOUS_SECRET].find(
-    (candidate) => candidate && fingerprintOf(candidate) === wrapped.wrappedBy,
+  const secret = Object.values(secretsOf(env)).find(
+    (candidate) => fingerprintOf(candidate) === wrapped.wrappedBy,
   );
   if (!secret) return undefined;
   return (await wrapperOf(secret, tenantId)).open(Buffer.from(wrapped.dataKey, "base64"));
@@ -75,7 +75,7 @@ export function newDataKey(env: Env, tenantId: string): Promise<WrappedKey> {
   return wrap(env, tenantId, crypto.getRandomValues(new Uint8Array(32)));
 }
 
-/** Wraps a data key under the current secret. Returns nothing if neither secret opens it. */
+/** Wraps a data key under the newest secret. Returns nothing if neither secret opens it. */
 export async function rewrap(env: Env, tenantId: string, old: WrappedKey): Promise<WrappedKey | undefined> {
   const rawKey = await unwrap(env, tenantId, old);
   return rawKey && wrap(env, tenantId, rawKey);
@@ -86,7 +86,7 @@ function refuseWrongSecret(): never {
     503,
     "wrong_secret",
     "This tenant's data was encrypted under another TRIMTAB_SECRET. " +
-      "The operator must set TRIMTAB_PREVIOUS_SECRET to the earlier value.",
+      "The operator must put that value back, then rotate as docs/operations.md describes.",
   );
 }
 

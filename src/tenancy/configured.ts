@@ -18,3 +18,11 @@ export function requireConfigured(env: Env): asserts env is Configured {
       `Run \`npm run deploy\`, or ${commands.join(" and ")}.`,
   );
 }
+
+/** The two differ only during a rotation. Either unwraps a data key, and the newest wraps. */
+export function secretsOf(env: Env): { current: string; newest: string } {
+  requireConfigured(env);
+  const current = env.TRIMTAB_SECRET.trim();
+  const next = env.TRIMTAB_NEXT_SECRET?.trim() ?? "";
+  return { current, newest: next.length >= SHORTEST_SECRET ? next : current };
+}

@@ -1,0 +1,105 @@
+import { z } from "zod";
+import type { Scope } from "../originals/retention.ts";
+import type { AuditEvent } from "../tenancy/audit.ts";
+import { forgetKeys } from "../tenancy/authenticate.ts";
+import { attemptErasure, bookErasure, erase } from "../tenancy/erasure.ts";
+import {
+  ADMINS,
+  type ApiContext,
+  audit,
+  commit,
+  endpoint,
+  notFound,
+  OPERATOR,
+  READERS,
+  scopeOf,
+  scopeQuery,
+} from "./app.ts";
+import { findPerson } from "./people.ts";
+import { findTenant } from "./tenants.ts";
+
+const response = z.object({
+  erased: z
+    .boolean()
+    .describe("False if some content is left, which cron goes on erasing. Access has ended either way."),
+});
+
+/** Access ends in one transaction, before the slower work of erasing content begins. */
+async function remove(
+  c: ApiContext,
+  scope: Scope,
+  event: AuditEvent,
+  row: D1PreparedStatement,
+): Promise<z.infer<typeof response>> {
+  await commit(c, event, row, bookErasure(c.env, scope));
+  forgetKeys(
+    ({ tenantId, ownerId }) => tenantId === scope.tenantId && ownerId === (scope.ownerId ?? ownerId),
+  );
+  return { erased: await attemptErasure(c.env, scope) };
+}
+
+export const deletion = [
+  endpoint(
+    {
+      method: "delete",
+      path: "/api/tenants/{tenantId}",
+      summary: "Delete a tenant with its keys, content and figures",
+      roles: OPERATOR,
+      response,
+    },
+    async (c, { params: { tenantId } }) => {
+      const { name } = await findTenant(c.env, tenantId);
+      const event = { tenantId, action: "tenant.delete", target: tenantId, detail: { name } };
+      return remove(
+        c,
+        { tenantId },
+        event,
+        c.env.DB.prepare("DELETE FROM tenants WHERE id = ?").bind(tenantId),
+      );
+    },
+  ),
+  endpoint(
+    {
+      method: "delete",
+      path: "/api/tenants/{tenantId}/people/{ownerId}",
+      summary: "Remove a person or app with all their keys and content",
+      roles: ADMINS,
+      response,
+    },
+    async (c, { params: { tenantId, ownerId } }) => {
+      const { name } = await findPerson(c.env, { tenantId, ownerId });
+      const event = { tenantId, action: "person.delete", target: ownerId, detail: { name } };
+      return remove(
+        c,
+        { tenantId, ownerId },
+        event,
+        c.env.DB.prepare("DELETE FROM people WHERE id = ?").bind(ownerId),
+      );
+    },
+  ),
+  endpoint(
+    {
+      method: "delete",
+      path: "/api/conversations/{conversationId}",
+      summary: "Delete a conversation's originals, journal, memory and requests",
+      roles: READERS,
+      query: scopeQuery,
+    },
+    async (c, { params: { conversationId }, query }) => {
+      const { tenantId, ownerId: only = null } = scopeOf(c, query);
+      const ownerId = await c.env.DB.prepare(
+        "SELECT owner_id FROM conversations WHERE tenant_id = ? AND id = ? AND owner_id = coalesce(?, owner_id)",
+      )
+        .bind(tenantId, conversationId, only)
+        .first<string>("owner_id");
+      if (ownerId === null) throw notFound("conversation");
+      await audit(c, {
+        tenantId,
+        action: "conversation.delete",
+        target: conversationId,
+        detail: { ownerId },
+      });
+      await erase(c.env, { tenantId, ownerId, conversationId });
+    },
+  ),
+];
