@@ -1,9 +1,11 @@
+import type { Span } from "./embedded.ts";
 import { counted, marker } from "./marker.ts";
-import { splitLines } from "./text.ts";
+import { shareOf } from "./text.ts";
 import type { Compressor } from "./types.ts";
 
 const FILE_START = /^diff --git /;
 const HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
+const SIGNED = /^[-+@ \\]/;
 const LOCK_FILE =
   /\/(?:[\w.-]+\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json|go\.sum|go\.work\.sum|Package\.resolved|[\w.-]*\.lockfile|\.terraform\.lock\.hcl)"?$/;
 const GENERATED_FILE =
@@ -19,7 +21,7 @@ function hunkEnd(lines: readonly string[], start: number): number {
   let [old, fresh] = [Number(before), Number(after)];
   let end = start + 1;
   for (; end < lines.length && (old > 0 || fresh > 0 || lines[end]?.startsWith("\\")); end++) {
-    const sign = lines[end]?.[0] ?? " ";
+    const sign = lines[end]?.[0]?.replace("\r", " ") ?? " ";
     // Past a client's cut may lie another file's changes.
     if (!" +-\\".includes(sign) || /\d+ (?:tokens|chars|characters|lines) truncated/.test(lines[end] ?? ""))
       break;
@@ -30,7 +32,7 @@ function hunkEnd(lines: readonly string[], start: number): number {
 }
 
 function isGenerated(file: readonly string[], firstHunk: number): boolean {
-  const heading = file[0]?.slice(-300) ?? "";
+  const heading = file[0]?.slice(-300).trimEnd() ?? "";
   if (LOCK_FILE.test(heading) || GENERATED_FILE.test(heading)) return true;
   const top = file.slice(firstHunk, firstHunk + 6);
   return / \+1[, ]/.test(top[0] ?? "") && top.some((line) => GENERATED_HEADER.test(line.slice(0, 300)));
@@ -51,25 +53,31 @@ function countGenerated(file: readonly string[]): string[] | undefined {
 
 /** Git names a changed file twice over. The `---` and `+++` lines say all that its first line does. */
 function withoutHeading(file: readonly string[]): readonly string[] {
-  const [heading, index, before, after] = file;
+  const [heading, index, before, after] = file.slice(0, 4).map((line) => line.trimEnd());
   const isPlain = index?.startsWith("index ") && before?.startsWith("--- ") && after?.startsWith("+++ ");
   return isPlain && heading === `diff --git ${before?.slice(4)} ${after?.slice(4)}` ? file.slice(1) : file;
+}
+
+/** From a diff's first line to the last that can be part of one. A test report that quotes a hunk is no diff. */
+export function diffIn(text: string): Span | undefined {
+  const start = text.search(/^diff --git /m);
+  if (start < 0) {
+    const isBare =
+      /^@@ -\d+(?:,\d+)? \+\d/m.test(text) && shareOf(text.split("\n"), (line) => SIGNED.test(line)) >= 0.8;
+    return isBare ? { start: 0, end: text.length } : undefined;
+  }
+  const lines = text.slice(start).split("\n");
+  const after = lines.slice(lines.findLastIndex((line) => SIGNED.test(line) || FILE_START.test(line)) + 1);
+  return { start, end: text.length - after.join("\n").length };
 }
 
 /** Diffs keep every changed line of source. Lock files and generated files become a count. */
 export const diff: Compressor = {
   name: "diff",
   compress(original, { level }) {
-    if (!/^(?:diff --git |@@ -\d+(?:,\d+)? \+\d)/m.test(original)) return undefined;
-    // A carriage return may be the very change that the diff shows.
-    const hasMixedEndings = original.includes("\r\n") && /(?<!\r)\n/.test(original);
-    const { lines, join } = hasMixedEndings
-      ? { lines: original.split("\n"), join: (kept: readonly string[]) => kept.join("\n") }
-      : splitLines(original);
+    // A carriage return may be the very change that the diff shows, so it stays on its line.
+    const lines = original.split("\n");
     const starts = lines.flatMap((line, index) => (index === 0 || FILE_START.test(line) ? [index] : []));
-    // A test report may quote a hunk, and is a log all the same.
-    const signed = lines.filter((line) => /^[-+@]|^ (?! {3}at )/.test(line)).length;
-    if (!lines.some((line) => FILE_START.test(line)) && signed < 0.8 * lines.length) return undefined;
     let generated = 0;
     const shown = starts.flatMap((start, i) => {
       const file = lines.slice(start, starts[i + 1]);
@@ -77,7 +85,7 @@ export const diff: Compressor = {
       if (short) generated++;
       return withoutHeading(short ?? file);
     });
-    const text = shown.length === lines.length && !generated ? original : join(shown);
+    const text = shown.join("\n");
     if (!generated) return { loss: "none", text };
     return { loss: "recoverable", text, omitted: [`the changes to ${counted(generated, "generated file")}`] };
   },

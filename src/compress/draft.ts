@@ -21,15 +21,12 @@ export function joined(drafts: readonly Draft[]): Draft {
   return { text: drafts.map((draft) => draft.text).join(""), steps: drafts.flatMap((draft) => draft.steps) };
 }
 
-/**
- * The draft after one more compressor, or nothing if that one is switched off, declines, fails or
- * lengthens the text. One that returns the text as it is has claimed it: no other kind is tried.
- */
+/** The draft after one more compressor, or nothing if that one is off, declines, fails or shortens nothing. */
 export function applied(compressor: Compressor, draft: Draft, context: CallContext): Draft | undefined {
   if (context.disabled?.includes(compressor.name)) return undefined;
   try {
     const view = compressor.compress(draft.text, context);
-    if (view?.text === draft.text) return draft;
+
     if (!view || view.text.length >= draft.text.length) return undefined;
     const step: Step = {
       compressor: compressor.name,

@@ -1,23 +1,29 @@
 import { blob } from "./blob.ts";
 import { isSearch, showsEditableFile } from "./call.ts";
-import { diff } from "./diff.ts";
+import { diff, diffIn } from "./diff.ts";
 import { applied, type Draft, joined, untouched } from "./draft.ts";
 import { documentsIn, type Literal, literalsIn, type Span } from "./embedded.ts";
+import { html } from "./html/index.ts";
 import { json } from "./json/index.ts";
 import { log } from "./log/index.ts";
 import { terminal } from "./log/terminal.ts";
 import { marker } from "./marker.ts";
+import { prose } from "./prose/index.ts";
 import { repeats } from "./repeats/index.ts";
 import { search } from "./search/index.ts";
+import { source } from "./source/index.ts";
+import { table } from "./table/index.ts";
 import { looksLikeCode, splitLines } from "./text.ts";
 import type { CallContext, Compressor } from "./types.ts";
 
 /** The first to recognise a text takes it, so the stricter formats come first. */
-const BY_CONTENT: readonly Compressor[] = [diff, json, log, search];
-const FOR_FILES: readonly Compressor[] = [];
+const BY_CONTENT: readonly Compressor[] = [json, html, table, log, search, source, prose];
+
 /** Envelopes within envelopes are opened this far. */
 const MAX_DEPTH = 4;
 const MAX_DOCUMENTS = 50;
+/** Less than this beside a diff is its commit message. */
+const MIN_OTHER_CHARS = 2000;
 /** No view of a shorter text would pay for its marker. */
 export const MIN_CHARS = 160;
 
@@ -65,7 +71,7 @@ function asFile(text: string, context: CallContext): Draft {
   const draft = untouched(text);
   const grouped =
     context.call && isSearch(context.call) && applied(search, draft, { ...context, level: "lossless" });
-  return grouped || firstOf(FOR_FILES, draft, context) || draft;
+  return grouped || applied(source, draft, context) || draft;
 }
 
 function byContent(text: string, context: CallContext, depth: number): Draft {
@@ -77,23 +83,32 @@ function byContent(text: string, context: CallContext, depth: number): Draft {
   if (literals.length) return opened(text, literals, context, depth);
   if (isFile) return asFile(text, context);
 
-  const clean = [terminal, blob].reduce(
-    (draft, step) => applied(step, draft, context) ?? draft,
-    untouched(text),
-  );
+  const plain = applied(terminal, untouched(text), context) ?? untouched(text);
+  const changes = diffIn(plain.text);
+  if (changes) {
+    const isAmidOutput =
+      depth < MAX_DEPTH && plain.text.length - (changes.end - changes.start) > MIN_OTHER_CHARS;
+    return isAmidOutput ? apart(plain, [changes], context, depth) : (applied(diff, plain, context) ?? plain);
+  }
+  // Whatever call printed it, a program's own data stays in it.
+  const isCode = !/^\s{0,8}[[{<]/.test(plain.text) && looksLikeCode(splitLines(plain.text));
+  const clean = (!isCode && applied(blob, plain, context)) || plain;
   const whole = firstOf(BY_CONTENT, clean, context);
   if (whole) return whole;
   const documents = mayOpen ? documentsIn(clean.text) : [];
   if (documents.length === 0 || documents.length > MAX_DOCUMENTS) return clean;
-  const pieces = around(clean.text, documents);
-  const rest = pieces.join("");
-  if (rest.trim() ? looksLikeCode(splitLines(rest).lines) : documents.length === 1) return clean;
-  const parts = pieces.flatMap((piece, i) => [
-    piece,
-    clean.text.slice(documents[i]?.start ?? 0, documents[i]?.end ?? 0),
-  ]);
+  const rest = around(clean.text, documents).join("");
+  const isMixed = rest.trim() ? !looksLikeCode(splitLines(rest)) : documents.length > 1;
+  return isMixed ? apart(clean, documents, context, depth) : clean;
+}
+
+/** Mixed output: routes each span, and each stretch between them, on its own. */
+function apart({ text, steps }: Draft, spans: readonly Span[], context: CallContext, depth: number): Draft {
+  const parts = around(text, spans).flatMap((piece, i) =>
+    spans[i] ? [piece, text.slice(spans[i].start, spans[i].end)] : piece,
+  );
   return joined([
-    { ...clean, text: "" },
+    { text: "", steps },
     ...parts.map((part) => onOwnLines(part, byContent(part, context, depth + 1))),
   ]);
 }

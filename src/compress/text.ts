@@ -1,15 +1,23 @@
-/** A text's lines, and the way to join lines so that they end as its own did. */
-export interface Lines {
-  lines: string[];
-  join(lines: readonly string[]): string;
+import type { View } from "./types.ts";
+
+/** Lines to show, and a phrase for each kind of thing left out. Falsy entries are skipped. */
+export interface Layout {
+  lines: readonly string[];
+  omitted?: readonly (string | false | 0 | undefined)[];
 }
 
-/** Splits at LF or CRLF. Joining writes LF, and keeps the final line break for whatever follows. */
-export function splitLines(text: string): Lines {
+/** Splits at LF or CRLF. */
+export function splitLines(text: string): string[] {
   const lines = text.split(/\r?\n/);
-  const end = lines.at(-1) === "" ? "\n" : "";
-  if (end) lines.pop();
-  return { lines, join: (kept) => kept.join("\n") + end };
+  if (lines.at(-1) === "") lines.pop();
+  return lines;
+}
+
+/** The view that a layout makes of an original. It ends in a line break if the original did. */
+export function viewOf({ lines, omitted = [] }: Layout, original: string): View {
+  const text = lines.join("\n") + (original.endsWith("\n") ? "\n" : "");
+  const [first, ...rest] = omitted.filter((phrase) => typeof phrase === "string");
+  return first ? { loss: "recoverable", text, omitted: [first, ...rest] } : { loss: "none", text };
 }
 
 /** `slice`, widened where it would cut a surrogate pair in two. */

@@ -1,7 +1,7 @@
 import { clip } from "../clip.ts";
 import { counted, marker } from "../marker.ts";
 import { mentionsOf } from "../mentions.ts";
-import { looksLikeCode, shareOf, splitLines } from "../text.ts";
+import { type Layout, looksLikeCode, shareOf, splitLines, viewOf } from "../text.ts";
 import type { CallContext, Compressor, View } from "../types.ts";
 import { type Entry, entriesOf, MAX_JUDGED_CHARS } from "./entries.ts";
 import { examplesOf } from "./examples.ts";
@@ -80,7 +80,7 @@ function noteOn({ kind }: Template, dropped: readonly Entry[]): string | undefin
     : marker(`${dropped.length} more like this`);
 }
 
-function thin(lines: readonly string[], context: CallContext): { lines: string[]; omitted: string[] } {
+function thin(lines: readonly string[], context: CallContext): Layout {
   const entries = entriesOf(lines);
   const kept = new Set(namedEntries(entries, context));
   for (let back = 1; back <= KEPT_AT_END; back++) kept.add(entries.length - back);
@@ -116,10 +116,10 @@ function thin(lines: readonly string[], context: CallContext): { lines: string[]
     if (note) shown.push(note);
   });
   const omitted = [
-    count ? `${count} of ${lines.length} lines, each like an earlier one` : "",
-    clipped ? `parts of ${counted(clipped, "long line")}` : "",
+    count && `${count} of ${lines.length} lines, each like an earlier one`,
+    clipped && `parts of ${counted(clipped, "long line")}`,
   ];
-  return { lines: shown, omitted: omitted.filter(Boolean) };
+  return { lines: shown, omitted };
 }
 
 /** The lossless form: a line that is printed several times running is shown once, with the count. */
@@ -140,16 +140,16 @@ function countRuns(lines: readonly string[]): string[] {
 export const log: Compressor = {
   name: "log",
   compress(original, context): View | undefined {
-    const { lines, join } = splitLines(original);
-    if (looksLikeCode(lines) && shareOf(lines, isLogLike) < 0.5) return undefined;
-    if (shareOf(lines, isLogLike) < MIN_LOG_SHARE && !isMonotonous(lines)) return undefined;
-    if (context.level !== "lossless" && original.length >= MIN_BULK_CHARS) {
-      const view = thin(lines, context);
-      const [first, ...rest] = view.omitted;
-      if (first) return { loss: "recoverable", text: join(view.lines), omitted: [first, ...rest] };
-    }
+    const lines = splitLines(original);
+    const share = shareOf(lines, isLogLike);
+    if (share < 0.5 && (looksLikeCode(lines) || (share < MIN_LOG_SHARE && !isMonotonous(lines))))
+      return undefined;
+    const isBulk = context.level !== "lossless" && original.length >= MIN_BULK_CHARS;
+    const thinned = isBulk ? viewOf(thin(lines, context), original) : undefined;
+    if (thinned?.loss === "recoverable") return thinned;
     const shown = countRuns(lines);
-    const text = join(shown);
-    return shown.some((line, index) => line !== lines[index]) ? { loss: "none", text } : undefined;
+    return shown.some((line, index) => line !== lines[index])
+      ? viewOf({ lines: shown }, original)
+      : undefined;
   },
 };

@@ -6,15 +6,15 @@ function anyOf(patterns: RegExp[], flags = ""): RegExp {
 
 export const TIME =
   /(?:(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d |\d\d[-/.]\d\d[-/.]\d{2,4},? )?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z| ?[+-]\d\d:?\d\d)?)/;
-/** What a runner puts before every line: a CI job and step, a container's name, a task's tag, the time. */
+/** What a runner puts before every line: its number, a CI job and step, a container's name, a task's tag, the time. */
 const PREFIX = new RegExp(
-  `^(?:[^\\t]{1,80}\\t[^\\t]{1,80}\\t(?=\\d{4}-)|[\\w.-]{1,40}[-_]\\d+ +\\| |\\[[a-z][\\w:/.-]{0,60}\\] )?(?:(\\[?${TIME.source}\\]?) ?)?`,
+  `^( {0,8}\\d{1,7}[→\\t])?(?:[^\\t]{1,80}\\t[^\\t]{1,80}\\t(?=\\d{4}-)|[\\w.-]{1,40}[-_]\\d+ +\\| |\\[[a-z][\\w:/.-]{0,60}\\] )?(?:(\\[?${TIME.source}\\]?) ?)?`,
 );
 
 /** A line's origin (job, container or task), its time, and the message that follows them. */
 export function partsOf(line: string): { origin: string; isTimed: boolean; message: string } {
-  const [prefix = "", time] = PREFIX.exec(line) ?? [];
-  const origin = time ? prefix.slice(0, prefix.lastIndexOf(time)) : prefix;
+  const [prefix = "", number = "", time] = PREFIX.exec(line) ?? [];
+  const origin = prefix.slice(number.length, time ? prefix.lastIndexOf(time) : undefined);
   return { origin, isTimed: time !== undefined, message: line.slice(prefix.length) };
 }
 

@@ -1,5 +1,6 @@
 import { clip } from "../clip.ts";
 import { counted, marker } from "../marker.ts";
+import type { Layout } from "../text.ts";
 import type { Level } from "../types.ts";
 import { type Block, GAP, type Hit, tailOf } from "./hits.ts";
 import { rootOf } from "./root.ts";
@@ -8,7 +9,9 @@ import { budgetFor, fairShare } from "./share.ts";
 type File = Exclude<Block, string>;
 
 const KEPT_OF_LONG_HIT = 300;
+const MAX_HIT_CHARS = 2000;
 const MIN_HITS = 3;
+const MAX_NUMBERS_NAMED = 30;
 
 function isFile(block: Block | undefined): block is File {
   return typeof block === "object";
@@ -30,13 +33,10 @@ function byNovelty(file: File, seen: Set<string>): { novel: Hit[]; all: Hit[] } 
 function sample(files: readonly File[], budget: number): Set<Hit> {
   const seen = new Set<string>();
   const ranked = files.map((file) => byNovelty(file, seen));
-  const textsOf = (hits: Hit[]): string[] => hits.map(({ rest }) => rest.slice(0, 2 * KEPT_OF_LONG_HIT));
-  const novelShare = Math.max(
-    1,
-    fairShare(
-      ranked.map(({ novel }) => textsOf(novel)),
-      budget,
-    ),
+  const textsOf = (hits: Hit[]): string[] => hits.map(({ rest }) => rest);
+  const novelShare = fairShare(
+    ranked.map(({ novel }) => textsOf(novel)),
+    budget,
   );
   const share = fairShare(
     ranked.map(({ all }) => textsOf(all)),
@@ -45,53 +45,58 @@ function sample(files: readonly File[], budget: number): Set<Hit> {
   return new Set(ranked.flatMap(({ novel, all }) => [...novel.slice(0, novelShare), ...all.slice(0, share)]));
 }
 
+/** A hit that is a whole minified file or data record is cut to the stretch around the match. */
+function shortened(hit: Hit, pattern: string): Hit {
+  if (hit.rest.length <= MAX_HIT_CHARS) return hit;
+  return { ...hit, rest: clip(hit.rest, KEPT_OF_LONG_HIT, hit.rest.indexOf(pattern)) };
+}
+
+/** Says how many of a file's matches are not shown, and where they are if they are few. */
+function noteOn(hidden: readonly Hit[]): string {
+  const numbers = hidden.flatMap(({ rest }) => /^\d+/.exec(rest)?.[0] ?? []);
+  const where = numbers.length && numbers.length <= MAX_NUMBERS_NAMED ? `, at ${numbers.join(" ")}` : "";
+  return marker(`${counted(hidden.length, "more hit")}${where}`);
+}
+
 /** Writes each file's path once, above its hits, as `rg --heading` does. */
-export function groupHits(
-  blocks: readonly Block[],
-  level: Level,
-  pattern: string,
-): { lines: string[]; omitted?: string } | undefined {
+export function groupHits(found: readonly Block[], level: Level, pattern: string): Layout | undefined {
+  const whole = found.filter(isFile).flatMap((file) => file.hits);
+  if (whole.length < MIN_HITS) return undefined;
+  const clipped = level === "lossless" ? 0 : whole.filter(({ rest }) => rest.length > MAX_HIT_CHARS).length;
+  const blocks = found.map((block) =>
+    clipped && isFile(block) ? { ...block, hits: block.hits.map((hit) => shortened(hit, pattern)) } : block,
+  );
   const files = blocks.filter(isFile);
-  const hits = files.flatMap((file) => file.hits);
-  if (hits.length < MIN_HITS) return undefined;
   const budget = budgetFor(
-    hits.reduce((chars, hit) => chars + hit.rest.length, 0),
+    files.flatMap((file) => file.hits).reduce((chars, hit) => chars + hit.rest.length, 0),
     level,
   );
   const chosen = budget === undefined ? undefined : sample(files, budget);
   const root = rootOf(files.map((file) => file.path));
   const lines = [...root.note];
   let isUnderHeading = false;
-  let isCut = false;
   for (const block of blocks) {
     if (!isFile(block)) {
       if (chosen && block === GAP) continue;
       // A blank line ends a file's hits, lest a numbered line of other output be taken for one.
       if (isUnderHeading && block !== GAP) lines.push("");
       lines.push(block);
-      isUnderHeading = false;
+      isUnderHeading &&= block === GAP;
       continue;
     }
     const path = root.shorten(block.path);
-    const shown = block.hits
-      .filter((hit) => chosen?.has(hit) ?? true)
-      .map((hit) =>
-        chosen ? { ...hit, rest: clip(hit.rest, KEPT_OF_LONG_HIT, hit.rest.indexOf(pattern)) } : hit,
-      );
-    const matches = block.hits.filter((hit) => !hit.isContext).length;
-    const hidden = chosen ? matches - shown.length : 0;
-    isCut ||= shown.length < block.hits.length || shown.some((hit, i) => hit.rest !== block.hits[i]?.rest);
-    isUnderHeading = shown.length > 1;
+    const shown = chosen ? block.hits.filter((hit) => chosen.has(hit)) : block.hits;
+    const hidden = chosen ? block.hits.filter((hit) => !hit.isContext && !chosen.has(hit)) : [];
+    isUnderHeading = shown.length + hidden.length > 1 || hidden.length > 0;
     if (isUnderHeading) lines.push(`${path}:`);
     for (const hit of shown) lines.push(isUnderHeading ? hit.rest : path + tailOf(hit));
-    if (shown.length === 0) lines.push(`${path}: ${marker(counted(matches, "hit"))}`);
-    else if (hidden) lines.push(marker(`${hidden} more in this file`));
+    if (hidden.length) lines.push(noteOn(hidden));
   }
-  if (!isCut) return { lines };
-  const total = hits.filter((hit) => !hit.isContext).length;
-  const context = total < hits.length ? ", context lines" : "";
-  return {
-    lines,
-    omitted: `${total - (chosen?.size ?? 0)} of ${total} hits${context} and the middle of very long lines`,
-  };
+  const matches = whole.filter((hit) => !hit.isContext).length;
+  const omitted = [
+    chosen && chosen.size < matches && `${matches - chosen.size} of ${matches} hits`,
+    chosen && matches < whole.length && "context lines",
+    clipped && `parts of ${counted(clipped, "long line")}`,
+  ];
+  return { lines, omitted };
 }

@@ -1,5 +1,5 @@
 import { isSearch, patternOf } from "../call.ts";
-import { looksLikeCode, splitLines } from "../text.ts";
+import { looksLikeCode, shareOf, splitLines, viewOf } from "../text.ts";
 import type { Compressor } from "../types.ts";
 import { groupHits } from "./grouped.ts";
 import { blocksOf } from "./hits.ts";
@@ -8,21 +8,22 @@ import { groupPaths, indentTree } from "./listing.ts";
 /** Search hits by file, and listings by folder. */
 export const search: Compressor = {
   name: "search",
-  compress(original, { call, level }) {
-    const { lines, join } = splitLines(original);
+  compress(original, context) {
+    const { call, level } = context;
+    const lines = splitLines(original);
     const searched = call !== undefined && isSearch(call);
     const blocks = blocksOf(lines, searched);
-    const others = blocks.filter((block) => typeof block === "string");
     // Hits quoted inside a program or a document are part of its text.
-    const isMostlyHits = searched || others.length < lines.length / 2;
+    const isMostlyHits =
+      searched || blocks.filter((block) => typeof block === "string").length < lines.length / 2;
     // Only a search's hits may be sampled. A compiler's lines have the same shape, and each is an error.
-    const isFindings = !searched && lines.some((line) => /^\S+ (?:fatal )?(?:error|warning)\b/.test(line));
-    const view: { lines: string[]; omitted?: string } | undefined =
+    const isFindings =
+      !searched && shareOf(lines, (line) => /^\S+?:\d+:\d+: |^\S+ (?:error|warning)\b/.test(line)) > 0;
+    const layout =
       (isMostlyHits
         ? groupHits(blocks, isFindings ? "lossless" : level, call ? patternOf(call) : "")
-        : undefined) ?? (looksLikeCode(lines) ? undefined : (groupPaths(lines, level) ?? indentTree(lines)));
-    if (!view) return undefined;
-    const text = join(view.lines);
-    return view.omitted ? { loss: "recoverable", text, omitted: [view.omitted] } : { loss: "none", text };
+        : undefined) ??
+      (looksLikeCode(lines) ? undefined : (groupPaths(lines, context) ?? indentTree(lines)));
+    return layout && viewOf(layout, original);
   },
 };

@@ -1,5 +1,7 @@
 import { marker } from "../marker.ts";
-import type { Level } from "../types.ts";
+import { mentionsOf } from "../mentions.ts";
+import type { Layout } from "../text.ts";
+import type { CallContext } from "../types.ts";
 import { rootOf } from "./root.ts";
 import { budgetFor, fairShare } from "./share.ts";
 
@@ -51,15 +53,12 @@ function foldersOf(lines: readonly string[]): (Folder | string)[] {
 }
 
 /** Writes each folder once, followed by its names. The order, which may be by date, is kept. */
-export function groupPaths(
-  lines: readonly string[],
-  level: Level,
-): { lines: string[]; omitted?: string } | undefined {
+export function groupPaths(lines: readonly string[], context: CallContext): Layout | undefined {
   const items = foldersOf(lines);
   const folders = items.filter((item) => typeof item === "object");
   const names = folders.flatMap((folder) => folder.names);
   if (names.length < MIN_NAMES) return undefined;
-  const budget = budgetFor(names.join(" ").length, level);
+  const budget = budgetFor(names.join(" ").length, context.level);
   const share =
     budget === undefined
       ? names.length
@@ -71,27 +70,26 @@ export function groupPaths(
           ),
         );
   const root = rootOf(folders.map((folder) => folder.path));
+  const mentioned = new Set(mentionsOf(context).match(/[\w.-]*\w/g));
   let hidden = 0;
   const shown = items.map((item) => {
     if (typeof item === "string") return item;
     const path = root.shorten(item.path);
     if (item.names.length === 1) return path + item.names[0];
     // A count is as long as a few names.
-    const more = item.names.length > share + 4 ? item.names.length - share : 0;
+    const isCut = item.names.length > share + 4;
+    const listed = item.names.filter((name, at) => !isCut || at < share || mentioned.has(name.toLowerCase()));
+    const more = item.names.length - listed.length;
     hidden += more;
-    const listed = item.names.slice(0, item.names.length - more).join(" ");
-    return `${path}: ${listed}${more ? ` ${marker(`${more} more`)}` : ""}`;
+    return `${path}: ${listed.join(" ")}${more ? ` ${marker(`${more} more`)}` : ""}`;
   });
-  return {
-    lines: [...root.note, ...shown],
-    ...(hidden && { omitted: `${hidden} of ${names.length} names` }),
-  };
+  return { lines: [...root.note, ...shown], omitted: [hidden && `${hidden} of ${names.length} names`] };
 }
 
 const BRANCH = /^((?:[│| ][ \u00a0]{3})*)(?:[├└]──|[|`]--) (?=\S)/;
 
 /** Redraws the output of `tree` with plain indentation, which costs a third of the tokens. */
-export function indentTree(lines: readonly string[]): { lines: string[] } | undefined {
+export function indentTree(lines: readonly string[]): Layout | undefined {
   const branches = lines.map((line) => BRANCH.exec(line.slice(0, MAX_PATH_CHARS)));
   if (branches.filter(Boolean).length < Math.max(MIN_NAMES / 2, 0.8 * lines.length)) return undefined;
   return {

@@ -1,3 +1,5 @@
+import type { Level } from "../types.ts";
+
 /** The most items that each group may keep if all groups together are to cost no more than the budget. */
 export function fairShare(groups: readonly (readonly string[])[], budget: number): number {
   const costOfRank: number[] = [];
@@ -14,8 +16,8 @@ export function fairShare(groups: readonly (readonly string[])[], budget: number
 }
 
 /** A grouped result is huge above this size, and is then cut to the smaller one. */
-export function budgetFor(chars: number, level: "lossless" | "balanced" | "aggressive"): number | undefined {
+export function budgetFor(chars: number, level: Level): number | undefined {
   if (level === "lossless") return undefined;
-  const budget = level === "balanced" ? 12_000 : 6_000;
+  const budget = level === "balanced" ? 16_000 : 6_000;
   return chars > 2 * budget ? budget : undefined;
 }
