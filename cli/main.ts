@@ -1,6 +1,17 @@
 import { Command, CommanderError } from "commander";
 import { address } from "./arguments.ts";
+import { addDeploy } from "./commands/deploy.ts";
+import { addDoctor } from "./commands/doctor.ts";
+import { addKeys } from "./commands/keys.ts";
+import { addPause } from "./commands/pause.ts";
+import { addPeople } from "./commands/people.ts";
+import { addPolicy } from "./commands/policy.ts";
 import { addServe } from "./commands/serve.ts";
+import { addSetup } from "./commands/setup.ts";
+import { addTenants } from "./commands/tenants.ts";
+import { addUpstreams } from "./commands/upstreams.ts";
+import { addUsage } from "./commands/usage.ts";
+import { addWrap } from "./commands/wrap.ts";
 import { codeOf, EXIT, Failure } from "./failure.ts";
 import { note, plain, wantsJson } from "./output.ts";
 import { VERSION } from "./package.ts";
@@ -16,7 +27,20 @@ const program = new Command("trimtab")
   .exitOverride();
 
 // In the order of the help. Commands import heavy modules inside their actions, so that all start quickly.
-const commands = [addServe];
+const commands = [
+  addServe,
+  addDeploy,
+  addDoctor,
+  addWrap,
+  addSetup,
+  addTenants,
+  addKeys,
+  addPeople,
+  addUpstreams,
+  addPolicy,
+  addPause,
+  addUsage,
+];
 for (const add of commands) add(program);
 
 // A reader such as `head` may leave before the output ends.

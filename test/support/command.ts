@@ -1,6 +1,7 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { buffer } from "node:stream/consumers";
 import { ROOT } from "../../cli/package.ts";
 import { scratchFolder } from "./scratch.ts";
@@ -43,4 +44,20 @@ export async function trimtab(args: string[], options: Options = {}) {
     once(child, "close"),
   ]);
   return { code: code as number, stdout: stdout.toString(), stderr: stderr.toString() };
+}
+
+/** Reads what `trimtab serve` prints, up to its `ready:` line. */
+export async function whenReady(child: ChildProcess) {
+  let stderr = "";
+  child.stderr.on("data", (chunk) => {
+    stderr += chunk;
+  });
+  const lines: string[] = [];
+  for await (const line of createInterface(child.stdout)) {
+    lines.push(line);
+    if (!line.startsWith("ready: ")) continue;
+    const { key, admin, ready } = Object.fromEntries(lines.map((it) => it.split(": ")));
+    return { lines, key, admin, url: ready };
+  }
+  throw new Error(`The gateway did not start:\n${stderr}`);
 }

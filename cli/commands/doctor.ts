@@ -1,0 +1,115 @@
+import type { Command } from "commander";
+import { Client, path } from "../client.ts";
+import { connect, locate } from "../connect.ts";
+import { Failure } from "../failure.ts";
+import { print, table } from "../output.ts";
+import { VERSION } from "../package.ts";
+import { roundTrip } from "../round-trip.ts";
+import type { Me } from "../tenant.ts";
+import type { Upstream } from "./upstreams.ts";
+
+type Verdict = [status: "ok" | "warn" | "fail", detail: string];
+
+interface Report {
+  totals: { requests: number; gatewayMisses: number; unpricedRequests: number };
+  hints: { title: string; setting: string }[];
+}
+
+export function addDoctor(program: Command): void {
+  program
+    .command("doctor")
+    .description("check the gateway, your key and your clients' settings; calls no model")
+    .action(doctor);
+}
+
+async function doctor(_: unknown, command: Command): Promise<void> {
+  const checks: { check: string; status: Verdict[0]; detail: string }[] = [];
+  const check = async (name: string, run: () => Promise<Verdict[]>): Promise<void> => {
+    const verdicts = await run().catch((error): Verdict[] => {
+      if (!(error instanceof Failure)) throw error;
+      process.exitCode ??= error.exitCode;
+      return [["fail", error.message]];
+    });
+    checks.push(...verdicts.map(([status, detail]) => ({ check: name, status, detail })));
+  };
+
+  const { url } = locate(command);
+  let me: Me | undefined;
+  await check("gateway", () => checkGateway(url));
+  if (!process.exitCode) {
+    await check("key", async () => {
+      me = await connect(command).json<Me>("GET", "/api/me");
+      return checkKey(me);
+    });
+  }
+  if (me?.tenantId) {
+    const { tenantId, role } = me;
+    const client = connect(command);
+    await check("upstreams", () => checkUpstreams(client, tenantId));
+    if (role !== "viewer") await check("compression", async () => [["ok", await roundTrip(client)]]);
+    await check("traffic", () => checkTraffic(client));
+  }
+  await check("shell", async () => checkShell(url));
+
+  const rows = checks.map(({ status, check, detail }) => [status, check, detail]);
+  print(command, { ok: !process.exitCode, checks }, table(rows));
+}
+
+async function checkGateway(url: string): Promise<Verdict[]> {
+  const { version } = await new Client(url, "").json<{ version?: string }>("GET", "/healthz", {
+    timeoutSeconds: 10,
+  });
+  if (!version) throw new Failure(`${url} answers, but is not a Trimtab gateway.`);
+  if (version === VERSION) return [["ok", `${url} is healthy, version ${version}`]];
+  return [["warn", `${url} runs version ${version}, and this command is ${VERSION}`]];
+}
+
+function checkKey({ role, tenantId, policy, paused }: Me): Verdict[] {
+  if (!policy) return [["ok", "the operator token; set TRIMTAB_KEY to check a tenant as well"]];
+  const who = `${role} of tenant ${tenantId}, in ${policy.mode} mode`;
+  if (paused) return [["warn", `${who}, but paused: see "trimtab resume --help"`]];
+  if (["off", "shadow"].includes(policy.mode))
+    return [["warn", `${who}, which saves nothing: see "trimtab policy"`]];
+  return [["ok", who]];
+}
+
+async function checkUpstreams(client: Client, tenantId: string): Promise<Verdict[]> {
+  const upstreams = await client.list<Upstream>(path`/api/tenants/${tenantId}/upstreams`);
+  const stored = upstreams.filter(({ credentialType }) => credentialType).map(({ name }) => name);
+  if (stored.length > 0) return [["ok", `credentials are stored for ${stored.join(", ")}`]];
+  return [["ok", "no credential is stored, so clients send their own, with the key in x-trimtab-key"]];
+}
+
+async function checkTraffic(client: Client): Promise<Verdict[]> {
+  const from = new Date(Date.now() - 86_400_000).toISOString().slice(0, 10);
+  const { totals, hints } = await client.json<Report>("GET", "/api/usage", { query: { from } });
+  const warnings = [
+    ...hints.map(({ title, setting }) => `${title}: set ${setting}`),
+    totals.gatewayMisses > 0 && `Trimtab itself caused ${totals.gatewayMisses} cache misses: see /dashboard`,
+    totals.unpricedRequests > 0 &&
+      `${totals.unpricedRequests} requests have no known price: add it with "trimtab settings set prices=…"`,
+  ];
+  return [["ok", `${totals.requests} requests since ${from}`], ...warningsOf(warnings)];
+}
+
+/** Finds what commonly goes wrong when a client is set up by hand. */
+function checkShell(url: string): Verdict[] {
+  const { ANTHROPIC_BASE_URL: claude, OPENAI_BASE_URL: openai, ENABLE_TOOL_SEARCH } = process.env;
+  const claudeIsHere = claude?.startsWith(url);
+  return warningsOf([
+    claude &&
+      !claudeIsHere &&
+      "ANTHROPIC_BASE_URL names another address, so those clients bypass this gateway",
+    claudeIsHere &&
+      /\/v1\/?$/.test(claude ?? "") &&
+      "ANTHROPIC_BASE_URL must not end in /v1, which clients add",
+    claudeIsHere &&
+      !ENABLE_TOOL_SEARCH &&
+      "without ENABLE_TOOL_SEARCH=true, Claude Code may send every MCP tool on every request",
+    openai?.replace(/\/$/, "") === url && "OPENAI_BASE_URL must end in /v1",
+  ]);
+}
+
+function warningsOf(candidates: unknown[]): Verdict[] {
+  return candidates.filter(Boolean).map((detail) => ["warn", String(detail)]);
+}

@@ -1,0 +1,45 @@
+import type { Command } from "commander";
+import { connectToLevel, withLevels } from "../level.ts";
+import { print } from "../output.ts";
+
+interface Pause {
+  paused: boolean;
+  compressors: string[];
+}
+
+interface PauseLayer {
+  overrides: Partial<Pause>;
+  effective: Pause;
+}
+
+export function addPause(program: Command): void {
+  for (const [name, description, paused] of [
+    ["pause", "stop new rewriting at once, without breaking running conversations", true],
+    ["resume", "undo a pause", false],
+  ] as const) {
+    withLevels(program.command(name).description(description))
+      .option("--compressor <name>", "only this compressor")
+      .action(({ compressor }: { compressor?: string }, command: Command) =>
+        turn(command, paused, compressor),
+      );
+  }
+}
+
+async function turn(command: Command, paused: boolean, compressor: string | undefined): Promise<void> {
+  const { client, base, name } = await connectToLevel(command);
+  let body: Partial<Pause> = { paused };
+  if (compressor !== undefined) {
+    const { overrides } = await client.json<PauseLayer>("GET", `${base}/pause`);
+    const others = (overrides.compressors ?? []).filter((other) => other !== compressor);
+    body = { compressors: paused ? [...others, compressor] : others };
+  }
+  const layer = await client.json<PauseLayer>("PATCH", `${base}/pause`, { body });
+  print(command, layer, `Rewriting for ${name} is ${stateOf(layer)}.`);
+}
+
+function stateOf({ overrides, effective }: PauseLayer): string {
+  if (effective.paused) return overrides.paused ? "paused" : "still paused at a higher level";
+  return effective.compressors.length > 0
+    ? `on, with these paused: ${effective.compressors.join(", ")}`
+    : "on";
+}

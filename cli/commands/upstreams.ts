@@ -1,0 +1,70 @@
+import { type Command, Option } from "commander";
+import { path } from "../client.ts";
+import { print, table } from "../output.ts";
+import { connectToTenant, tenantOption } from "../tenant.ts";
+
+export interface Upstream {
+  name: string;
+  kind: string;
+  baseUrl: string;
+  credentialType: string | null;
+}
+
+interface SetOptions {
+  credentialFile?: string;
+  removeCredential?: boolean;
+}
+
+export function addUpstreams(program: Command): void {
+  const upstreams = program
+    .command("upstreams")
+    .description("say where a tenant's requests go, and store provider credentials")
+    .addOption(tenantOption());
+
+  upstreams
+    .command("list")
+    .description("list upstreams, with the three defaults")
+    .action(async (_, command: Command) => {
+      const { client, base } = await connectToTenant(command);
+      const all = await client.list<Upstream>(`${base}/upstreams`);
+      print(command, all, upstreamTable(all));
+    });
+
+  upstreams
+    .command("set <name>")
+    .description("add an upstream, or change the given parts of one")
+    .option("--kind <kind>", "anthropic, openai, gemini, azure, bedrock, vertex or compatible")
+    .option("--base-url <url>", "the address to which the client's path is appended")
+    .option("--region <region>", "for Bedrock and Vertex")
+    .addOption(
+      new Option("--cache <cache>", "none if the provider has no prompt cache").choices(["auto", "none"]),
+    )
+    .option("--accepts-cache-key", "the provider takes prompt_cache_key")
+    .option("--no-accepts-cache-key", "it does not")
+    .option("--credential-file <file>", "store the credential in this file; - reads standard input")
+    .addOption(new Option("--remove-credential", "forget the stored credential").conflicts("credentialFile"))
+    .action(
+      async (name: string, { credentialFile, removeCredential, ...fields }: SetOptions, command: Command) => {
+        const { readCredential } = await import("../credential.ts");
+        const given = credentialFile === undefined ? undefined : await readCredential(credentialFile);
+        const { client, base } = await connectToTenant(command);
+        const body = { ...fields, credential: removeCredential ? null : given };
+        const upstream = await client.json<Upstream>("PUT", base + path`/upstreams/${name}`, { body });
+        print(command, upstream, upstreamTable([upstream]));
+      },
+    );
+
+  upstreams
+    .command("remove <name>")
+    .description("remove an upstream, or reset a default one")
+    .action(async (name: string, _, command: Command) => {
+      const { client, base } = await connectToTenant(command);
+      await client.send("DELETE", base + path`/upstreams/${name}`);
+      print(command, { name, removed: true }, `Removed the settings and credential of ${name}.`);
+    });
+}
+
+function upstreamTable(upstreams: Upstream[]): string {
+  const rows = upstreams.map((it) => [it.name, it.kind, it.baseUrl, it.credentialType ?? "none"]);
+  return table([["NAME", "KIND", "ADDRESS", "STORED CREDENTIAL"], ...rows]);
+}

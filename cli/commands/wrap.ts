@@ -1,0 +1,52 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { constants, tmpdir } from "node:os";
+import { join } from "node:path";
+import { Argument, type Command } from "commander";
+import { CLIENT_NAMES, type ClientName, RECIPES } from "../clients/index.ts";
+import type { Variables } from "../clients/recipe.ts";
+import { discoverRoutes, withRouteOptions } from "../clients/route.ts";
+import { codeOf, Failure, messageOf } from "../failure.ts";
+import { stateFolderOf } from "../local/state.ts";
+
+export function addWrap(program: Command): void {
+  withRouteOptions(program.command("wrap"))
+    .description("start a coding agent pointed at the gateway, changing none of its files")
+    .addArgument(new Argument("<client>").choices(CLIENT_NAMES.filter((name) => RECIPES[name].launch)))
+    .argument("[args...]", "the client's own arguments, after --")
+    .showHelpAfterError("Put the client's own arguments after --, as in: trimtab wrap claude -- --continue")
+    .action(wrap);
+}
+
+async function wrap(name: ClientName, args: string[], _: unknown, command: Command): Promise<void> {
+  const routes = await discoverRoutes(command);
+  const folder = mkdtempSync(join(tmpdir(), "trimtab-"));
+  const temporaryFile = (fileName: string, contents: string): string => {
+    const file = join(folder, fileName);
+    writeFileSync(file, contents, { mode: 0o600 });
+    return file;
+  };
+  try {
+    const stateFolder = stateFolderOf(command.optsWithGlobals().state);
+    const launch = RECIPES[name].launch?.({ routes, temporaryFile, stateFolder });
+    // An agent runs commands and reads their output. It has no use for the operator's secrets.
+    const withheld = { TRIMTAB_ADMIN_TOKEN: undefined, TRIMTAB_SECRET: undefined };
+    process.exitCode = await run(name, [...(launch?.args ?? []), ...args], { ...launch?.env, ...withheld });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Runs the client in this terminal, and resolves to its exit code. */
+async function run(name: string, args: string[], env: Variables): Promise<number> {
+  const child = spawn(name, args, { stdio: "inherit", env: { ...process.env, ...env } });
+  for (const signal of ["SIGTERM", "SIGHUP"] as const) process.on(signal, () => child.kill(signal));
+  // A terminal sends Ctrl-C to the client too, and agents take a second one as "quit".
+  process.on("SIGINT", () => process.stdin.isTTY || child.kill("SIGINT"));
+  const [code, signal] = await once(child, "exit").catch((error) => {
+    const cause = codeOf(error) === "ENOENT" ? "it is not on your PATH. Install it first" : messageOf(error);
+    throw new Failure(`Cannot start ${name}: ${cause}.`);
+  });
+  return code ?? 128 + constants.signals[signal as NodeJS.Signals];
+}

@@ -1,0 +1,136 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Client } from "../../cli/client.ts";
+import { readCredential } from "../../cli/credential.ts";
+import { table } from "../../cli/output.ts";
+import { trimtab } from "../support/command.ts";
+import { type Gateway, startGateway } from "../support/gateway.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+let gateway: Gateway;
+beforeAll(async () => {
+  gateway = await startGateway();
+});
+afterAll(() => gateway.stop());
+
+const as = (key: string) => (line: string, input?: string) =>
+  trimtab(line.split(" "), { gateway: { url: gateway.url, key }, input });
+const operator = (line: string) => as(gateway.admin)(line);
+const json = ({ stdout }) => JSON.parse(stdout);
+const statusWith = async (token: string) => (await gateway.api("GET", "/api/me", { token })).status;
+
+test("an operator goes from nothing to a teammate's key, and back", async () => {
+  expect(json(await operator("tenants create Acme --id acme --json")).id).toBe("acme");
+  expect(await operator("keys list")).toMatchObject({ code: 2, stderr: expect.stringContaining("--tenant") });
+
+  const created = await operator(
+    "keys create laptop --tenant acme --email sam@example.com --budget-usd 50 --expires 90d",
+  );
+  expect(created.stdout).toMatch(/^tt_\w+\n$/);
+  const key = created.stdout.trim();
+  const [{ id, budgetUsd, expiresAt }] = json(await as(key)("keys list --json"));
+  expect(budgetUsd).toBe(50);
+  expect((Date.parse(expiresAt) - Date.now()) / 86_400_000).toBeCloseTo(90, 1);
+
+  const changed = await operator(
+    `keys update ${id} --tenant acme --budget-usd none --models claude-*,gpt-5.5 --json`,
+  );
+  expect(json(changed)).toMatchObject({ budgetUsd: null, models: ["claude-*", "gpt-5.5"], expiresAt });
+
+  const next = (await operator(`keys rotate ${id} --tenant acme --overlap 0`)).stdout.trim();
+  expect([await statusWith(key), await statusWith(next)]).toEqual([401, 200]);
+
+  expect((await operator("people remove sam@example.com --tenant acme --yes")).code).toBe(0);
+  expect(await statusWith(next)).toBe(401);
+
+  expect(await operator("tenants delete acme")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--yes"),
+  });
+  expect((await operator("tenants delete acme --yes")).code).toBe(0);
+  expect((await gateway.api("GET", "/api/tenants/acme")).status).toBe(404);
+});
+
+test("policy is set and unset field by field, and paused by compressor", async () => {
+  const admin = as((await gateway.newTenant()).key);
+  const set = await admin(
+    "policy set mode=aggressive folds=false protectedTools=Read,Grep compactAt=0.5 --json",
+  );
+  expect(json(set).overrides).toEqual({
+    mode: "aggressive",
+    folds: false,
+    protectedTools: ["Read", "Grep"],
+    compactAt: 0.5,
+  });
+
+  const { stdout } = await admin("policy unset mode");
+  expect(stdout).toMatch(/^mode +lossless$/m);
+  expect(stdout).toMatch(/^protectedTools +yes +Read,Grep$/m);
+
+  expect(await admin("policy set mood=happy")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("The names are: mode"),
+  });
+  expect((await admin("pause --compressor log")).stdout).toContain("with these paused: log");
+});
+
+test("a credential is stored from standard input and never shown", async () => {
+  const { stdout } = await as((await gateway.newTenant()).key)(
+    "upstreams set anthropic --credential-file -",
+    "sk-made-up\n",
+  );
+  expect(stdout).toMatch(/^anthropic +anthropic +\S+ +key$/m);
+  expect(stdout).not.toContain("sk-made-up");
+});
+
+test.each([
+  ["a key with CRLF and a byte-order mark", "\uFEFFsk-a\r\n", { type: "key", key: "sk-a" }],
+  ["a key in UTF-16", Buffer.from("\uFEFFsk-a\r\n", "utf16le"), { type: "key", key: "sk-a" }],
+  [
+    "AWS's export",
+    '{"Version":1,"AccessKeyId":"A","SecretAccessKey":"S"}',
+    { type: "aws", accessKeyId: "A", secretAccessKey: "S" },
+  ],
+  [
+    "Google's key file",
+    '{"type":"service_account","client_email":"a@example.com","private_key":"P","project_id":"p"}',
+    { type: "service_account", clientEmail: "a@example.com", privateKey: "P" },
+  ],
+])("a credential file is read as people have it: %s", async (_, contents, expected) => {
+  const file = join(scratchFolder(), "credential");
+  writeFileSync(file, contents);
+  expect(await readCredential(file)).toEqual(expected);
+});
+
+test("a key typed in place of the credential file is not repeated", async () => {
+  await expect(readCredential("sk-made-up")).rejects.toThrow(
+    /^Cannot read the credential file: ENOENT: no such file or directory\.$/,
+  );
+});
+
+test("the exit code tells a refused key from an absent gateway", async () => {
+  const denied = await as("tt_unknown")("keys list --json");
+  expect(denied).toMatchObject({ code: 3, stdout: "" });
+  expect(JSON.parse(denied.stderr).error.code).toBe("invalid_key");
+  const absent = await trimtab(["doctor"], { gateway: { url: "http://127.0.0.1:2", key: gateway.key } });
+  expect(absent).toMatchObject({ code: 4, stdout: expect.stringMatching(/^fail +gateway +Cannot reach/) });
+});
+
+test("the doctor tries compression and finds a mistaken shell", async () => {
+  const env = { ANTHROPIC_BASE_URL: `${gateway.url}/v1` };
+  const { code, stdout } = await trimtab(["doctor"], { gateway, env });
+  expect(stdout).toMatch(/^ok +compression +.*came back exactly$/m);
+  expect(stdout).toMatch(/^warn +shell +ANTHROPIC_BASE_URL must not end in \/v1/m);
+  expect(code).toBe(0);
+});
+
+test("a list is followed through all its pages", async () => {
+  await Promise.all([gateway.newTenant(), gateway.newTenant()]);
+  const { items } = (await gateway.api("GET", "/api/tenants")).body;
+  expect(await new Client(gateway.url, gateway.admin).list("/api/tenants", { limit: 1 })).toEqual(items);
+});
+
+test("a name cannot command the terminal or forge a row", () => {
+  expect(table([["a\u001b[2J\nb", 1]])).toBe("a\\u001b[2J\\u000ab  1");
+});
