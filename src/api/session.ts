@@ -4,7 +4,6 @@ import { callerOfToken, cookieOf, requireSameOrigin } from "../tenancy/caller.ts
 import { ROLES } from "../tenancy/principal.ts";
 import { closeSession, openSession, SESSION_COOKIE } from "../tenancy/sessions.ts";
 import { EVERYONE, endpoint } from "./app.ts";
-import { findTenant } from "./tenants.ts";
 
 const meSchema = z.object({
   role: z.enum(["operator", ...ROLES]),
@@ -28,7 +27,7 @@ export const session = [
         via,
         actor,
         tenantId: principal?.tenantId ?? null,
-        tenantName: principal ? (await findTenant(c.env, principal.tenantId)).name : null,
+        tenantName: principal?.tenantName ?? null,
         ownerId: principal?.ownerId ?? null,
         keyId: principal?.keyId || null,
         paused: principal?.paused ?? null,

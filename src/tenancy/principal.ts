@@ -14,6 +14,7 @@ export type Role = (typeof ROLES)[number];
 /** Who is calling, with everything that a request needs from D1, so that it is read in one trip. */
 export interface Principal {
   tenantId: string;
+  tenantName: string;
   ownerId: string;
   /** Empty when no key was used, as after single sign-on. */
   keyId: string;
@@ -35,7 +36,7 @@ export interface Principal {
 
 /** Selects a `TenantRow` from `tenants t, deployment d`. */
 export const TENANT_COLUMNS = `
-  t.id AS tenantId, t.data_key AS dataKey, t.wrapped_by AS wrappedBy, t.settings,
+  t.id AS tenantId, t.name AS tenantName, t.data_key AS dataKey, t.wrapped_by AS wrappedBy, t.settings,
   t.policy AS tenantPolicy, t.pause AS tenantPause, t.limits AS tenantLimits,
   d.policy AS deploymentPolicy, d.pause AS deploymentPause,
   (SELECT json_group_array(json_object('name', name, 'config', json(config), 'credential', credential))
@@ -44,6 +45,7 @@ export const TENANT_COLUMNS = `
 
 export interface TenantRow extends WrappedKey {
   tenantId: string;
+  tenantName: string;
   settings: string;
   tenantPolicy: string;
   tenantPause: string;
@@ -88,6 +90,7 @@ export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant):
   ];
   return {
     tenantId: tenant.tenantId,
+    tenantName: tenant.tenantName,
     ownerId: grant.ownerId,
     keyId: grant.keyId,
     role: grant.role,
