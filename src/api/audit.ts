@@ -3,7 +3,7 @@ import { ADMINS, endpoint, scopeOf, scopeQuery } from "./app.ts";
 import { timeField, timeOf } from "./fields.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 
-const recordSchema = z
+export const recordSchema = z
   .object({
     id: z.int(),
     at: timeField,

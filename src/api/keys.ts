@@ -41,13 +41,14 @@ export async function findKey(c: ApiContext, { tenantId, keyId }: KeyPath): Prom
   return key;
 }
 
-/** Rotation hands out a secret, so a restricted key must not reach its owner's stronger ones. */
-async function findKeyToManage(c: ApiContext, path: KeyPath): Promise<StoredKey> {
+/** Short of an admin, only a signed-on person gets a new secret: a leaked key must not make its own successor. */
+async function findKeyTo(action: "rotate" | "revoke", c: ApiContext, path: KeyPath): Promise<StoredKey> {
   const key = await findKey(c, path);
   if (onlyOwner(c) === null) return key;
   const { keyId, role } = principalOf(c);
-  if (keyId ? keyId === key.id : ROLES.indexOf(role) <= ROLES.indexOf(key.role)) return key;
-  throw forbidden("Only an admin can rotate or revoke that key.");
+  if (c.var.caller.via === "access" && ROLES.indexOf(role) <= ROLES.indexOf(key.role)) return key;
+  if (action === "revoke" && keyId === key.id) return key;
+  throw forbidden(`Only an admin, or its owner after single sign-on, can ${action} that key.`);
 }
 
 function termsOf(tenantId: string, ownerId: string, meterId: string, wanted: NewKey): KeyTerms {
@@ -218,7 +219,7 @@ export const keys = [
       status: 201,
     },
     async (c, { params, body }) => {
-      const old = await findKeyToManage(c, params);
+      const old = await findKeyTo("rotate", c, params);
       const { tenantId } = old;
       if (statusOf(old) !== "active") {
         throw new Refusal(
@@ -244,7 +245,7 @@ export const keys = [
   endpoint(
     { method: "delete", path: one, summary: "Revoke a key", roles: EVERYONE },
     async (c, { params }) => {
-      const { id, tenantId } = await findKeyToManage(c, params);
+      const { id, tenantId } = await findKeyTo("revoke", c, params);
       await commit(
         c,
         { tenantId, action: "key.revoke", target: id },

@@ -13,7 +13,7 @@ const fields = z.strictObject({
   role: roleField.describe("Their role after sign-on. Lowering it lowers their keys too."),
 });
 
-const personSchema = z
+export const personSchema = z
   .object({ id: z.string(), ...fields.shape, createdAt: timeField })
   .meta({ id: "Person" });
 

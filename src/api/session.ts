@@ -5,7 +5,7 @@ import { ROLES } from "../tenancy/principal.ts";
 import { closeSession, openSession, SESSION_COOKIE } from "../tenancy/sessions.ts";
 import { EVERYONE, endpoint } from "./app.ts";
 
-const meSchema = z.object({
+export const meSchema = z.object({
   role: z.enum(["operator", ...ROLES]),
   via: z.enum(["token", "session", "access"]),
   actor: z.string().describe("The caller's name in the audit log."),

@@ -17,7 +17,7 @@ const spending = z.object({
   limits: limitsSchema,
 });
 
-const tenantStatus = z.object({
+export const tenantStatus = z.object({
   ...spending.shape,
   paused: z.boolean().describe("Whether the tenant or the deployment is paused."),
   storedBytes: z.int(),
@@ -26,7 +26,7 @@ const tenantStatus = z.object({
 
 const tenantsUnderOldSecret = z.int().describe("Tenants whose data key the newest secret does not open.");
 
-const deploymentStatus = z.object({
+export const deploymentStatus = z.object({
   version: z.string(),
   tenants: z.int(),
   databaseBytes: z.int().describe("D1 stops at 10 GB."),

@@ -12,7 +12,7 @@ import { ADMINS, commit, EVERYONE, endpoint, OPERATOR } from "./app.ts";
 import { nameField, onConflict, timeField, timeOf } from "./fields.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 
-const tenantSchema = z
+export const tenantSchema = z
   .object({ id: z.string(), name: z.string(), createdAt: timeField })
   .meta({ id: "Tenant" });
 type Tenant = z.infer<typeof tenantSchema>;

@@ -43,7 +43,7 @@ const changeSchema = config.partial().extend({
     .describe("Left out, the stored one stays, unless the address changes. Null removes it."),
 });
 
-const upstreamSchema = z
+export const upstreamSchema = z
   .object({
     name: z.string(),
     ...config.shape,

@@ -20,7 +20,7 @@ import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 
 const MOST_WEBHOOKS = 10;
 
-const webhookSchema = z
+export const webhookSchema = z
   .object({
     id: z.string(),
     origin: z.string().describe("The rest of the address is not shown, since it often holds a token."),

@@ -57,24 +57,24 @@ describe("keys", () => {
   it("keeps a rotated key working for the overlap, and gives its successor the same terms", async () => {
     const team = await newTeam(gateway);
     const old = await team.newKey({ models: ["claude-*"], budgetUsd: 5, policy: { mode: "aggressive" } });
-    const next = await team.must("POST", `/keys/${old.id}/rotate`, { overlapSeconds: 600 }, old.key);
+    const next = await team.must("POST", `/keys/${old.id}/rotate`, { overlapSeconds: 600 });
     expect(next).toMatchObject({ ownerId: old.ownerId, models: ["claude-*"], budgetUsd: 5, expiresAt: null });
-    expect((await team.call("POST", `/keys/${old.id}/rotate`, {}, old.key)).body.error.code).toBe(
-      "key_rotated",
-    );
+    expect((await team.call("POST", `/keys/${old.id}/rotate`)).body.error.code).toBe("key_rotated");
     expect(await verdict(old.key)).toBe("ok");
     await gateway.advanceClock(10 * MINUTE);
     expect(await verdict(old.key)).toBe("expired_key");
     expect((await me(next.key)).body.policy.mode).toBe("aggressive");
   });
 
-  it("does not let a restricted key take over its owner's stronger one", async () => {
+  it("lets a member's key revoke itself, but not get another key by any route", async () => {
     const team = await newTeam(gateway);
     const strong = await team.newKey({ email: "lead@example.com", role: "admin" });
     const weak = await team.newKey({ email: "Lead@Example.com", budgetUsd: 1 });
     expect(weak.ownerId).toBe(strong.ownerId);
     expect((await team.call("POST", `/keys/${strong.id}/rotate`, {}, weak.key)).status).toBe(403);
     expect((await team.call("POST", "/keys", { name: "more" }, weak.key)).status).toBe(403);
+    expect((await team.call("POST", `/keys/${weak.id}/rotate`, {}, weak.key)).status).toBe(403);
+    expect((await team.call("DELETE", `/keys/${weak.id}`, undefined, weak.key)).status).toBe(204);
   });
 
   it("changes only the fields that it is given", async () => {

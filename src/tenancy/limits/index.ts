@@ -26,8 +26,9 @@ function unpriced(tenantId: string, model: string): Refusal {
   return new Refusal(
     400,
     "unpriced_model",
-    `A dollar budget applies, but the price of ${name} is unknown. Add it, in dollars per million tokens: ` +
-      `PATCH /api/tenants/${tenantId}/settings with {"prices": {${name}: {"input": 3, "output": 15}}}.`,
+    `A dollar budget applies, but the price of ${name} is unknown. Add it to the tenant's prices, ` +
+      `in dollars per million tokens: PATCH /api/tenants/${tenantId}/settings with ` +
+      `{"prices": {${name}: {"input": 3, "output": 15}}} and any prices already set.`,
   );
 }
 
