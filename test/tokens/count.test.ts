@@ -16,13 +16,13 @@ test.each(["LICENSE", "package.json", "src/tokens/pieces.ts"])(
   },
 );
 
-test("any mix of scripts, cases, contractions and spaces counts as it does in js-tiktoken", () => {
+test("any mix of scripts, cases, contractions and spaces counts as it does in js-tiktoken", async () => {
   const fragment = fc.oneof(
     fc.constantFrom(..."aAzZ'sStTrReEvVlLdDmM019 \t\r\n/.-_{\"éÉǅʰ中文ก\u0e31\u0301٣½😀\u00a0\u3000\ufeff"),
     fc.constantFrom("'ll", "'RE", " the", "HTTPServer", "  ", "\r\n", "\ud800", "<|endoftext|>", "Привет"),
     fc.string({ unit: "binary", maxLength: 2 }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fragment, { maxLength: 30, size: "max" }), (fragments) => {
       const text = fragments.join("");
       expect(countTokens(text)).toBe(expected(text));

@@ -86,6 +86,14 @@ function list({ name, attributes, children }: Element, indents: number): string 
   return items.filter(Boolean).join("\n");
 }
 
+/** Whether all of a table's text is in its caption and its cells. */
+function isRegular({ name, children }: Element): boolean {
+  return children.every((child) => {
+    if (!isElement(child)) return child.trim() === "";
+    return (name === "tr" ? /^t[dh]$/ : /^caption$/).test(child.name) || isRegular(child);
+  });
+}
+
 /** A cell that spans rows or columns leaves `^` or empty cells behind, so the others stay under their headings. */
 function grid(table: Element, indents: number): string {
   const spanOf = (text = ""): number => Math.min(MAX_SPAN, Number.parseInt(text, 10) || 1);
@@ -170,7 +178,7 @@ function block(element: Element, indents: number): string | undefined {
     const text = oneLine(blocksIn(element, indents + 1).join(" "));
     return text && `${"#".repeat(Number(name[1]))} ${text}`;
   }
-  return name === "table" && !holdsBlock(element) ? grid(element, indents) : undefined;
+  return name === "table" && !holdsBlock(element) && isRegular(element) ? grid(element, indents) : undefined;
 }
 
 function visit(node: Node, blocks: Blocks, indents: number): void {

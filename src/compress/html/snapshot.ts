@@ -11,6 +11,7 @@ const SCOUTED_CHARS = 4000;
 const MIN_NODES = 8;
 /** Smaller trees are shown with everything in them. */
 const MIN_BULK_NODES = 60;
+const DESCRIPTION = '" description="';
 const MAX_DESCRIPTION_CHARS = 160;
 /** Roles that take a click, so that nothing needs the id of the text inside them. */
 const CLICKABLE = /^(?:link|button|tab|menuitem|option|checkbox|radio|switch)$/;
@@ -23,12 +24,12 @@ interface Parent {
   clickableName: string | undefined;
 }
 
+/** Quotes inside a value are not escaped, so a value ends where only flags and attributes follow. */
 function shortenDescription(rest: string): string {
-  const start = rest.indexOf('" description="') + '" description="'.length;
-  if (start < '" description="'.length || rest.length - start <= MAX_DESCRIPTION_CHARS) return rest;
-  const length = rest
-    .slice(start)
-    .search(/"(?: [a-z]+="| (?:disabled|focus|expand|select|check|press|requir)|$)/);
+  const opening = rest.indexOf(DESCRIPTION);
+  const start = opening + DESCRIPTION.length;
+  if (opening < 0 || rest.length - start <= MAX_DESCRIPTION_CHARS) return rest;
+  const length = rest.slice(start).search(/"(?: [a-z]+){0,12}(?:="|$)/);
   const cut = rest.lastIndexOf(" ", start + MAX_DESCRIPTION_CHARS);
   return length > MAX_DESCRIPTION_CHARS && cut > start
     ? `${rest.slice(0, cut)} …${rest.slice(start + length)}`
@@ -84,7 +85,7 @@ function playwrightView(lines: string[]): View {
     if (node?.startsWith("/url: ") && indent === `${parentIndent}  `) {
       written[written.length - 1] += ` url=${node.slice("/url: ".length)}`;
       parentIndent = undefined;
-    } else if (node === undefined || !/^'?[a-z]+(?:$|[ :])/.test(node)) {
+    } else if (node === undefined || !/^'?[a-z]+(?:$|[ :])/i.test(node)) {
       written.push(line);
       parentIndent = undefined;
     } else {

@@ -88,6 +88,7 @@ class Factoring {
 
     let cells = this.#cells(slice);
     const first = cells[0] as string;
+    if (!cells.some(Boolean)) return undefined;
     if (isConstant(cells) && !first.includes("${") && !first.includes("\n")) return first;
 
     const columnWith = (values: string[]): string | undefined => this.#ids.get(values.join("/"));

@@ -4,6 +4,13 @@ import type { Sentence } from "./sentences.ts";
 const MIN_PASSAGE_CHARS = 200;
 const OPENING_CHARS = 40;
 
+/** Commands echo lines of code among their prose, and an edit may have to quote those. */
+function isWords({ text, isFixed }: Sentence): boolean {
+  return (
+    !isFixed && !/^\s*\d+[:\t→|]|^\S+:\d+[:-]|[{};=]| {3}/.test(text) && /[.!?。！？]["')”」]?$/.test(text)
+  );
+}
+
 /** The first words, as far as a marker can hold them. */
 function openingOf({ text }: Sentence): string {
   return text
@@ -25,7 +32,7 @@ export function withoutDuplicates(sentences: Sentence[]): Sentence[] {
     let [count, chars] = [0, 0];
     for (; opening.length >= OPENING_CHARS / 2; count++) {
       const [earlier, again] = [kept[source + count], sentences[at + count]];
-      if (!earlier || !again || again.isFixed || earlier.text !== again.text) break;
+      if (!earlier || !again || earlier.text !== again.text || !isWords(again)) break;
       chars += again.text.length + 1;
     }
     if (chars >= MIN_PASSAGE_CHARS) {

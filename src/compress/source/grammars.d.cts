@@ -1,4 +1,4 @@
-import type { Parser } from "@lezer/common";
+import type { Parser } from "@lezer/common" with { "resolution-mode": "import" };
 
 export function javascript(): Parser;
 export function typescript(): Parser;

@@ -65,8 +65,13 @@ function cellsUnder(line: string, spans: Span[], keepsIndent: boolean[]): string
   const cells: string[] = [];
   for (const [at, { from, labelStart, labelEnd }] of spans.entries()) {
     if (from > 0 && from <= line.length && line[from - 1] !== " ") return undefined;
+    // Where the header has a wide gap, a single space is one between words: this is a sentence, not a row.
+    const isWide = labelStart - (spans[at - 1]?.labelEnd ?? labelStart) > 2;
+    if (isWide && from < line.length && line[from - 2] !== " " && line[from] !== " ") return undefined;
     const padded = line.slice(from, spans[at + 1]?.from).trimEnd();
     const cell = padded.trimStart();
+    // A wide gap inside a cell means that its neighbour has slid into it.
+    if (at < spans.length - 1 && cell.includes("  ") && /[\p{L}\p{N}] {2}/u.test(cell)) return undefined;
     const end = from + padded.length;
     const start = end - cell.length;
     if (cell && keepsIndent[at] && start > labelStart) cells.push(line.slice(labelStart, end));
@@ -84,10 +89,11 @@ function readFrom(lines: string[], start: number): Grid | undefined {
   const spans = rows.length < MIN_ROWS ? [] : spansOf(header, surveyed);
   if (spans.length < 2) return undefined;
 
-  const keepsIndent = spans.map(({ labelEnd }, at) => {
+  const keepsIndent = spans.map(({ labelStart, labelEnd }, at) => {
     if (at > 0 && at < spans.length - 1) return false;
-    const endsWithLabel = (row: string): boolean => /^\S(?: |$)/.test(row.slice(labelEnd - 1, labelEnd + 1));
-    return surveyed.filter(endsWithLabel).length < 0.9 * surveyed.length;
+    const filled = surveyed.filter((row) => row.slice(labelStart, labelEnd).trim());
+    const flushRight = filled.filter((row) => /^\S(?: |$)/.test(row.slice(labelEnd - 1, labelEnd + 1)));
+    return flushRight.length < 0.9 * filled.length;
   });
   const hasWideGaps = header.trim().split(/ {2,}/).length === spans.length;
   const body = rows.map((line) => {

@@ -64,6 +64,13 @@ function isHeader(cells: string[], rows: string[][]): boolean {
   return !repeatsLabel(cells, rows);
 }
 
+/** Without a header, commas prove nothing, and tabs may be the indentation of code or of search hits. */
+function isPlainTsv(rows: string[][]): boolean {
+  return rows.every(
+    ([first, second, third]) => first && second && third !== undefined && !/[:-]\d+[:-]$|^ *\d+$/.test(first),
+  );
+}
+
 function readFrom(lines: string[], start: number, delimiter: string): Grid | undefined {
   const line = lines[start] as string;
   const first = line.length <= MAX_HEADER_CHARS && line.includes(delimiter) && cellsOf(line, delimiter);
@@ -74,8 +81,7 @@ function readFrom(lines: string[], start: number, delimiter: string): Grid | und
   if (trial.length < MIN_ROWS) return undefined;
 
   const header = isHeader(first, trial) ? first : undefined;
-  // Commas are everywhere, and tabs indent code: without a header, only a plain TSV is believed.
-  if (!header && (delimiter !== "\t" || first.length < 3 || !/^[^\s\d]/.test(line))) return undefined;
+  if (!header && !(delimiter === "\t" && isPlainTsv([first, ...trial]))) return undefined;
   const body = recordsOf(lines.slice(header ? start + 1 : start), delimiter, first.length);
   if (!mostlyFits(body)) return undefined;
   return { above: lines.slice(0, start), header, lines: body, separator: delimiter, wasPadded: false };
