@@ -51,3 +51,15 @@ BEGIN
   UPDATE original_usage SET bytes = bytes - old.bytes WHERE tenant_id = old.tenant_id;
   DELETE FROM original_bridges WHERE kv_key = old.kv_key;
 END;
+
+-- Calls that reach no provider, and so are not in the ledger: compress, retrieve and recall.
+CREATE TABLE tool_usage (
+  tenant_id TEXT NOT NULL,
+  day TEXT NOT NULL,
+  owner_id TEXT NOT NULL,
+  tool TEXT NOT NULL,
+  calls INTEGER NOT NULL,
+  tokens_in INTEGER NOT NULL,
+  tokens_out INTEGER NOT NULL,
+  PRIMARY KEY (tenant_id, day, owner_id, tool)
+) WITHOUT ROWID;

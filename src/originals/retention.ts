@@ -1,4 +1,6 @@
 import type { Env } from "../env.ts";
+import { DAY_MS, dayOf } from "../metering/days.ts";
+import { TOOL_USAGE_DAYS } from "../metering/tools.ts";
 import { Refusal } from "../refusal.ts";
 
 /** Whose data an erasure covers. */
@@ -15,8 +17,11 @@ const MAX_ROUNDS = 200;
 
 /** Deletes what has expired. A KV value has its own expiry, so only its row is deleted here. */
 export async function sweepOriginals(env: Env, now: number): Promise<void> {
-  await env.DB.prepare("DELETE FROM original_bridges WHERE drop_at <= ?").bind(now).run();
-  await deleteRows(env, "expires_at <= ?", [now]);
+  await env.DB.batch([
+    env.DB.prepare("DELETE FROM original_bridges WHERE drop_at <= ?").bind(now),
+    env.DB.prepare("DELETE FROM tool_usage WHERE day < ?").bind(dayOf(now - TOOL_USAGE_DAYS * DAY_MS)),
+  ]);
+  await deleteInRounds(env, "originals", "expires_at <= ?", [now]);
 }
 
 /** Applies a shorter retention period to what a tenant has already stored. */
@@ -24,7 +29,7 @@ export async function shortenOriginals(env: Env, tenantId: string, days: number)
   await env.DB.prepare(
     "UPDATE originals SET expires_at = saved_at + ?1 WHERE tenant_id = ?2 AND expires_at > saved_at + ?1",
   )
-    .bind(days * 86_400_000, tenantId)
+    .bind(days * DAY_MS, tenantId)
     .run();
 }
 
@@ -41,23 +46,34 @@ export async function eraseOriginals(env: Env, scope: Scope): Promise<void> {
     .all<{ id: number; kv_key: string }>();
   // Values go before their rows, so that an erasure which fails half-way can be run again.
   await Promise.all(large.map((row) => env.ORIGINALS.delete(row.kv_key)));
-  await deleteRows(env, "id IN (SELECT value FROM json_each(?))", [
+  await deleteInRounds(env, "originals", "id IN (SELECT value FROM json_each(?))", [
     JSON.stringify(large.map((row) => row.id)),
   ]);
 
-  const finished = await deleteRows(env, `${inScope} AND kv_key IS NULL`, values);
-  if (!finished || large.length === MAX_KV_DELETES)
-    throw new Refusal(503, "erasure_incomplete", "Part was erased, and more remains. Repeat the request.", 1);
-  await env.DB.prepare("DELETE FROM original_usage WHERE tenant_id = ? AND bytes = 0")
-    .bind(scope.tenantId)
-    .run();
+  const finished = await deleteInRounds(env, "originals", `${inScope} AND kv_key IS NULL`, values);
+  if (!finished || large.length === MAX_KV_DELETES) throw erasureIncomplete();
+  await env.DB.batch([
+    env.DB.prepare("DELETE FROM original_usage WHERE tenant_id = ? AND bytes = 0").bind(scope.tenantId),
+    env.DB.prepare(
+      "DELETE FROM tool_usage WHERE tenant_id = ?1 AND (?2 IS NULL OR owner_id = ?2) AND ?3 IS NULL",
+    ).bind(...values),
+  ]);
+}
+
+export function erasureIncomplete(): Refusal {
+  return new Refusal(503, "erasure_incomplete", "Part was erased, and more remains. Repeat the request.", 1);
 }
 
 /** Deletes in rounds, since D1 serves nobody else during a statement. Returns whether it finished. */
-async function deleteRows(env: Env, condition: string, values: unknown[]): Promise<boolean> {
+export async function deleteInRounds(
+  env: Env,
+  table: string,
+  condition: string,
+  values: unknown[],
+): Promise<boolean> {
   const round = env.DB.prepare(
-    `DELETE FROM originals WHERE id IN (SELECT id FROM originals WHERE ${condition} LIMIT ${ROWS_PER_ROUND})
-     RETURNING id`,
+    `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${condition} LIMIT ${ROWS_PER_ROUND})
+     RETURNING 1`,
   ).bind(...values);
   for (let done = 0; done < MAX_ROUNDS; done++)
     if ((await round.all()).results.length < ROWS_PER_ROUND) return true;

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { Env } from "../env.ts";
+import { DAY_MS } from "../metering/days.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { fromHex, openText, sealText, toHex } from "./codec.ts";
@@ -26,7 +27,6 @@ interface Sealed {
   kvKey: string | null;
 }
 
-const DAY_MS = 86_400_000;
 /** Above this sealed size, KV's cheaper storage outweighs its dearer write, and D1's 10 GB is spared. */
 const MAX_D1_BYTES = 32 * 1024;
 /** KV holds 25 MiB in a value. */

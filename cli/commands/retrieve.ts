@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import { path } from "../client.ts";
+import { connect } from "../connect.ts";
+import { print, wantsJson } from "../output.ts";
+
+export function addRetrieve(program: Command): void {
+  program
+    .command("retrieve")
+    .description("print the exact original behind a [trimtab: … ref=REF] marker")
+    .argument("<ref>")
+    .option("--find <text>", "only the matches of a literal string, with context")
+    .option("--lines <range>", "only a range such as 120-180")
+    .action(async (given: string, query: { find?: string; lines?: string }, command: Command) => {
+      // People paste the end of the marker, or all of it.
+      const ref = /r\d{20}/.exec(given)?.[0] ?? given;
+      const response = await connect(command).send("GET", path`/api/originals/${ref}`, { query });
+      // Bytes, because decoding the response as text would drop a byte order mark.
+      const bytes = Buffer.from(await response.arrayBuffer());
+      if (wantsJson(command)) print(command, { ref, text: bytes.toString() }, "");
+      else process.stdout.write(bytes);
+    });
+}
