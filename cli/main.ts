@@ -1,11 +1,15 @@
 import { Command, CommanderError } from "commander";
 import { address } from "./arguments.ts";
+import { addCompress } from "./commands/compress.ts";
 import { addDeploy } from "./commands/deploy.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addKeys } from "./commands/keys.ts";
+import { addLearn } from "./commands/learn.ts";
+import { addMemory } from "./commands/memory.ts";
 import { addPause } from "./commands/pause.ts";
 import { addPeople } from "./commands/people.ts";
 import { addPolicy } from "./commands/policy.ts";
+import { addRetrieve } from "./commands/retrieve.ts";
 import { addServe } from "./commands/serve.ts";
 import { addSetup } from "./commands/setup.ts";
 import { addTenants } from "./commands/tenants.ts";
@@ -40,6 +44,10 @@ const commands = [
   addPolicy,
   addPause,
   addUsage,
+  addCompress,
+  addRetrieve,
+  addMemory,
+  addLearn,
 ];
 for (const add of commands) add(program);
 

@@ -37,6 +37,7 @@ function draftOf(body: Fields): Draft {
   ];
   return {
     model: stringOf(body.model),
+    repository: /^[\w.-]+\/[\w.-]+/.exec(stringOf(body.source) ?? "")?.[0],
     system: system.filter(Boolean).join("\n\n"),
     // Codex puts its tools in an input item.
     tools: [body, ...items].flatMap((holder) => partsOf(holder.tools)).flatMap(toolsOf),

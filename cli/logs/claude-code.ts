@@ -1,4 +1,4 @@
-import { fieldsOf, stringOf, timeOf } from "./fields.ts";
+import { fieldsOf, stringOf, timeOf, totalOf } from "./fields.ts";
 import type { Draft, Fields, Format, Message } from "./types.ts";
 import { fromMessage } from "./wire.ts";
 
@@ -57,7 +57,13 @@ function messageOf(record: Fields): Message | undefined {
   // The client writes API errors and the like as replies of this made-up model.
   if (fields.model === "<synthetic>") return undefined;
   const [message] = fromMessage({ role: record.type, content: fields.content });
-  return message && { ...message, at: timeOf(record.timestamp), model: stringOf(fields.model) };
+  const usage = fieldsOf(fields.usage);
+  const promptTokens = totalOf(
+    usage.input_tokens,
+    usage.cache_read_input_tokens,
+    usage.cache_creation_input_tokens,
+  );
+  return message && { ...message, promptTokens, at: timeOf(record.timestamp), model: stringOf(fields.model) };
 }
 
 function isPrompt(message: Message): boolean {

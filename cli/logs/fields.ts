@@ -33,6 +33,11 @@ export function textOf(value: unknown): string {
     .join("\n");
 }
 
+/** The sum of those values that are counts. */
+export function totalOf(...values: unknown[]): number {
+  return values.reduce<number>((sum, value) => sum + (typeof value === "number" && value > 0 ? value : 0), 0);
+}
+
 export function timeOf(value: unknown): number | undefined {
   const time = typeof value === "number" ? value : Date.parse(stringOf(value) ?? "");
   return Number.isFinite(time) ? time : undefined;

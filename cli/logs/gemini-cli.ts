@@ -1,4 +1,4 @@
-import { fieldsOf, isFields, partsOf, stringOf, textOf, timeOf } from "./fields.ts";
+import { fieldsOf, isFields, partsOf, stringOf, textOf, timeOf, totalOf } from "./fields.ts";
 import type { Fields, Format, Message, ResultBlock } from "./types.ts";
 import { callBlock, fromContent, fromFunctionResponse, resultBlock } from "./wire.ts";
 
@@ -35,7 +35,13 @@ function messagesOf(record: Fields): Message[] {
   const words = said?.content.filter((block) => block.type === "text") ?? [];
   const content = [...words, ...calls.map((call) => callBlock(call.id, call.name, call.args))];
   return [
-    { role: "assistant", content, at, model: stringOf(record.model) },
+    {
+      role: "assistant",
+      content,
+      at,
+      model: stringOf(record.model),
+      promptTokens: totalOf(fieldsOf(record.tokens).input),
+    },
     { role: "user", content: calls.flatMap(resultOf), at: timeOf(calls.at(-1)?.timestamp) ?? at },
   ];
 }

@@ -120,12 +120,14 @@ async function* draftsOf(records: AsyncGenerator<Fields>): AsyncGenerator<Draft>
 
 function finish(draft: Draft, file: string): Conversation {
   const messages = putInOrder(draft.messages);
+  const firstCall = messages.flatMap(({ content }) => content).find(({ type }) => type === "tool_use");
   return {
-    id: hash("sha256", JSON.stringify(messages.slice(0, 2))).slice(0, 16),
+    id: hash("sha256", JSON.stringify([messages.slice(0, 2), firstCall])).slice(0, 16),
     file,
     client: draft.client ?? "other",
     model: messages.findLast((message) => message.model)?.model ?? draft.model,
     cwd: draft.cwd,
+    repository: draft.repository,
     system: draft.system ?? "",
     tools: draft.tools ?? [],
     messages,

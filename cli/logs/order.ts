@@ -40,13 +40,14 @@ export function putInOrder(records: Message[]): Message[] {
 /** A joined turn has its last record's time, which is when the other side could go on. */
 function joinRoles(messages: Message[]): Message[] {
   const joined: Message[] = [];
-  for (const { role, content, at, model } of messages) {
+  for (const { role, content, at, model, promptTokens } of messages) {
     if (content.length === 0) continue;
     const last = joined.at(-1);
     const turn: Message = last?.role === role ? last : { role, content: [] };
     if (turn !== last) joined.push(turn);
     for (const block of content) turn.content.push(block);
     if (at !== undefined) turn.at = at;
+    if (promptTokens) turn.promptTokens = promptTokens;
     if (model !== undefined && role === "assistant") turn.model = model;
   }
   return joined;

@@ -27,6 +27,8 @@ export interface Message {
   /** Milliseconds since the epoch, where the log has them. */
   at?: number;
   model?: string;
+  /** The size of the request that a reply answered, as the provider counted it, where the log says. */
+  promptTokens?: number;
 }
 
 export interface Tool {
@@ -45,6 +47,8 @@ export interface Conversation {
   model: string | undefined;
   /** The folder that the agent worked in. */
   cwd: string | undefined;
+  /** The repository that a saved body says it came from. */
+  repository: string | undefined;
   /** Empty where the log does not record them. */
   system: string;
   tools: Tool[];
@@ -62,7 +66,8 @@ export interface Problem {
 export type Fields = Record<string, unknown>;
 
 /** What a format knows about one conversation, before its messages are put in order. */
-export interface Draft extends Partial<Pick<Conversation, "client" | "model" | "cwd" | "system" | "tools">> {
+export interface Draft
+  extends Partial<Pick<Conversation, "client" | "model" | "cwd" | "repository" | "system" | "tools">> {
   messages: Message[];
 }
 

@@ -4,6 +4,7 @@ import { Refusal } from "../refusal.ts";
 import { callerOf } from "../tenancy/caller.ts";
 import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./app.ts";
 import { auditLog } from "./audit.ts";
+import { compress } from "./compress.ts";
 import { conversations } from "./conversations.ts";
 import { deletion } from "./deletion.ts";
 import { domains } from "./domains.ts";
@@ -13,7 +14,10 @@ import { holdout } from "./holdout.ts";
 import { readJson, validate } from "./input.ts";
 import { keys } from "./keys.ts";
 import { layers } from "./layers.ts";
+import { memory } from "./memory.ts";
+import { originals } from "./originals.ts";
 import { people } from "./people.ts";
+import { rules } from "./rules.ts";
 import { session } from "./session.ts";
 import { status } from "./status.ts";
 import { findTenant, tenants } from "./tenants.ts";
@@ -45,6 +49,9 @@ const groups: Record<string, Endpoint[]> = {
   usage: [...usage, ...holdout],
   conversations,
   deletion,
+  originals: [...originals, ...compress],
+  memory,
+  rules,
   session,
   service: [...status, health, document],
 };

@@ -1,4 +1,5 @@
-const SECRET_NAME = "(?:secret|token|passw(?:or)?d|passphrase|pwd|api[_-]?key|access[_-]?key|private[_-]?key)";
+const SECRET_NAME =
+  "(?:secret|token|passw(?:or)?d|passphrase|pwd|api[_-]?key|access[_-]?key|private[_-]?key)";
 
 /** Each pattern matches the secret alone, so that what stands around it survives redaction. */
 const CREDENTIALS = [

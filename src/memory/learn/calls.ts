@@ -5,15 +5,23 @@ import type { Lesson } from "./types.ts";
 import { lesson } from "./wording.ts";
 
 const UNREAD = /not been read|read (?:it|the file) (?:first|before)|must read/i;
-const STALE = /modified since|to replace not found|did not appear verbatim|0 occurrences|failed to find expected lines/i;
-const AMBIGUOUS = /(?:found|expected 1 \w+ but found) \d+ matches|multiple (?:occurrences|matches)|but found \d+/i;
+const STALE =
+  /modified since|to replace not found|did not appear verbatim|0 occurrences|failed to find expected lines/i;
+const AMBIGUOUS =
+  /(?:found|expected 1 \w+ but found) \d+ matches|multiple (?:occurrences|matches)|but found \d+/i;
 const TOO_LARGE = /exceeds? (?:the )?max|too (?:large|long|many)/i;
 const BAD_VALUE = /invalid|must be one of|not (?:a )?valid|unsupported|allowed values/i;
 
+/** The files and folders that a call's arguments name. */
+function targetsOf(attempt: Attempt): string[] {
+  return pathsOf(attempt).filter((path) => path !== attempt.fields.file_text);
+}
+
 /** The paths that a call names, in its arguments or on its command line. */
 function pathsIn(attempt: Attempt): string[] {
-  if (attempt.command === undefined) return pathsOf(attempt);
-  const words = invocationsOf(attempt.command).flatMap((invocation) => invocation.words);
+  if (attempt.command === undefined) return targetsOf(attempt);
+  // What find is given is a pattern, which shows nothing to exist.
+  const words = invocationsOf(attempt.command).flatMap(({ words }) => (words[0] === "find" ? [] : words));
   return words.filter((word) => /^[\w.~/-]*(?:\/|\w\.[a-z])[\w./-]*$/i.test(word));
 }
 
@@ -26,7 +34,9 @@ export function pathLesson(failed: Attempt, worked: Attempt): Lesson | undefined
   const isAbsolute = (path: string): boolean => /^(?:[/~]|[A-Za-z]:)/.test(path);
   const [wrongs, rights] = [pathsIn(failed), pathsIn(worked)];
   if (failed.command === undefined && /absolute/i.test(failed.said) && worked.name === failed.name)
-    return rights.some((right) => isAbsolute(right) && wrongs.some((it) => right.endsWith(it.replace(/^\.\//, ""))))
+    return rights.some(
+      (right) => isAbsolute(right) && wrongs.some((it) => right.endsWith(it.replace(/^\.\//, ""))),
+    )
       ? lesson("path", failed.name)`Give {subjects} absolute paths.`
       : undefined;
   if (!NOT_FOUND.test(failed.said) || changesFiles(failed) || changesFiles(worked)) return undefined;
@@ -49,7 +59,7 @@ export function pathLesson(failed: Attempt, worked: Attempt): Lesson | undefined
 
 function isRetry(failed: Attempt, worked: Attempt): boolean {
   const isSameTool = worked.name === failed.name && verbOf(worked) === verbOf(failed);
-  return isSameTool && pathsOf(worked).join() === pathsOf(failed).join();
+  return isSameTool && targetsOf(worked).join() === targetsOf(failed).join();
 }
 
 /** A tool's call worked once an argument was added, dropped, renamed or changed. */
@@ -62,9 +72,13 @@ export function argumentLesson(failed: Attempt, worked: Attempt): Lesson | undef
   const [before, after] = [failed.fields, worked.fields];
   const dropped = Object.keys(before).filter((key) => !(key in after));
   const added = Object.keys(after).filter((key) => !(key in before));
-  const changed = Object.keys(before).filter((key) => key in after && String(before[key]) !== String(after[key]));
+  const changed = Object.keys(before).filter(
+    (key) => key in after && String(before[key]) !== String(after[key]),
+  );
   if (TOO_LARGE.test(failed.said)) {
-    const lowered = changed.find((key) => Number(after[key]) < Number(before[key]) && /limit|max|page|size|count/i.test(key));
+    const lowered = changed.find(
+      (key) => Number(after[key]) < Number(before[key]) && /limit|max|page|size|count/i.test(key),
+    );
     const bound = lowered ?? added.find((key) => /limit|max|page|range|lines/i.test(key));
     return about`Large results from {subjects} are refused: keep them small with ${bound}.`;
   }
@@ -81,14 +95,25 @@ export function argumentLesson(failed: Attempt, worked: Attempt): Lesson | undef
   if (missing && /required|missing/i.test(failed.said)) return about`Always give {subjects} ${missing}.`;
 
   const [key = "", ...others] = changed;
-  const [from, to] = [before[key], after[key]].map((it) => (/^[a-z_-]{1,20}$/i.test(String(it)) ? String(it) : undefined));
-  if (others.length > 0 || !from || !BAD_VALUE.test(failed.said) || /pass|secret|token|key/i.test(key)) return undefined;
+  const [from, to] = [before[key], after[key]].map((it) =>
+    /^[a-z_-]{1,20}$/i.test(String(it)) ? String(it) : undefined,
+  );
+  if (others.length > 0 || !from || !BAD_VALUE.test(failed.said) || /pass|secret|token|key/i.test(key))
+    return undefined;
   return about`With {subjects}, set ${key} to ${to}, not ${from}.`;
 }
 
 /** The same call worked once something else had been done first. */
 export function orderLesson(failed: Attempt, worked: Attempt, between: Attempt[]): Lesson | undefined {
   const done = between.filter((attempt) => attempt.outcome === "worked");
+  const about = lesson("order", failed.name);
+  const [path] = targetsOf(failed);
+  const isOnPath = (attempt: Attempt): boolean => path !== undefined && targetsOf(attempt).includes(path);
+  const reader = done.findLast((attempt) => !changesFiles(attempt) && isOnPath(attempt));
+  // Having seen the file, an agent often goes on with another of its editing tools.
+  if (UNREAD.test(failed.said) && changesFiles(worked) && isOnPath(worked))
+    return about`Open an existing file with ${reader?.name} before you use {subjects} on it.`;
+
   if (done.length === 0 || !isRetry(failed, worked) || failed.command !== worked.command) return undefined;
   const invocations = done.flatMap((attempt) => invocationsOf(attempt.command ?? ""));
 
@@ -99,12 +124,11 @@ export function orderLesson(failed: Attempt, worked: Attempt, between: Attempt[]
     return lesson("order", head)`If {subjects} fails, run ${first} first.`;
   }
 
-  const about = lesson("order", failed.name);
-  const [path] = pathsOf(failed);
-  const reader = done.findLast((it) => !changesFiles(it) && path !== undefined && pathsOf(it).includes(path));
-  if (UNREAD.test(failed.said)) return about`Open an existing file with ${reader?.name} before you use {subjects} on it.`;
   if (changesFiles(failed) && STALE.test(failed.said))
-    return reader && about`Before you use {subjects}, read the lines again if the file may have changed, and quote them exactly.`;
+    return (
+      reader &&
+      about`Before you use {subjects}, read the lines again if the file may have changed, and quote them exactly.`
+    );
   if (NOT_FOUND.test(failed.said) && invocations.some(({ words }) => words[0] === "mkdir"))
     return about`{subjects} does not create folders: run ${"mkdir -p"} first.`;
   const named = done.find((attempt) => attempt.name !== failed.name && mentions(failed, attempt.name));

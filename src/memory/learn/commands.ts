@@ -12,7 +12,7 @@ const GLOB_CHARACTER = /[()[\]*?&]/;
 
 /** What was changed in a shell command to make it work. */
 export function commandLesson(failed: Attempt, worked: Attempt): Lesson | undefined {
-  const [befores, afters] = [invocationsOf(failed.command ?? ""), invocationsOf(worked.command ?? "")];
+  const [befores, afters] = [invocationsIn(failed), invocationsIn(worked)];
   for (const compare of [program, quoting, flag, valuePrefix, subcommand, surroundings])
     for (const before of befores)
       for (const after of afters) {
@@ -20,6 +20,12 @@ export function commandLesson(failed: Attempt, worked: Attempt): Lesson | undefi
         if (found) return found;
       }
   return undefined;
+}
+
+/** Codex and Gemini CLI name the folder in an argument of its own, where others use `cd`. */
+function invocationsIn({ command = "", fields }: Attempt): Invocation[] {
+  const folder = [fields.workdir, fields.cwd, fields.dir_path].find((value) => typeof value === "string");
+  return invocationsOf(command).map((invocation) => ({ ...invocation, folder: invocation.folder ?? folder }));
 }
 
 function same(a: string[], b: string[]): boolean {
@@ -42,14 +48,19 @@ const program: Comparison = (before, after, failed) => {
 
 const quoting: Comparison = (before, after) => {
   if (!same(before.words, after.words)) return undefined;
-  const word = before.words.find((it) => GLOB_CHARACTER.test(it) && after.quoted.has(it) && !before.quoted.has(it));
+  const word = before.words.find(
+    (it) => GLOB_CHARACTER.test(it) && after.quoted.has(it) && !before.quoted.has(it),
+  );
   if (word === undefined) return undefined;
-  return lesson("command")`Quote URLs and other shell arguments that contain ${GLOB_CHARACTER.exec(word)?.[0]}.`;
+  return lesson(
+    "command",
+  )`Quote URLs and other shell arguments that contain ${GLOB_CHARACTER.exec(word)?.[0]}.`;
 };
 
 const flag: Comparison = (before, after, failed) => {
   const head = headOf(before);
-  if (head !== headOf(after) || !MISUSE.test(failed.said) || flagsOf(after).includes("--help")) return undefined;
+  if (head !== headOf(after) || !MISUSE.test(failed.said) || flagsOf(after).includes("--help"))
+    return undefined;
   const dropped = flagsOf(before).filter((it) => !flagsOf(after).includes(it));
   const added = flagsOf(after).filter((it) => !flagsOf(before).includes(it));
   const isAlone = dropped.length + added.length === 1;
@@ -57,7 +68,8 @@ const flag: Comparison = (before, after, failed) => {
   const about = lesson("flag", head);
   if (wrong === undefined)
     return isAlone && mentions(failed, added[0] ?? "") ? about`Pass ${added[0]} to {subjects}.` : undefined;
-  if (added.length === 1 && dropped.length === 1) return about`With {subjects}, use ${added[0]}, not ${wrong}.`;
+  if (added.length === 1 && dropped.length === 1)
+    return about`With {subjects}, use ${added[0]}, not ${wrong}.`;
   return about`Do not pass ${wrong} to {subjects}.`;
 };
 
@@ -77,7 +89,8 @@ const subcommand: Comparison = (before, after, failed) => {
   const [wrongWords, rightWords] = [wrong.split(" "), right.split(" ")];
   const isBlamed = wrongWords.some((word) => !rightWords.includes(word) && mentions(failed, word));
   const [oldRest, newRest] = [before.words.slice(wrongWords.length), after.words.slice(rightWords.length)];
-  if (!isBlamed || rightWords.length === 1 || onlyLooks(after) || rightWords.includes("help")) return undefined;
+  if (!isBlamed || rightWords.length === 1 || onlyLooks(after) || rightWords.includes("help"))
+    return undefined;
   if (same(oldRest, newRest)) return lesson("command")`Run ${right}, not ${wrong}.`;
   // The subcommand exists, but cannot do what one of its flags asked for.
   const unsupported = flagsOf(before).find((it) => mentions(failed, it) && !flagsOf(after).includes(it));

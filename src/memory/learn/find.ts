@@ -10,6 +10,7 @@ import { lesson } from "./wording.ts";
 const REACH = 8;
 const LOOP_LENGTH = 3;
 const QUOTE_CHARS = 300;
+const ARGUMENT_CHARS = 60;
 /** Calls that are meant to be repeated until something happens. */
 const WAITS = /sleep|wait|poll|watch|stdin|output|status|checks|snapshot|screenshot|next|scroll|press/i;
 
@@ -31,7 +32,8 @@ function fixAfter(attempts: Attempt[], index: number): Finding | undefined {
       argumentLesson(failed, worked) ??
       order ??
       (isEdited ? undefined : (commandLesson(failed, worked) ?? pathLesson(failed, worked)));
-    const fix = found === order ? [...between.filter((it) => it.outcome === "worked").slice(-2), worked] : [worked];
+    const fix =
+      found === order ? [...between.filter((it) => it.outcome === "worked").slice(-2), worked] : [worked];
     if (found) return findingOf(found, failed, fix, index + 1 + offset);
     // It passed as it stood, so the failure was not in the call.
     if (callText(worked) === callText(failed)) return undefined;
@@ -80,14 +82,28 @@ function findingOf(found: Lesson, failed: Attempt, fix: Attempt[], index: number
   return {
     lesson: found,
     index,
-    quotes: { failedCall: quote(callText(failed)), error: quote(failed.said), fix: fix.map(callText).map(quote) },
+    quotes: {
+      failedCall: quoteCall(failed),
+      error: quote(failed.said),
+      fix: fix.map(quoteCall),
+    },
     callTokens: countTokens(callText(failed)),
     resultTokens: countTokens(failed.result),
   };
 }
 
+/** Each argument is cut by itself, so that a long one does not hide the one that mattered. */
+function quoteCall({ name, input, command }: Attempt): string {
+  const brief = (_: string, value: unknown): unknown =>
+    typeof value === "string" ? quote(value, ARGUMENT_CHARS) : value;
+  return quote(`${name} ${command ?? JSON.stringify(input, brief)}`);
+}
+
 /** Secrets are blanked before the cut, which could otherwise leave part of one unrecognisable. */
-function quote(text: string): string {
+function quote(text: string, most = QUOTE_CHARS): string {
   const letters = [...redact(text.slice(0, 10 * QUOTE_CHARS)).replace(/\s+/g, " ")];
-  return letters.slice(0, QUOTE_CHARS).join("") + (letters.length > QUOTE_CHARS ? "…" : "");
+  if (letters.length <= most) return letters.join("");
+  // A path or a command line tends to differ from its neighbours at the end.
+  const tail = text.length > 10 * QUOTE_CHARS ? [] : letters.slice(-most / 3);
+  return `${letters.slice(0, most - tail.length).join("")}…${tail.join("")}`;
 }

@@ -17,14 +17,16 @@ const DECLINED =
 const EXIT_CODE = /(?:^(?:Process |Command )?exit(?:ed with)? code:? |"exit_code": ?)(-?\d+)/im;
 /** Codex's own lines about a command, which differ on every run. */
 const PREAMBLE = /^(?:(?:Command|Chunk ID|Wall time|Original token count|Process Group PGID):.*\n?)+/gm;
-const ERROR_OPENING = /^(?:[A-Z]+:\s+)?(?:<tool_use_error>|(?:error|fatal)(?::|\s(?:from|executing|running|calling)\b))/i;
+const ERROR_OPENING =
+  /^(?:[A-Z]+:\s+)?(?:<tool_use_error>|(?:error|fatal)(?::|\s(?:from|executing|running|calling)\b))/i;
 /** A pipe hides a command's exit code, but not the complaint that its output then starts with. */
 const SHELL_COMPLAINT =
   /^[\w/().-]+:[^\n]{0,300}(?:command not found|No such file or directory|(?:unknown|unrecognized|invalid|illegal) option)/i;
 
 export function attemptOf(step: Step): Attempt {
   const { input, result } = step;
-  const ends = result.length > 2 * END_CHARS ? `${result.slice(0, END_CHARS)}\n${result.slice(-END_CHARS)}` : result;
+  const ends =
+    result.length > 2 * END_CHARS ? `${result.slice(0, END_CHARS)}\n${result.slice(-END_CHARS)}` : result;
   const said = ends.replace(PREAMBLE, "").trim();
   const command = commandOf(step);
   const fields = typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
@@ -53,7 +55,8 @@ export function changesFiles(attempt: Attempt): boolean {
   return EDITS.test(verbOf(attempt)) && !/todo/i.test(attempt.name);
 }
 
-export const NOT_FOUND = /no such file|does not exist|(?:file|path) not found|cannot find the (?:file|path)|ENOENT/i;
+export const NOT_FOUND =
+  /no such file|does not exist|(?:file|path) not found|cannot find the (?:file|path)|ENOENT/i;
 
 /** Whether the error names a word as a whole, and not as part of a longer one. */
 export function mentions(attempt: Attempt, word: string): boolean {

@@ -28,8 +28,12 @@ export function invocationsOf(commandLine: string): Invocation[] {
   const exported: string[] = [];
   let folder: string | undefined;
   for (const tokens of groups) {
-    const start = tokens.findIndex((token) => !ASSIGNMENT.test(token) && token !== "export" && token !== "env");
-    const variables = tokens.slice(0, start === -1 ? undefined : start).flatMap((t) => ASSIGNMENT.exec(t)?.[1] ?? []);
+    const start = tokens.findIndex(
+      (token) => !ASSIGNMENT.test(token) && token !== "export" && token !== "env",
+    );
+    const variables = tokens
+      .slice(0, start === -1 ? undefined : start)
+      .flatMap((t) => ASSIGNMENT.exec(t)?.[1] ?? []);
     const words = start === -1 ? [] : tokens.slice(start).map(unquote);
     if (words.length === 0) exported.push(...variables);
     else if (words[0] === "cd") folder = words[1];
@@ -47,7 +51,8 @@ function unquote(token: string): string {
 
 const SUBCOMMAND = /^[a-z][a-z:-]{0,24}$/;
 /** Programs whose arguments are data, however much they look like subcommands. */
-const NO_SUBCOMMANDS = /^(?:[ef]?grep|rg|cat|ls|find|echo|printf|head|tail|which|sed|awk|wc|mkdir|rm|cp|mv|sshpass)$/;
+const NO_SUBCOMMANDS =
+  /^(?:[ef]?grep|rg|cat|ls|find|echo|printf|head|tail|which|sed|awk|wc|mkdir|rm|cp|mv|sshpass)$/;
 
 /** The program and up to two subcommands, such as "gh pr list". */
 export function headOf({ words, quoted }: Invocation): string {
@@ -59,12 +64,17 @@ export function headOf({ words, quoted }: Invocation): string {
 
 /** Flags without their values. `-pWORD` is left out, because that is how some programs take a password. */
 export function flagsOf({ words }: Invocation): string[] {
-  return words.flatMap((word) => /^(--[a-z][a-z\d-]{0,40}|-[A-Za-z]|-(?!p)[a-z]{2,12})(?:=|$)/.exec(word)?.[1] ?? []);
+  return words.flatMap(
+    (word) => /^(--[a-z][a-z\d-]{0,40}|-[A-Za-z]|-(?!p)[a-z]{2,12})(?:=|$)/.exec(word)?.[1] ?? [],
+  );
 }
 
 const ONLY_LOOKS =
   /^(?:[ef]?grep|rg|cat|ls|find|echo|printf|head|tail|which|sed|awk|wc|pwd|sleep|sort|jq|test|true|git (?:status|diff|log|show|branch))(?: |$)/;
 
 export function onlyLooks(invocation: Invocation): boolean {
-  return ONLY_LOOKS.test(headOf(invocation)) || flagsOf(invocation).some((flag) => /^--(?:help|version)$/.test(flag));
+  return (
+    ONLY_LOOKS.test(headOf(invocation)) ||
+    flagsOf(invocation).some((flag) => /^--(?:help|version)$/.test(flag))
+  );
 }
