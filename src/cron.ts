@@ -1,5 +1,6 @@
 import type { Env } from "./env.ts";
 import { causeOf, log } from "./log.ts";
+import { sweepMemory } from "./memory/retention.ts";
 import { sweepLedger } from "./metering/retention.ts";
 import { sweepOriginals } from "./originals/retention.ts";
 import { sweepAudit } from "./tenancy/audit.ts";
@@ -8,6 +9,7 @@ import { sweepSessions } from "./tenancy/sessions.ts";
 
 const SWEEPS = {
   originals: sweepOriginals,
+  memory: sweepMemory,
   ledger: sweepLedger,
   audit: sweepAudit,
   sessions: sweepSessions,

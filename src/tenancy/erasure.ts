@@ -1,5 +1,6 @@
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
+import { eraseMemory } from "../memory/retention.ts";
 import { eraseLedger } from "../metering/retention.ts";
 import { eraseOriginals, type Scope } from "../originals/retention.ts";
 
@@ -14,6 +15,7 @@ export async function erase(env: Env, scope: Scope): Promise<void> {
   const wholeTenant = scope.ownerId === undefined && scope.conversationId === undefined;
   const results = await Promise.allSettled([
     eraseOriginals(env, scope),
+    eraseMemory(env, scope),
     wholeTenant && env.LIMITER.getByName(scope.tenantId).erase(),
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;

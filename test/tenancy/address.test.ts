@@ -44,14 +44,14 @@ describe("the address guard", () => {
     "https://[::ffff:10.0.0.1]",
   ])("refuses %s", (address) => expect(allows(address)).toBe(false));
 
-  it("refuses every IP address, however it is spelled", () => {
+  it("refuses every IP address, however it is spelled", async () => {
     const spellings = (n) => [n, `0x${n.toString(16)}`, `0${n.toString(8)}`, `${n >>> 24}.${n % 2 ** 24}`];
     const hosts = fc.oneof(
       fc.ipV4Extended(),
       fc.ipV6().map((address) => `[${address}]`),
       fc.integer({ min: 0, max: 2 ** 32 - 1 }).chain((n) => fc.constantFrom(...spellings(n))),
     );
-    fc.assert(
+    await fc.assert(
       fc.property(hosts, (host) => !allows(`https://${host}/v1`)),
       { seed: 1, numRuns: 500 },
     );
@@ -68,7 +68,7 @@ describe("the address guard", () => {
 });
 
 describe("a model allow-list", () => {
-  it("matches as the equivalent regular expression does", () => {
+  it("matches as the equivalent regular expression does", async () => {
     const over = (...letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 7 });
     const property = fc.property(over("a", "b", ".", "*"), over("a", "b", "."), (pattern, model) => {
       const check = expect(() => checkModel({ models: [pattern] }, model));
@@ -76,6 +76,6 @@ describe("a model allow-list", () => {
       if (matches) check.not.toThrow();
       else check.toThrow("may not call");
     });
-    fc.assert(property, { seed: 1, numRuns: 1000 });
+    await fc.assert(property, { seed: 1, numRuns: 1000 });
   });
 });
