@@ -1,0 +1,72 @@
+// How each real client is started without a terminal, and how a model calls its tools.
+import { join } from "node:path";
+
+const codexScript = (call: string) => ({ name: "exec", input: `text(await tools.${call});` });
+const codexShell = (cmd: string) => ({
+  name: "exec",
+  input: `text((await tools.exec_command(${JSON.stringify({ cmd })})).output);`,
+});
+
+export const CLIENTS = {
+  claude: {
+    provider: "anthropic",
+    ownKey: { ANTHROPIC_API_KEY: "sk-own" },
+    env: {
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      DISABLE_TELEMETRY: "1",
+      DISABLE_AUTOUPDATER: "1",
+      DISABLE_ERROR_REPORTING: "1",
+    },
+    files: {},
+    start: (prompt) => ["-p", prompt, "--allowedTools", "Bash,Read,Edit"],
+    resume: (prompt) => ["--continue", "-p", prompt, "--allowedTools", "Bash,Read,Edit"],
+    shell: (command) => ({ name: "Bash", input: { command } }),
+    read: (folder, name) => ({ name: "Read", input: { file_path: join(folder, name) } }),
+    edit: (folder, name, old_string, new_string) => ({
+      name: "Edit",
+      input: { file_path: join(folder, name), old_string, new_string },
+    }),
+  },
+
+  codex: {
+    provider: "openai",
+    ownKey: { OPENAI_API_KEY: "sk-own" },
+    env: {},
+    files: {
+      ".codex/config.toml": `check_for_update_on_startup = false
+sandbox_mode = "workspace-write"
+analytics.enabled = false
+feedback.enabled = false
+`,
+    },
+    start: (prompt) => ["exec", prompt],
+    resume: (prompt) => ["exec", "resume", "--last", prompt],
+    shell: codexShell,
+    read: (_, name) => codexShell(`cat ${name}`),
+    edit: (_, name, before, after) =>
+      codexScript(
+        `apply_patch(${JSON.stringify(`*** Begin Patch\n*** Update File: ${name}\n@@\n-${before}\n+${after}\n*** End Patch`)})`,
+      ),
+  },
+
+  gemini: {
+    provider: "gemini",
+    ownKey: { GEMINI_API_KEY: "sk-own" },
+    env: { GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    files: {
+      ".gemini/settings.json": JSON.stringify({
+        privacy: { usageStatisticsEnabled: false },
+        telemetry: { enabled: false },
+        general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      }),
+    },
+    start: (prompt) => ["--approval-mode", "yolo", "-m", "gemini-3.8-flash", "-p", prompt],
+    resume: (prompt) => ["--resume", "latest", ...CLIENTS.gemini.start(prompt)],
+    shell: (command) => ({ name: "run_shell_command", input: { command } }),
+    read: (_, file_path) => ({ name: "read_file", input: { file_path } }),
+    edit: (_, file_path, old_string, new_string) => ({
+      name: "replace",
+      input: { file_path, old_string, new_string, instruction: "Change the limit." },
+    }),
+  },
+};
