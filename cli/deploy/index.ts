@@ -46,6 +46,7 @@ export async function deploy(options: DeployOptions, deployments: string): Promi
     );
   }
 
+  if (published.url) note(`Deployed to ${published.url}.`);
   const url = options.url ?? published.url;
   if (!url)
     throw new Failure(

@@ -51,7 +51,9 @@ test("a first deploy that is cut short can be run again, and ends in a working g
   expect(account.worker).toBeUndefined();
 
   account.failing = undefined;
-  first = succeeded(await deploy(["--var", "TRIMTAB_DEFAULT_UPSTREAM=http://127.0.0.1:1"]));
+  const run = await deploy(["--var", "TRIMTAB_DEFAULT_UPSTREAM=http://127.0.0.1:1"]);
+  first = succeeded(run);
+  expect(run.stderr).toContain("Deployed to https://trimtab.example.workers.dev.");
   secrets = account.secrets;
   expect(await new Client(cloudflare.workerUrl, first.key).json("GET", "/api/me")).toMatchObject({
     tenantId: "team",
@@ -70,6 +72,7 @@ test("a first deploy that is cut short can be run again, and ends in a working g
 test("an upgrade keeps the stores, secrets, keys and settings, and prints no secret", async () => {
   const run = await deploy(["--domain", "llm.example.com"]);
   expect(succeeded(run).bookmark).toBe("bookmark-1");
+  expect(run.stderr).toContain("Deployed to https://llm.example.com.");
   for (const secret of Object.values(secrets)) expect(run.stdout + run.stderr).not.toContain(secret);
   expect(cloudflare.account).toMatchObject({
     secrets,
