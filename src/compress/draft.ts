@@ -1,3 +1,4 @@
+import { countTokens } from "../tokens/index.ts";
 import type { CallContext, Compressor, CompressorName } from "./types.ts";
 
 /** A view in the making: the text so far, and what the steps that led to it have done. */
@@ -21,13 +22,18 @@ export function joined(drafts: readonly Draft[]): Draft {
   return { text: drafts.map((draft) => draft.text).join(""), steps: drafts.flatMap((draft) => draft.steps) };
 }
 
+/** Length decides where it can, since counting is slower. A space for a line break saves only tokens. */
+function isSmaller(view: string, text: string): boolean {
+  return view.length < text.length || (view !== text && countTokens(view) < countTokens(text));
+}
+
 /** The draft after one more compressor, or nothing if that one is off, declines, fails or shortens nothing. */
 export function applied(compressor: Compressor, draft: Draft, context: CallContext): Draft | undefined {
   if (context.disabled?.includes(compressor.name)) return undefined;
   try {
     const view = compressor.compress(draft.text, context);
 
-    if (!view || view.text.length >= draft.text.length) return undefined;
+    if (!view || !isSmaller(view.text, draft.text)) return undefined;
     const step: Step = {
       compressor: compressor.name,
       savedChars: draft.text.length - view.text.length,

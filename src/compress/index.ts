@@ -12,6 +12,8 @@ export { fingerprintsOf } from "./repeats/lines.ts";
 /** A larger result would not fit a Worker's memory once split into lines, and passes through. */
 export const MAX_CHARS = 8_000_000;
 export const MAX_LINES = 200_000;
+/** Each stretch between two reminders is compared with the whole conversation. */
+const MAX_PARTS = 100;
 /** Providers count tokens in their own ways, so a smaller saving may be none. */
 const MIN_SAVING = { tokens: 8, share: 0.02 };
 /** Leaving something out risks a retrieval, which costs a whole round trip. */
@@ -35,6 +37,7 @@ export function compress(original: string, context: CallContext): Compressed | u
   if (!isWithinLimits(original) || (context.call && isProtected(context.call, context.protect)))
     return undefined;
   const parts = unwrap(original);
+  if (parts.length > MAX_PARTS) return undefined;
   const drafts = parts.map(({ text, isContent }) => (isContent ? route(text, context) : untouched(text)));
   const { steps } = joined(drafts);
   if (steps.length === 0) return undefined;

@@ -13,17 +13,21 @@ import { repeats } from "./repeats/index.ts";
 import { search } from "./search/index.ts";
 import { source } from "./source/index.ts";
 import { table } from "./table/index.ts";
-import { looksLikeCode, splitLines } from "./text.ts";
+import { looksLikeCode, shareOf, splitLines } from "./text.ts";
 import type { CallContext, Compressor } from "./types.ts";
 
 /** The first to recognise a text takes it, so the stricter formats come first. */
 const BY_CONTENT: readonly Compressor[] = [json, html, table, log, search, source, prose];
 
+/** A hit on indented source, or a line of `go test`: the tabs in them do not part columns. */
+const NOT_A_ROW = /^(?:\S*[:-])?\d+[:-]\t|^[^\s,;]+\.[a-z]+:|^(?:ok|FAIL|\?) *\t/;
 /** Envelopes within envelopes are opened this far. */
 const MAX_DEPTH = 4;
 const MAX_DOCUMENTS = 50;
 /** Less than this beside a diff is its commit message. */
 const MIN_OTHER_CHARS = 2000;
+/** A view that leaves something out must be this much shorter than one that does not. */
+const LOSS_CHARS = 400;
 /** No view of a shorter text would pay for its marker. */
 export const MIN_CHARS = 160;
 
@@ -91,9 +95,15 @@ function byContent(text: string, context: CallContext, depth: number): Draft {
     return isAmidOutput ? apart(plain, [changes], context, depth) : (applied(diff, plain, context) ?? plain);
   }
   // Whatever call printed it, a program's own data stays in it.
-  const isCode = !/^\s{0,8}[[{<]/.test(plain.text) && looksLikeCode(splitLines(plain.text));
+  const lines = splitLines(plain.text);
+  const isCode = !/^\s{0,8}[[{<]/.test(plain.text) && looksLikeCode(lines);
   const clean = (!isCode && applied(blob, plain, context)) || plain;
-  const whole = firstOf(BY_CONTENT, clean, context);
+  const hasFalseColumns = isCode || shareOf(lines, (line) => NOT_A_ROW.test(line)) >= 0.3;
+  const whole = firstOf(
+    BY_CONTENT.filter((it) => it !== table || !hasFalseColumns),
+    clean,
+    context,
+  );
   if (whole) return whole;
   const documents = mayOpen ? documentsIn(clean.text) : [];
   if (documents.length === 0 || documents.length > MAX_DOCUMENTS) return clean;
@@ -124,11 +134,8 @@ function onOwnLines(text: string, draft: Draft): Draft {
 export function route(text: string, context: CallContext): Draft {
   const own = byContent(text, context, 0);
   // Earlier results are in the request as views, so a repeat may show in either form.
-  const candidates = [applied(repeats, own, context) ?? own];
+  const asView = applied(repeats, own, context) ?? own;
   const asSent = own.steps.length ? applied(repeats, untouched(text), context) : undefined;
-  if (asSent) candidates.unshift(asSent);
-  return onOwnLines(
-    text,
-    candidates.reduce((best, draft) => (draft.text.length < best.text.length ? draft : best)),
-  );
+  const handicap = asView.steps.some((step) => step.omitted.length) ? LOSS_CHARS : 0;
+  return onOwnLines(text, asSent && asSent.text.length <= asView.text.length + handicap ? asSent : asView);
 }

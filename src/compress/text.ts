@@ -34,7 +34,7 @@ export function shareOf(lines: readonly string[], test: (line: string) => boolea
   return sample.filter((line) => test(line.slice(0, 400))).length / (sample.length || 1);
 }
 
-const NUMBERED = /^ *\d+(?:→|\t(?![^\t]+\t))/;
+const NUMBERED = /^ *\d+→|^ +\d+\t/;
 const STATEMENT =
   /[;{]$|^\s*(?:[})\]]+[,;]?$|(?:import|from|package|def|class|func|fn|function|export|const|let|var|return|if|for|public|private|#include|#define|\/\/|\/?\*)\s|[\w.[\]]+ [:+]?= \S)/;
 

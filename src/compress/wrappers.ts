@@ -46,14 +46,25 @@ function aroundStatus(text: string): Part[] {
   ];
 }
 
+/** Where the reminder that opens at `open` starts and ends. */
+function reminderAt(text: string, open: number): [start: number, end: number] {
+  const close = text.indexOf(REMINDER_CLOSE, open);
+  if (close < 0) return [open, text.length];
+  const end = close + REMINDER_CLOSE.length;
+  const rest = text.slice(end, text.indexOf("\n", end) + 1 || text.length);
+  if (!rest.trim()) return [open, end];
+  // In the middle of a line it is inside a string, and the halves of that line would be misread.
+  const opensAnother = rest.lastIndexOf(REMINDER_OPEN) > rest.lastIndexOf(REMINDER_CLOSE);
+  return [text.lastIndexOf("\n", open) + 1, opensAnother ? text.length : end + rest.length];
+}
+
 /** Sets apart a client's reminders and status lines. The parts join up to the text. */
 export function unwrap(text: string): Part[] {
   const parts: Part[] = [];
   let done = 0;
   for (let open = text.indexOf(REMINDER_OPEN); open >= 0; open = text.indexOf(REMINDER_OPEN, done)) {
-    const close = text.indexOf(REMINDER_CLOSE, open);
-    const end = close < 0 ? text.length : close + REMINDER_CLOSE.length;
-    parts.push(...aroundStatus(text.slice(done, open)), { text: text.slice(open, end), isContent: false });
+    const [start, end] = reminderAt(text, open);
+    parts.push(...aroundStatus(text.slice(done, start)), { text: text.slice(start, end), isContent: false });
     done = end;
   }
   parts.push(...aroundStatus(text.slice(done)));

@@ -1,4 +1,5 @@
 import {
+  ANY_SECTION,
   CONTINUATION,
   FAILED_TEST,
   isAssertion,
@@ -30,8 +31,6 @@ const MIN_INNER_PASSES = 3;
 const MIN_INNER_LOG_LINES = 2;
 /** Patterns see only this much of a line, which bounds their cost. */
 export const MAX_JUDGED_CHARS = 1000;
-
-const ANY_SECTION = new RegExp(SECTIONS.map(([start]) => start.source).join("|"));
 
 function sectionEnd(messages: readonly string[], start: number): number | undefined {
   const head = (messages[start] as string).slice(0, MAX_JUDGED_CHARS);

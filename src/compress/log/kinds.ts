@@ -68,6 +68,8 @@ export const SECTIONS: [start: RegExp, after: RegExp][] = [
   [/^WARNING: DATA RACE/, /^={10,}/],
 ];
 
+export const ANY_SECTION = anyOf(SECTIONS.map(([start]) => start));
+
 export const TRACEBACK = /^\s*Traceback \(most recent call last\)/;
 /** Lines that belong to the one before although they are not indented. */
 export const CONTINUATION = /^(?:Caused by|\d+ +\||\.\.\. \d+ more|E {2})/;

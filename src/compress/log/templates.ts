@@ -1,5 +1,13 @@
 import { type Entry, MAX_JUDGED_CHARS } from "./entries.ts";
-import { COMPARISON, diagnosticOf, FAILED_TEST, isSevere, routineKindOf, TOTAL } from "./kinds.ts";
+import {
+  ANY_SECTION,
+  COMPARISON,
+  diagnosticOf,
+  FAILED_TEST,
+  isSevere,
+  routineKindOf,
+  TOTAL,
+} from "./kinds.ts";
 
 export type Kind = "routine" | "plain" | "total" | "severe" | "diagnostic" | "exact";
 
@@ -30,7 +38,9 @@ function shapeOf({ message, origin, lines }: Entry, masked: string): Shape {
   const routine = lines.length === 1 && routineKindOf(head);
   if (routine) return { kind: "routine", key: routine };
   if (diagnosticOf(head)) return { kind: "diagnostic" };
-  if (FAILED_TEST.test(head) || COMPARISON.test(message.slice(0, MAX_JUDGED_CHARS))) return { kind: "exact" };
+  const isReport = ANY_SECTION.test(head) && !head.startsWith("goroutine ");
+  if (isReport || FAILED_TEST.test(head) || COMPARISON.test(message.slice(0, MAX_JUDGED_CHARS)))
+    return { kind: "exact" };
   if (isSevere(origin + message)) return { kind: "severe", key: masked.replace(NAMED_ID, "$1#") };
   const key = message.replace(VALUE_OR_PATH, "#").replace(NAMED_ID, "$1#");
   // With no wording at all, the values are the content.

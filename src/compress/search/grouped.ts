@@ -85,6 +85,7 @@ export function groupHits(found: readonly Block[], level: Level, pattern: string
       continue;
     }
     const path = root.shorten(block.path);
+    if (isUnderHeading && /^\d/.test(path)) lines.push("");
     const shown = chosen ? block.hits.filter((hit) => chosen.has(hit)) : block.hits;
     const hidden = chosen ? block.hits.filter((hit) => !hit.isContext && !chosen.has(hit)) : [];
     isUnderHeading = shown.length + hidden.length > 1 || hidden.length > 0;

@@ -22,7 +22,7 @@ const LS_HEADING = /^(?:\.|[^\s:]*\/[^\s:]*):$/;
 /** The names of one `ls -R` block, in one column or several, unless a name may hold a space. */
 function namesIn(rows: readonly string[]): string[] | undefined {
   const table = rows.map((row) => row.trim().split(/\s{2,}|\t/));
-  if (table.some((row) => row.some((name) => /[ :]/.test(name)))) return undefined;
+  if (table.some((row) => row.some((name) => /^$|[ :]/.test(name)))) return undefined;
   // `ls` fills its columns downwards.
   const cells = table.flatMap((row) => row.map((name, column) => ({ name, column })));
   return cells.sort((a, b) => a.column - b.column).map(({ name }) => name);
