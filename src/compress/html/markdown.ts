@@ -61,7 +61,9 @@ function fenceFor(code: string, least: number): string {
 /** Highlighters often give each line an element of its own, and no line break. */
 function codeIn(node: Node): string {
   if (!isElement(node) || node.name === "br") return textIn(node);
-  const code = node.name === "button" ? "" : node.children.map(codeIn).join("");
+  const code = node.children.map(codeIn).join("");
+  // A button to copy the code is not part of it.
+  if (node.name === "button" && /^\s*copy(?: code)?\s*$/i.test(code)) return "";
   return node.name === "div" && code && !code.endsWith("\n") ? `${code}\n` : code;
 }
 

@@ -65,18 +65,19 @@ function cellsUnder(line: string, spans: Span[], keepsIndent: boolean[]): string
   const cells: string[] = [];
   for (const [at, { from, labelStart, labelEnd }] of spans.entries()) {
     if (from > 0 && from <= line.length && line[from - 1] !== " ") return undefined;
-    // Where the header has a wide gap, a single space is one between words: this is a sentence, not a row.
-    const isWide = labelStart - (spans[at - 1]?.labelEnd ?? labelStart) > 2;
-    if (isWide && from < line.length && line[from - 2] !== " " && line[from] !== " ") return undefined;
     const padded = line.slice(from, spans[at + 1]?.from).trimEnd();
     const cell = padded.trimStart();
-    // A wide gap inside a cell means that its neighbour has slid into it.
-    if (at < spans.length - 1 && cell.includes("  ") && /[\p{L}\p{N}] {2}/u.test(cell)) return undefined;
     const end = from + padded.length;
     const start = end - cell.length;
-    if (cell && keepsIndent[at] && start > labelStart) cells.push(line.slice(labelStart, end));
-    else if (cell && (start >= labelEnd || end <= labelStart)) return undefined;
-    else cells.push(cell);
+    const isIndented = cell !== "" && keepsIndent[at] && start > labelStart;
+    cells.push(isIndented ? line.slice(labelStart, end) : cell);
+    if (cell === "") continue;
+
+    const isFlush = start === labelStart || end === labelEnd;
+    const isAstray = !isIndented && (start >= labelEnd || end <= labelStart);
+    const continuesSentence = at > 0 && !isFlush && line[start - 2] !== " ";
+    const holdsNeighbour = at < spans.length - 1 && end > labelEnd && /[\p{L}\p{N}] {2}/u.test(cell);
+    if (isAstray || continuesSentence || holdsNeighbour) return undefined;
   }
   return cells;
 }
