@@ -49,7 +49,7 @@ test("a log before a diff is thinned, and log lines that the diff adds are not",
   expect(view).toContain(added(log).join("\n"));
 });
 
-test("any diff of source decodes to the original, in every mode", () => {
+test("any diff of source decodes to the original, in every mode", async () => {
   const body = fc.oneof(
     fc.constantFrom(
       "",
@@ -65,7 +65,7 @@ test("any diff of source decodes to the original, in every mode", () => {
     fc.tuple(fc.constantFrom("+", "-", " "), body).map((pair) => pair.join("")),
     { minLength: 1, maxLength: 30 },
   );
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.array(lines, { minLength: 1, maxLength: 6 }),
       fc.constantFrom("lossless", "balanced", "aggressive"),

@@ -177,8 +177,8 @@ const anyLog = fc
       .join("\n"),
   );
 
-test("the lossless view of any log decodes to the original", () => {
-  fc.assert(
+test("the lossless view of any log decodes to the original", async () => {
+  await fc.assert(
     fc.property(anyLog, (log) => {
       const view = shown(log, { level: "lossless", disabled: ["prose", "table"] });
       expect(view.length).toBeLessThan(log.length);
@@ -188,9 +188,9 @@ test("the lossless view of any log decodes to the original", () => {
   );
 });
 
-test("the lossy view of any log is its own lines in order, with every wording and a true count", () => {
+test("the lossy view of any log is its own lines in order, with every wording and a true count", async () => {
   const wordings = (lines: string[]) => new Set(lines.map((line) => line.replace(/\d+/g, "")));
-  fc.assert(
+  await fc.assert(
     fc.property(anyLog, (log) => {
       const lines = log.split("\n");
       const view = shown(log, { disabled: ["table"] });

@@ -76,7 +76,7 @@ test("with nothing earlier, a file is shown whole", () => {
   expect(compress(numbered(file), { level: "balanced", call, earlier: [] })).toBeUndefined();
 });
 
-test("any mix of edits, gutters and line endings decodes to the original", () => {
+test("any mix of edits, gutters and line endings decodes to the original", async () => {
   const line = fc.oneof(
     fc.constantFrom(...file),
     fc.constantFrom("", "}", "\t}", "// 完了しました 🎉 終わり"),
@@ -93,7 +93,7 @@ test("any mix of edits, gutters and line endings decodes to the original", () =>
     );
   const edits = fc.array(fc.tuple(fc.nat(80), fc.nat(5), fc.array(line, { maxLength: 4 })), { maxLength: 5 });
   let references = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.array(line, { minLength: 40, maxLength: 90 }),
       edits,

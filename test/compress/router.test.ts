@@ -53,7 +53,7 @@ test("an MCP result that Python printed, and a client then cut, is opened and sa
   expect(view).toContain("unescaped, which came cut short]\nit's\nsrc/store/load.ts:\n0:\tconst");
 });
 
-test("any opened envelope decodes to the same JSON", () => {
+test("any opened envelope decodes to the same JSON", async () => {
   const text = fc
     .array(fc.oneof(fc.constantFrom(...program(9), "C:\\temp\\new", "naïve 日本語 🎉"), fc.string()), {
       minLength: 30,
@@ -66,7 +66,7 @@ test("any opened envelope decodes to the same JSON", () => {
     fc.tuple(text, text).map((texts) => texts.map((it) => ({ type: "text", text: it }))),
   );
   const disabled = COMPRESSOR_NAMES.filter((name) => name !== "json");
-  fc.assert(
+  await fc.assert(
     fc.property(envelope, (value) => {
       expect(decodeEnvelope(shown(JSON.stringify(value), { disabled }))).toEqual(value);
     }),
@@ -170,7 +170,7 @@ test("results beyond the limits pass through", () => {
   expect(compress("09:00:00 INFO tick\n".repeat(MAX_LINES + 1), { level })).toBeUndefined();
 });
 
-test("any view of any mixture, cut anywhere, saves tokens, is repeatable, and has a ref exactly when it omits", () => {
+test("any view of any mixture, cut anywhere, saves tokens, is repeatable, and has a ref exactly when it omits", async () => {
   const piece = fc.oneof(
     fc.constantFrom(
       log,
@@ -188,7 +188,7 @@ test("any view of any mixture, cut anywhere, saves tokens, is repeatable, and ha
   const mixture = fc
     .array(fc.tuple(piece, fc.nat(9000)), { maxLength: 6 })
     .map((pieces) => pieces.map(([text, cut]) => [...text].slice(0, cut).join("")).join("\n"));
-  fc.assert(
+  await fc.assert(
     fc.property(mixture, fc.constantFrom("lossless", "balanced", "aggressive"), (original, mode) => {
       const view = compress(original, { level: mode, onFailure: (name) => expect.unreachable(name) });
       if (!view) return;

@@ -76,7 +76,7 @@ test("a linter's findings are grouped but never sampled", () => {
   expect(decodeHits(shown(findings))).toBe(findings);
 });
 
-test("any mix of hits, context and other lines decodes to the original", () => {
+test("any mix of hits, context and other lines decodes to the original", async () => {
   const path = fc.constantFrom(
     "a.go",
     "01-intro.md",
@@ -99,7 +99,7 @@ test("any mix of hits, context and other lines decodes to the original", () => {
     ["", "end"],
     ["…12 tokens truncated…"],
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.oneof(file, file, other), { minLength: 5, maxLength: 30 }), (blocks) => {
       const original = blocks.flat().join("\n");
       expect(decodeHits(shown(original, { call, level: "lossless", disabled: ["prose"] }))).toBe(original);
@@ -108,7 +108,7 @@ test("any mix of hits, context and other lines decodes to the original", () => {
   );
 });
 
-test("any list of paths decodes to the same paths in the same order", () => {
+test("any list of paths decodes to the same paths in the same order", async () => {
   const folder = fc.constantFrom(
     "./",
     "src/",
@@ -117,7 +117,7 @@ test("any list of paths decodes to the same paths in the same order", () => {
     "文档/",
   );
   const name = fc.constantFrom("index.ts", "a b.md", "[id].tsx", "sub/", "x,y.csv", ".env", "Makefile");
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.array(fc.tuple(folder, fc.array(name, { minLength: 4, maxLength: 12 })), {
         minLength: 15,

@@ -25,7 +25,7 @@ const MAX_NAMED_ENTRIES = 20;
 /** A count is about this long, and has to replace something longer. */
 const COUNT_CHARS = 40;
 
-/** Output with no times or levels is a log if it is a few sentences over and over. */
+/** Output with no times or levels is a log if it is a few sentences over and over, with changing values. */
 function isMonotonous(lines: readonly string[]): boolean {
   if (lines.length < MIN_UNMARKED_LINES) return false;
   const shapes = new Set<string>();
@@ -34,10 +34,9 @@ function isMonotonous(lines: readonly string[]): boolean {
     const shape = line.replace(VALUE, "#");
     shapes.add(shape);
     sampled++;
+    const isHit = /^\S+[:-]#[:-]|^\S+\.\w+:#/.test(shape);
     return (
-      /^[^\s"{|]/.test(shape) &&
-      !/^\S+[:-]#[:-]|^\S+\.\w+:#/.test(shape) &&
-      /\p{L}{2}.* \p{L}{2}/u.test(shape)
+      shape !== line && !isHit && /^[^\s"{|]/.test(shape) && /\p{L}{2} .*\p{L}{2}|\p{Lo}{4}/u.test(shape)
     );
   });
   return sentences >= 0.9 && shapes.size <= sampled / 10;
