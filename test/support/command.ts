@@ -34,10 +34,13 @@ export function spawnTrimtab(args: string[], { gateway, env, cwd = home }: Optio
 }
 
 /** Runs the command to its end. */
-export async function trimtab(args: string[], options: Options = {}) {
-  const child = spawnTrimtab(args, options);
+export function trimtab(args: string[], options: Options = {}) {
+  return outcomeOf(spawnTrimtab(args, options), options.input);
+}
+
+export async function outcomeOf(child: ChildProcess, input?: Options["input"]) {
   // A command that refuses early closes its input unread.
-  child.stdin.on("error", () => {}).end(options.input);
+  child.stdin.on("error", () => {}).end(input);
   const [stdout, stderr, [code]] = await Promise.all([
     buffer(child.stdout),
     buffer(child.stderr),

@@ -70,3 +70,23 @@ feedback.enabled = false
     }),
   },
 };
+
+/** Clients that are only pointed at the gateway, with the settings that `trimtab setup` prints. */
+export const SET_UP_ONLY = {
+  copilot: {
+    env: { COPILOT_OFFLINE: "true", COPILOT_AUTO_UPDATE: "false" },
+    files: {},
+    start: (prompt) => ["--model", "claude-sonnet-5-5", "--allow-all-tools", "-p", prompt],
+    shell: (command) => ({ name: "bash", input: { command, description: "Build" } }),
+  },
+  opencode: {
+    env: {
+      OPENCODE_DISABLE_AUTOUPDATE: "true",
+      OPENCODE_DISABLE_MODELS_FETCH: "true",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "true",
+    },
+    files: {},
+    start: (prompt) => ["run", "--model", "anthropic/claude-sonnet-5-5", prompt],
+    shell: (command) => ({ name: "bash", input: { command, description: "Build" } }),
+  },
+};

@@ -1,0 +1,85 @@
+// Real coding agents, started by `trimtab wrap`, through the real Worker, to the simulator.
+// The assertions are on what the simulator received, since a client can hide a rejection by retrying.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { promptTokens } from "../../../simulator/index.ts";
+import { CLIENTS } from "./clients.ts";
+import { useRig } from "./rig.ts";
+import { MODULES } from "./workspace.ts";
+
+const DAY_MS = 86_400_000;
+
+const rig = useRig();
+
+const calls = (...list) => ({ calls: list });
+const latest = (request) => request.seen.latest.map(({ text }) => text).join("\n");
+const results = (request) => request.seen.results.map(({ text }) => text);
+
+function retrieve(seen, find: string) {
+  const ref = seen.results[0].text.match(/ref=(\w+)\]/)?.[1];
+  return { name: "trimtab_retrieve", input: { ref, find } };
+}
+
+function expectAppendOnly(requests) {
+  expect(requests.slice(1).map((it) => it.extends)).toEqual(requests.slice(0, -1).map((it) => it.index));
+}
+
+describe.each(Object.entries(CLIENTS))("%s", (name, client) => {
+  test("compresses a long output, retrieves from it, reads, edits, and resumes after a restart", async () => {
+    const { cwd, start, resume } = rig.session(name);
+    const requests = await start("Fix the build.", [
+      calls(client.shell("node build.mjs")),
+      (seen) => calls(retrieve(seen, "unit-1123")),
+      (seen) => calls(retrieve(seen, "unit-1234"), client.read(cwd, "limit.js")),
+      calls(client.edit(cwd, "limit.js", "export const LIMIT = 10;", "export const LIMIT = 20;")),
+      { text: "The build is fixed." },
+    ]);
+    const [first, afterShell, afterRetrieval, afterBoth] = requests;
+
+    expect(first.credential).toBe("sk-stored");
+    expect(latest(afterShell)).toContain("undefined symbol frobnicate");
+    expect(latest(afterShell)).not.toMatch(/unit-1123|unit-1234/);
+    expect(latest(afterRetrieval)).toContain("compiled unit-1123 in 51 ms");
+    expect(afterBoth.seen.latest).toHaveLength(2);
+    expect(latest(afterBoth)).toContain("compiled unit-1234 in 558 ms");
+    expect(latest(afterBoth)).toContain("export const LIMIT = 10;");
+    expect(readFileSync(join(cwd, "limit.js"), "utf8")).toContain("export const LIMIT = 20;");
+    expectAppendOnly(requests);
+
+    await rig.gateway.restart();
+    const [resumed] = await resume("Anything else?", [{ text: "Nothing else." }]);
+    expect(results(resumed)).toEqual(results(requests.at(-1)));
+    expectAppendOnly([requests.at(-1), resumed]);
+  });
+
+  test("folds a conversation that has gone cold, and carries on from the fold", async () => {
+    const { cwd, start, resume } = rig.session(name);
+    const before = await start("Survey the modules.", [
+      ...MODULES.map((module) => calls(client.read(cwd, module))),
+      { text: "Surveyed." },
+    ]);
+    before.push(
+      ...(await resume("Look around.", [
+        ...[1, 2, 3, 4, 5].map((n) => calls(client.shell(`echo ${n}`))),
+        { text: "Looked." },
+      ])),
+    );
+    rig.sim.advanceClock(DAY_MS);
+    await rig.gateway.advanceClock(DAY_MS);
+
+    const findRule = (seen) => {
+      const ref = JSON.stringify(seen.messages).match(/ref=(\w+)\]/)?.[1];
+      return calls({ name: "trimtab_retrieve", input: { ref, find: "rule0x77 " } });
+    };
+    const after = await resume("What does rule 77 weigh?", [
+      findRule,
+      calls(client.shell("echo done")),
+      { text: "Found it." },
+    ]);
+    expect(promptTokens(after[0].usage)).toBeLessThan(promptTokens(before.at(-1).usage) / 2);
+    expect(JSON.stringify(after[0].seen.messages)).toContain("Survey the modules.");
+    expect(latest(after[1])).toContain('rule0x77 = { file: "module0.js", weight: 9343 }');
+    expectAppendOnly(after);
+  });
+});
