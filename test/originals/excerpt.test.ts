@@ -45,9 +45,9 @@ describe("lines", () => {
     expect(excerpt("a\nb\nc", { lines })).toContain(reason);
   });
 
-  it("gives the whole original, exactly, to whoever follows the pages", () => {
+  it("gives the whole original, exactly, to whoever follows the pages", async () => {
     const piece = fc.tuple(fc.constantFrom("x", "é\n", "😀", "\r\n", "a line\n"), fc.nat(20_000));
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(piece, { maxLength: 5 }), (pieces) => {
         const original = `>${pieces.map(([text, times]) => text.repeat(times)).join("")}`;
         const pages = pagesOf(original);
