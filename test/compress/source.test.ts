@@ -42,6 +42,11 @@ describe.each(Object.entries(FILES))("the outline of %s", (path, code) => {
   });
 });
 
+test("Go that ends a line with a boolean is understood", () => {
+  const code = FILES["a.go"].replaceAll('step(3, "}")', "done = true");
+  expect(viewOf(code, read("a.go")).omitted).toEqual(["function bodies (200 lines)"]);
+});
+
 test("a file printed by a shell is outlined too", () => {
   expect(viewOf(FILES["a.go"], { name: "shell", input: { command: "cat a.go" } }).loss).toBe("recoverable");
 });
@@ -52,6 +57,7 @@ test.each([
   ["printed by range", FILES["a.ts"], { name: "shell", input: { command: "sed -n '1,300p' a.ts" } }, {}],
   ["in a short file", FILES["a.ts"].split("\n").slice(0, 101).join("\n"), read("a.ts"), {}],
   ["in an unknown language", FILES["a.ts"], read("a.zig"), {}],
+  ["nested past the limit", `${FILES["a.ts"]}\nx = ${"[".repeat(400)}${"]".repeat(400)};`, read("a.ts"), {}],
   ["that does not parse", FILES["a.py"], read("a.java"), {}],
 ])("source %s stays exact", (_, text, call, context) => {
   expect(viewOf(text, call, context)).toBeUndefined();

@@ -5,6 +5,7 @@ const BLOCK =
 const MARKS = new Map(
   Object.entries({ strong: "**", b: "**", em: "*", i: "*", del: "~~", s: "~~", strike: "~~" }),
 );
+/** Spans count within this many rows and columns, so that a few bytes cannot ask for millions of cells. */
 const MAX_SPAN = 50;
 /** Every level of a list or quotation rewrites the lines inside it, so deeper levels are written flat. */
 const MAX_INDENTS = 8;
@@ -105,8 +106,9 @@ function grid(table: Element, indents: number): string {
     for (const cell of findAll(row, ({ name }) => name === "td" || name === "th")) {
       while ((coveredUntil[cells.length] ?? 0) > index) cells.push("^");
       const text = oneLine(blocksIn(cell, indents + 1).join(" ")).replaceAll("|", "\\|");
-      for (let column = 0; column < spanOf(cell.attributes.colspan); column++) {
-        coveredUntil[cells.length] = index + spanOf(cell.attributes.rowspan);
+      const width = cells.length < MAX_SPAN ? spanOf(cell.attributes.colspan) : 1;
+      for (let column = 0; column < width; column++) {
+        if (cells.length < MAX_SPAN) coveredUntil[cells.length] = index + spanOf(cell.attributes.rowspan);
         cells.push(column === 0 ? text : "");
       }
     }

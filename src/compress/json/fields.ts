@@ -3,6 +3,8 @@ import { isArray, isObject, isString, type Json, type JsonObject, unquoted } fro
 
 /** Longer arrays are lists, whose items share a field. Shorter ones at the top of a row are tuples. */
 const MAX_TUPLE = 8;
+/** Every field beneath a longer path would repeat it, so nothing is opened past this length. */
+export const MAX_PATH_CHARS = 120;
 const LABEL_KEY = /^"(?:key|name)"$/i;
 
 /** A dotted path. Keys that could be mistaken for its punctuation keep their quotes. */
@@ -22,6 +24,7 @@ export function fieldsOf(rows: Json[], keys: string[] | undefined): Column[] {
   const columns = new Map<string, Column>();
   const paths = new Map<string, Map<string, string>>();
   const childOf = (parent: string, key: string): string => {
+    if (parent.length + key.length > MAX_PATH_CHARS) return parent;
     const known = paths.get(parent) ?? new Map<string, string>();
     if (!known.has(key)) paths.set(parent, known.set(key, pathTo(parent, key)));
     return known.get(key) as string;

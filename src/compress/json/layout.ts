@@ -1,6 +1,6 @@
 import { isConstant, tally } from "../rows/column.ts";
 import { hole, patternOf } from "../rows/shorthand.ts";
-import { labelOf, pathTo } from "./fields.ts";
+import { labelOf, MAX_PATH_CHARS, pathTo } from "./fields.ts";
 import { isArray, isObject, isString, type Json, type JsonObject, LITERAL, unquoted } from "./parse.ts";
 
 /** One place in every row; nothing where a row lacks it. */
@@ -18,8 +18,6 @@ const MIN_PRESENCE = 0.5;
 /** The share of all members that must find a column. */
 const MIN_COVERAGE = 0.7;
 const MAX_KEYS = 200;
-/** Paths grow with depth, and so would the time to build them. */
-const MAX_PATH_CHARS = 120;
 const WHOLE_LITERAL = new RegExp(`^(?:${LITERAL.source})$`);
 
 export const isLiteral = (text: string): boolean => WHOLE_LITERAL.test(text);

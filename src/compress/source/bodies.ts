@@ -1,4 +1,4 @@
-import type { SyntaxNode } from "@lezer/common";
+import type { PartialParse, SyntaxNode, Tree } from "@lezer/common";
 import type { Language } from "./languages.ts";
 
 /** A function's body. `from` and `to` lie on the last line before it and the first line after it. */
@@ -13,7 +13,27 @@ const BODY = /^(?:Block|Body|ConstructorBody|CompoundStatement)$/;
 const MAX_CALLBACK_CHARS = 2500;
 /** Grammars lag behind their languages, so a few errors are borne. More mean that this is something else. */
 const CHARS_PER_ERROR = 1000;
+const MAX_RECOVERY_STEPS = 1000;
+/** About fifty levels of nested blocks. */
+const MAX_STACK = 600;
 const MAX_DOCSTRING_CHARS = 400;
+
+/** Fields that Lezer keeps but does not declare. */
+interface Progress extends PartialParse {
+  recovering?: number;
+  stacks?: { stack: unknown[] }[];
+}
+
+/** Lezer is a hundred times slower after an error or deep in nesting, and has no public way to bound either. */
+function treeOf(code: string, language: Language): Tree | undefined {
+  const parse: Progress = language.parser().startParse(language.respell?.(code) ?? code);
+  for (let steps = 0; steps <= MAX_RECOVERY_STEPS; steps += parse.recovering ? 1 : 0) {
+    const tree = parse.advance();
+    if (tree) return tree;
+    if (parse.stacks?.some(({ stack }) => stack.length > MAX_STACK)) break;
+  }
+  return undefined;
+}
 
 function nameOf(node: SyntaxNode, body: SyntaxNode, code: string): string {
   const lead = code.slice(Math.max(0, node.from - 100), node.from);
@@ -36,7 +56,8 @@ function bodyOf(node: SyntaxNode, body: SyntaxNode, code: string): Body {
 /** The outermost function bodies that parsed without an error; none if the file is mostly not understood. */
 export function bodiesIn(source: string, language: Language): Body[] {
   const code = `${source}\n`;
-  const tree = language.parser().parse(code);
+  const tree = treeOf(code, language);
+  if (!tree) return [];
   const errors: number[] = [];
   for (const cursor = tree.cursor(); cursor.next(); ) if (cursor.type.isError) errors.push(cursor.from);
   if (errors.length > code.length / CHARS_PER_ERROR) return [];

@@ -6,6 +6,8 @@ export interface Language {
   parser(): Parser;
   /** The names of the syntax nodes whose last child is a function's body. */
   functions: string[];
+  /** Steps around a fault of the grammar, without moving any character. */
+  respell?(code: string): string;
 }
 
 const SCRIPT_FUNCTIONS = ["FunctionDeclaration", "FunctionExpression", "ArrowFunction", "MethodDeclaration"];
@@ -15,7 +17,13 @@ const LANGUAGES: Language[] = [
   { extensions: /\.[cm]?ts$/, parser: grammars.typescript, functions: SCRIPT_FUNCTIONS },
   { extensions: /\.tsx$/, parser: grammars.tsx, functions: SCRIPT_FUNCTIONS },
   { extensions: /\.py$/, parser: grammars.python, functions: ["FunctionDefinition"] },
-  { extensions: /\.go$/, parser: grammars.go, functions: ["FunctionDecl", "MethodDecl"] },
+  {
+    extensions: /\.go$/,
+    parser: grammars.go,
+    functions: ["FunctionDecl", "MethodDecl"],
+    // The grammar does not end a statement at a line break after these, as it does after any other name.
+    respell: (code) => code.replace(/\b(?:true|false)\b/g, (word) => word.toUpperCase()),
+  },
   { extensions: /\.rs$/, parser: grammars.rust, functions: ["FunctionItem"] },
   {
     extensions: /\.java$/,

@@ -98,7 +98,7 @@ function readFrom(lines: string[], start: number): Grid | undefined {
   });
   const hasWideGaps = header.trim().split(/ {2,}/).length === spans.length;
   const body = rows.map((line) => {
-    if (line.includes("\t")) return line;
+    if (line.includes("\t") || line.length < spans.length) return line;
     const cells = cellsUnder(line, spans, keepsIndent);
     if (cells) return cells;
     // Wide characters and overlong cells shift the rest of a row. Its gaps may still be unmistakable.

@@ -1,3 +1,4 @@
+import { isSearch } from "../call.ts";
 import { Sampler } from "../rows/sample.ts";
 import type { Compressor } from "../types.ts";
 import { readAligned } from "./aligned.ts";
@@ -28,6 +29,8 @@ function readPadded(lines: string[]): Grid | undefined {
 export const table: Compressor = {
   name: "table",
   compress(original, context) {
+    // A table among search hits is part of a file, which an edit would have to match.
+    if (context.call && isSearch(context.call)) return undefined;
     const source = original.replace(/^\uFEFF/, "");
     const opening = source.split(LINE_BREAK, SCOUTED_LINES);
     const isPadded = paragraphsOf(opening).some(readPadded);

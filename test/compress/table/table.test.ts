@@ -52,6 +52,11 @@ describe("aligned tables", () => {
     expect(viewOf(`\uFEFF${text.replaceAll("\n", "\r\n")}`)).toBe(view);
   });
 
+  test("stay exact when a search found them in a file", () => {
+    const call = { name: "Bash", input: { command: "grep -A5 SERVICE README.md" } };
+    expect(table.compress(services.join("\n"), { level: "balanced", call })).toBeUndefined();
+  });
+
   test("keep a line that does not fit, in its place", () => {
     const rows = times(12, (at) => `worker-${at}`.padEnd(20) + "Running".padEnd(20) + at);
     const notice = "... 312 lines truncated by the client, use a filter to see them ...";
