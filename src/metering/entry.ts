@@ -52,7 +52,13 @@ export interface Miss {
 export type Hint = "deferred_tools_off" | "long_cache_off";
 
 /** Something out of the ordinary that happened to a request. */
-export type Notice = "thinking_dropped" | "overflow_compacted" | "journal_unreachable" | "paused" | "shed";
+export type Notice =
+  | "thinking_dropped"
+  | "overflow_compacted"
+  | "journal_unreachable"
+  | "paused"
+  | "planning_failed"
+  | "location_refused";
 
 /** A view first forwarded in this request. */
 export interface ViewRecord {

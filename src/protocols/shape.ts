@@ -73,6 +73,8 @@ export type Lifetime = "5m" | "1h";
 export interface CacheMarker {
   node: Json;
   lifetime: Lifetime;
+  /** On the tools or system prompt, on a message, or on whatever comes last. */
+  place: "preamble" | "history" | "end";
 }
 
 export interface Conversation {

@@ -62,5 +62,6 @@ export const NOTICE_TITLES: Record<Notice, string> = {
   overflow_compacted: "History was compacted after it overflowed the context window",
   journal_unreachable: "The journal could not be reached, so views were recomputed",
   paused: "Rewriting was paused",
-  shed: "New views were skipped to save time or memory",
+  planning_failed: "Planning failed, so earlier views were replayed and no new ones made",
+  location_refused: "The provider refused the gateway's location, not the key: set a placement region",
 };

@@ -44,15 +44,24 @@ export function readMessages(history: Json[]): Message[] {
 }
 
 function markersIn(root: Json, messages: Message[]): CacheMarker[] {
-  const holders = [...present(root, "tools", "system").flatMap((list) => list.items()), root];
-  for (const { parts } of messages) {
-    for (const { kind, node } of parts) {
-      holders.push(node, ...(kind === "result" ? (node.get("content")?.items() ?? []) : []));
-    }
+  const markers: CacheMarker[] = [];
+  const look = (holder: Json, place: CacheMarker["place"]): void => {
+    const node = holder.get("cache_control");
+    if (node) markers.push({ node, place, lifetime: node.get("ttl")?.string() === "1h" ? "1h" : "5m" });
+  };
+  for (const list of present(root, "tools", "system"))
+    for (const item of list.items()) look(item, "preamble");
+  for (const { kind, node } of messages.flatMap(({ parts }) => parts)) {
+    if (kind === "result") for (const block of node.get("content")?.items() ?? []) look(block, "history");
+    look(node, "history");
   }
-  return holders
-    .flatMap((holder) => holder.get("cache_control") ?? [])
-    .map((node) => ({ node, lifetime: node.get("ttl")?.string() === "1h" ? "1h" : "5m" }));
+  look(root, "end");
+  return markers;
+}
+
+/** Claude Code's first system block is for the provider's billing. It is no part of the cached prompt. */
+function isBillingLine(text: Json): boolean {
+  return text.size < 500 && text.string()?.startsWith("x-anthropic-billing-header") === true;
 }
 
 export function read(root: Json): Conversation | undefined {
@@ -69,7 +78,7 @@ export function read(root: Json): Conversation | undefined {
     model: root.get("model")?.string() ?? "",
     stream: isTrue(root.get("stream")),
     maxOutputTokens: numberOf(root.get("max_tokens")),
-    system: textsOf(root.get("system")),
+    system: textsOf(root.get("system")).filter((text) => !isBillingLine(text)),
     tools: (toolList?.items() ?? []).map((node) => ({
       node,
       name: node.get("name")?.string() ?? "",

@@ -1,0 +1,174 @@
+import type { Json } from "../json/node.ts";
+import type { CallPart, Conversation, Part, ResultPart, Turn } from "../protocols/shape.ts";
+import type {
+  AddedTool,
+  Baseline,
+  Fold,
+  HiddenExchange,
+  Note,
+  PartRecord,
+  ReplyEntry,
+  Span,
+  StoredView,
+  TextRecord,
+  Visit,
+} from "./entries.ts";
+
+export interface DraftCall {
+  id: string;
+  turn: number;
+  part: CallPart;
+  record: PartRecord;
+}
+
+/** One string of a tool result. */
+export interface DraftText {
+  id: string;
+  turn: number;
+  node: Json;
+  result: ResultPart;
+  call: DraftCall | undefined;
+  record: TextRecord;
+  /** What is forwarded now, which a fold may have made different from the record's. */
+  view: StoredView | undefined;
+}
+
+export interface DraftTurn {
+  index: number;
+  source: Turn;
+  /** Everything but the results' texts. */
+  tokens: number;
+  /** The share of `tokens` in system messages, which outlive a fold. */
+  systemTokens: number;
+  calls: DraftCall[];
+  texts: DraftText[];
+  note?: Note;
+  hidden?: HiddenExchange;
+  removedBy?: Span;
+}
+
+/** A turn's tokens as the client sent it, and what each kind of change takes off or adds. */
+export interface TurnSize {
+  received: number;
+  compressed: number;
+  folded: number;
+  added: number;
+  sent: number;
+}
+
+export const viewTokensOf = ({ view, record }: DraftText): number => view?.tokens ?? record.tokens;
+
+export function sum<T>(items: readonly T[], count: (item: T) => number): number {
+  return items.reduce((total, item) => total + count(item), 0);
+}
+
+/** The conversation as it will be forwarded, built by replaying the journal from the first turn on. */
+export class Draft {
+  readonly turns: DraftTurn[];
+  readonly calls: DraftCall[] = [];
+  readonly texts = new Map<string, DraftText>();
+  /** Every span ever made, since a model may still quote the ref of one that was replaced. */
+  readonly spans: Span[] = [];
+  tool: AddedTool | undefined;
+  baseline: Baseline | undefined;
+  thinkingFrom = 0;
+  lastFold: Fold | undefined;
+  /** The newest request on record, and the turn of its reply. */
+  previous: { visit: Visit; turn: number } | undefined;
+  /** A fold that the provider's cache has not seen yet. */
+  unseenFold: Fold | undefined;
+
+  constructor({ turns }: Conversation) {
+    this.turns = turns.map((source, index) => ({
+      index,
+      source,
+      tokens: 0,
+      systemTokens: 0,
+      calls: [],
+      texts: [],
+    }));
+  }
+
+  turn(index: number): DraftTurn {
+    const turn = this.turns[index];
+    if (!turn) throw new RangeError(`The journal names turn ${index}, which the conversation lacks.`);
+    return turn;
+  }
+
+  /** Returns the part's texts, if it is a result. */
+  addPart(index: number, part: Part, record: PartRecord): DraftText[] {
+    const turn = this.turn(index);
+    turn.tokens += record.tokens;
+    if (turn.source.messages.some(({ role, parts }) => role === "system" && parts.includes(part))) {
+      turn.systemTokens += record.tokens;
+    }
+    if (part.kind === "call") {
+      const call = { id: `${index}c${turn.calls.length}`, turn: index, part, record };
+      turn.calls.push(call);
+      this.calls.push(call);
+    }
+    if (part.kind !== "result") return [];
+    const call = this.turns[index - 1]?.calls.find((each) => each.part.id === part.callId);
+    return part.texts.map((node, i) => {
+      const own = record.texts?.[i] ?? { tokens: 0 };
+      const id = `${index}t${turn.texts.length}`;
+      const text = { id, turn: index, node, result: part, call, record: own, view: own.view };
+      turn.texts.push(text);
+      this.texts.set(id, text);
+      return text;
+    });
+  }
+
+  addReply(index: number, reply: ReplyEntry): void {
+    this.tool ??= reply.pins?.tool;
+    this.baseline = reply.baseline ?? this.baseline;
+    this.thinkingFrom = Math.max(this.thinkingFrom, reply.thinkingFrom ?? 0);
+    this.turn(index).hidden = reply.hidden;
+    if (reply.note) this.turn(index - 1).note = reply.note;
+    if (reply.fold) this.addFold(reply.fold);
+    if (reply.visit) {
+      this.previous = { visit: reply.visit, turn: index };
+      this.unseenFold = undefined;
+    }
+  }
+
+  addFold(fold: Fold): void {
+    for (const span of fold.spans) {
+      this.spans.push(span);
+      for (let index = span.from; index <= span.to; index++) {
+        if (!span.except?.includes(index)) this.turn(index).removedBy = span;
+      }
+    }
+    for (const [id, view] of Object.entries(fold.views)) {
+      const text = this.texts.get(id);
+      if (text) text.view = view ?? undefined;
+    }
+    this.tool ??= fold.tool;
+    this.thinkingFrom = Math.max(this.thinkingFrom, fold.thinkingFrom ?? 0);
+    this.lastFold = fold;
+    this.unseenFold = fold;
+  }
+
+  sizeOf({ index, tokens, systemTokens, texts, note, hidden, removedBy }: DraftTurn): TurnSize {
+    const received = tokens + sum(texts, ({ record }) => record.tokens);
+    const viewed = tokens + sum(texts, ({ record }) => record.view?.tokens ?? record.tokens);
+    const spanNote = removedBy?.from === index ? removedBy.note.tokens : 0;
+    const kept = removedBy ? systemTokens + spanNote : tokens + sum(texts, viewTokensOf);
+    const added = removedBy ? 0 : (note?.tokens ?? 0) + (hidden?.tokens ?? 0);
+    return { received, compressed: received - viewed, folded: viewed - kept, added, sent: kept + added };
+  }
+
+  /** The tokens forwarded for a range of turns, the end excluded. */
+  sentTokens(from = 0, to = this.turns.length): number {
+    return sum(this.turns.slice(from, to), (turn) => this.sizeOf(turn).sent);
+  }
+
+  /** The thinking that is forwarded before a turn. */
+  thoughts(to = this.turns.length): Extract<Part, { kind: "thinking" }>[] {
+    return this.turns
+      .slice(this.thinkingFrom, to)
+      .flatMap(({ source, removedBy }) =>
+        removedBy ? [] : source.parts.filter((part) => part.kind === "thinking"),
+      );
+  }
+}

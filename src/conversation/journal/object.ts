@@ -1,0 +1,120 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Env } from "../../env.ts";
+
+/** SQLite rows hold 2 MB here, so larger entries take several. */
+const CHUNK_BYTES = 1_500_000;
+/** Idle time is tracked this coarsely, to save a row written on every request. */
+const TOUCH_EVERY_MS = 60 * 60_000;
+
+export interface Row {
+  key: string;
+  sealed: Uint8Array;
+}
+
+export interface Write {
+  conversationId: string;
+  retentionMs: number;
+  /** Kept only where no entry has the key yet. */
+  steps: Row[];
+  /** Replace what has the key. */
+  replies: Row[];
+}
+
+export interface Found {
+  /** Changes whenever entries are deleted, which voids the copies that isolates hold. */
+  epoch: string;
+  rows: Row[];
+}
+
+/** One shard of the journal. It stores sealed entries by key, and cannot read them. */
+export class Journal extends DurableObject<Env> {
+  readonly #sql = this.ctx.storage.sql;
+
+  read(keys: string[]): Found {
+    const epoch = this.#epoch();
+    return { epoch: epoch ?? "", rows: epoch ? this.#select(keys) : [] };
+  }
+
+  /** Returns the entries that were there first, which the caller must use instead of its own. */
+  async write({ conversationId, retentionMs, steps, replies }: Write): Promise<Found> {
+    const epoch = this.#epoch() ?? this.#create();
+    const rows = this.#select(steps.map(({ key }) => key));
+    const taken = new Set(rows.map(({ key }) => key));
+    for (const { key } of replies) this.#sql.exec("DELETE FROM entries WHERE key = ?", key);
+    for (const { key, sealed } of [...steps, ...replies]) {
+      for (let at = 0; at < sealed.length && !taken.has(key); at += CHUNK_BYTES) {
+        const chunk = sealed.slice(at, at + CHUNK_BYTES).buffer;
+        this.#sql.exec("INSERT INTO entries VALUES (?, ?, ?, ?)", key, at, conversationId, chunk);
+      }
+    }
+    const expiresAt = Date.now() + retentionMs;
+    const { rowsWritten } = this.#sql.exec(
+      `INSERT INTO conversations VALUES (?1, ?2)
+       ON CONFLICT DO UPDATE SET expires_at = ?2 WHERE abs(expires_at - ?2) > ?3`,
+      conversationId,
+      expiresAt,
+      TOUCH_EVERY_MS,
+    );
+    if (rowsWritten > 0 && expiresAt < ((await this.ctx.storage.getAlarm()) ?? Infinity)) {
+      await this.ctx.storage.setAlarm(expiresAt);
+    }
+    return { epoch, rows };
+  }
+
+  /** Deletes some of the shard's conversations, or all of them. */
+  async erase(conversationIds?: string[]): Promise<void> {
+    if (!this.#epoch()) return;
+    if (conversationIds?.length) {
+      const ids = JSON.stringify(conversationIds);
+      this.#sql.exec("DELETE FROM entries WHERE conversation IN (SELECT value FROM json_each(?))", ids);
+      this.#sql.exec("DELETE FROM conversations WHERE id IN (SELECT value FROM json_each(?))", ids);
+      this.ctx.storage.kv.put("epoch", crypto.randomUUID());
+    }
+    const { next } = this.#sql
+      .exec<{ next: number | null }>("SELECT min(expires_at) AS next FROM conversations")
+      .one();
+    if (conversationIds && next !== null)
+      return this.ctx.storage.setAlarm(Math.max(next, Date.now() + TOUCH_EVERY_MS));
+    await this.ctx.storage.deleteAlarm();
+    await this.ctx.storage.deleteAll();
+  }
+
+  override async alarm(): Promise<void> {
+    if (!this.#epoch()) return;
+    const idle = this.#sql.exec<{ id: string }>(
+      "SELECT id FROM conversations WHERE expires_at <= ?",
+      Date.now(),
+    );
+    await this.erase(idle.toArray().map(({ id }) => id));
+  }
+
+  /** Nothing until the first write, so that a read leaves no storage behind to be billed. */
+  #epoch(): string | undefined {
+    return this.ctx.storage.kv.get<string>("epoch");
+  }
+
+  #create(): string {
+    this.#sql.exec(`
+      CREATE TABLE entries (
+        key TEXT NOT NULL, offset INTEGER NOT NULL, conversation TEXT NOT NULL, sealed BLOB NOT NULL,
+        PRIMARY KEY (key, offset)
+      );
+      CREATE TABLE conversations (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID;`);
+    const epoch = crypto.randomUUID();
+    this.ctx.storage.kv.put("epoch", epoch);
+    return epoch;
+  }
+
+  #select(keys: string[]): Row[] {
+    if (keys.length === 0) return [];
+    const chunks = this.#sql.exec<{ key: string; sealed: ArrayBuffer }>(
+      "SELECT key, sealed FROM entries WHERE key IN (SELECT value FROM json_each(?)) ORDER BY key, offset",
+      JSON.stringify(keys),
+    );
+    return [...Map.groupBy(chunks, ({ key }) => key)].map(([key, pieces]) => {
+      const whole = new Uint8Array(pieces.reduce((size, { sealed }) => size + sealed.byteLength, 0));
+      for (const [i, { sealed }] of pieces.entries()) whole.set(new Uint8Array(sealed), i * CHUNK_BYTES);
+      return { key, sealed: whole };
+    });
+  }
+}

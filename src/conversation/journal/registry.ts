@@ -1,0 +1,98 @@
+// Durable Objects cannot be listed, so D1 remembers which shard holds each conversation.
+import { LRUCache } from "lru-cache";
+import type { Env } from "../../env.ts";
+import type { Journal } from "./object.ts";
+
+const DAY_MS = 24 * 60 * 60_000;
+const REGISTER_EVERY_MS = 60 * 60_000;
+const ERASE_BATCH = 50;
+
+export interface Scope {
+  tenantId: string;
+  ownerId?: string;
+  conversationId?: string;
+}
+
+export interface Place {
+  shard: string;
+  jurisdiction: "eu" | null;
+}
+
+export function shardAt(env: Env, { shard, jurisdiction }: Place): DurableObjectStub<Journal> {
+  const all = env.JOURNAL as unknown as DurableObjectNamespace<Journal>;
+  return (jurisdiction ? all.jurisdiction(jurisdiction) : all).getByName(shard);
+}
+
+const registered = new LRUCache<string, number>({ max: 5000 });
+
+/** `rewritten`: the conversation's requests now differ from the client's, so it needs its journal. */
+export async function registerJournal(
+  env: Env,
+  { tenantId, ownerId, conversationId }: Required<Scope>,
+  { shard, jurisdiction }: Place,
+  { rewritten, retentionDays }: { rewritten: boolean; retentionDays: number },
+): Promise<void> {
+  const [now, memo] = [Date.now(), `${conversationId} ${shard} ${rewritten}`];
+  if (now - (registered.get(memo) ?? 0) < REGISTER_EVERY_MS) return;
+  await env.DB.prepare(
+    `INSERT INTO journals (tenant_id, conversation_id, owner_id, shard, jurisdiction, rewritten, seen_at, expires_at)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+     ON CONFLICT DO UPDATE SET rewritten = max(rewritten, ?6), seen_at = ?7, expires_at = ?8`,
+  )
+    .bind(
+      tenantId,
+      conversationId,
+      ownerId,
+      shard,
+      jurisdiction,
+      Number(rewritten),
+      now,
+      now + retentionDays * DAY_MS,
+    )
+    .run();
+  registered.set(memo, now);
+}
+
+/** Where else a shard of this name is, if the tenant has changed its jurisdiction since. */
+export async function formerPlace(env: Env, { shard, jurisdiction }: Place): Promise<Place | undefined> {
+  const query = env.DB.prepare(
+    "SELECT shard, jurisdiction FROM journals WHERE shard = ? AND jurisdiction IS NOT ?",
+  );
+  return (await query.bind(shard, jurisdiction).first<Place>()) ?? undefined;
+}
+
+export async function eraseJournals(env: Env, { tenantId, ownerId, conversationId }: Scope): Promise<void> {
+  const inScope = "tenant_id = ?1 AND (?2 IS NULL OR owner_id = ?2) AND (?3 IS NULL OR conversation_id = ?3)";
+  const scope = [tenantId, ownerId ?? null, conversationId ?? null];
+  for (;;) {
+    const { results } = await env.DB.prepare(
+      `SELECT DISTINCT shard, jurisdiction FROM journals WHERE ${inScope} LIMIT ?4`,
+    )
+      .bind(...scope, ERASE_BATCH)
+      .all<Place>();
+    if (results.length === 0) break;
+    await Promise.all(
+      results.map((place) => shardAt(env, place).erase(conversationId ? [conversationId] : undefined)),
+    );
+    const done = `DELETE FROM journals WHERE ${inScope} AND shard = ?4 AND jurisdiction IS ?5`;
+    await env.DB.batch(
+      results.map((place) => env.DB.prepare(done).bind(...scope, place.shard, place.jurisdiction)),
+    );
+  }
+  registered.clear();
+}
+
+/** Conversations that would change for the provider if they went on without the gateway. */
+export async function countDependent(env: Env, tenantId: string, now: number): Promise<number> {
+  const query = env.DB.prepare(
+    "SELECT count(*) AS n FROM journals WHERE tenant_id = ? AND rewritten AND expires_at > ?",
+  );
+  return (await query.bind(tenantId, now).first<number>("n")) ?? 0;
+}
+
+/** Shards delete themselves. This drops their rows a day later, when they surely have. */
+export async function sweepJournals(env: Env, now: number): Promise<void> {
+  await env.DB.prepare("DELETE FROM journals WHERE expires_at < ?")
+    .bind(now - DAY_MS)
+    .run();
+}

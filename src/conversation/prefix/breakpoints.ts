@@ -1,0 +1,94 @@
+import type { Lifetime } from "../../protocols/shape.ts";
+import type { Replay } from "../replay.ts";
+import { isStabilised, type Preamble } from "./preamble.ts";
+
+const MAX_MARKERS = 4;
+export const LIFETIME_MS: Record<Lifetime, number> = { "5m": 5 * 60_000, "1h": 60 * 60_000 };
+
+/** The shortest prefix that Claude models cache. Below it a marker does nothing. */
+const MINIMUM_TOKENS: [RegExp, number][] = [
+  [/opus-4[-.][56]|haiku-4[-.]5/, 4096],
+  [/opus-4[-.]7|haiku-3|3[-.]5-haiku/, 2048],
+  [/opus-5|(?:sonnet|haiku)-5[-.]\d\b|fable|mythos/, 512],
+];
+const USUAL_MINIMUM = 1024;
+/** Claude's tokenizers give more tokens than ours for the same text. */
+const COUNT_MARGIN = 0.8;
+
+export function minimumCachedTokens(model: string): number {
+  return MINIMUM_TOKENS.find(([pattern]) => pattern.test(model))?.[1] ?? USUAL_MINIMUM;
+}
+
+export interface Breakpoints {
+  preamble: Lifetime | undefined;
+  /** Markers to add at the end of a client's turn. */
+  turns: Map<number, Lifetime>;
+  /** The client's own markers are raised to an hour. */
+  lengthened: boolean;
+}
+
+/** How long the provider keeps this request's history, or 0 if it does not cache it at all. */
+export function historyLifetimeMs(replay: Replay): number {
+  const { conversation, situation, pins } = replay;
+  if (situation.cache.kind !== "markers")
+    return situation.cache.kind === "none" ? 0 : situation.cache.lifetimeMs;
+  const last = conversation.markers.findLast(({ place }) => place !== "preamble");
+  if (!last && !isStabilised(replay)) return 0;
+  return LIFETIME_MS[pins.longCache ? "1h" : (last?.lifetime ?? "5m")];
+}
+
+/**
+ * The provider only finds prefixes that ended at a marker, within 20 blocks of one. A fold edits far
+ * behind the tail, so one marker waits where the next edit is expected to begin, and keeps that
+ * prefix warm. The request that folds reads from the place before its own edit.
+ */
+function anchorOf({ draft }: Replay): number | undefined {
+  const turn = draft.unseenFold?.intactUpTo ?? draft.lastFold?.settledUpTo;
+  return turn !== undefined && turn >= 0 ? turn : undefined;
+}
+
+function besideClientMarkers(replay: Replay): Breakpoints {
+  const { conversation, draft, pins } = replay;
+  const { markers } = conversation;
+  const turns = new Map<number, Lifetime>();
+  const anchor = anchorOf(replay);
+  const messages = anchor === undefined ? [] : draft.turn(anchor).source.messages;
+  const [from, to] = [messages[0]?.node.id ?? 0, messages.at(-1)?.node.nextId ?? 0];
+  // Hour-long markers must come first, which holds if ours copies the one after it.
+  const next = markers.find(({ place, node }) => place === "end" || (place === "history" && node.id > from));
+  const isTaken = next?.place === "history" && next.node.id < to;
+  if (anchor !== undefined && next && !isTaken && markers.length < MAX_MARKERS) {
+    turns.set(anchor, pins.longCache ? "1h" : next.lifetime);
+  }
+  const lengthened = pins.longCache === true && markers.some(({ lifetime }) => lifetime === "5m");
+  return { preamble: undefined, turns, lengthened };
+}
+
+export function planBreakpoints(replay: Replay, preamble: Preamble): Breakpoints {
+  const { conversation, situation, draft, pins, isNew } = replay;
+  const none: Breakpoints = { preamble: undefined, turns: new Map(), lengthened: false };
+  if (situation.cache.kind !== "markers" || pins.mode === "off") return none;
+  if (conversation.markers.length > 0) return besideClientMarkers(replay);
+  if (!isStabilised(replay)) return none;
+
+  const lifetime = pins.longCache ? "1h" : "5m";
+  const minimum = minimumCachedTokens(conversation.model) * COUNT_MARGIN;
+  // A write costs more than plain input, so only what has come back once is written.
+  const isShared = situation.sharesPreamble(
+    `${conversation.model} ${preamble.sent.tools} ${preamble.sent.system}`,
+  );
+  const cameBack = !isNew || (situation.journal === "unreachable" && draft.turns.length > 1);
+  const marksPreamble = (cameBack || isShared) && preamble.tokens >= minimum;
+  const tail = draft.turns.findLastIndex(({ source }) => source.side === "client");
+  // The previous tail is marked too, in case more blocks than the lookback have come since.
+  const wanted = cameBack ? [anchorOf(replay) ?? -1, tail - 2, tail] : [];
+  const turns = wanted.filter(
+    (turn) =>
+      turn >= 0 && !draft.turn(turn).removedBy && preamble.tokens + draft.sentTokens(0, turn + 1) >= minimum,
+  );
+  return {
+    preamble: marksPreamble ? lifetime : undefined,
+    turns: new Map(turns.map((turn) => [turn, lifetime])),
+    lengthened: false,
+  };
+}

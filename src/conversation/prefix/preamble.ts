@@ -1,0 +1,90 @@
+import { Digest } from "../../json/digest.ts";
+import type { Conversation } from "../../protocols/shape.ts";
+import { countTokens } from "../../tokens/index.ts";
+import { FRAME_TOKENS } from "../count.ts";
+import { sum } from "../draft.ts";
+import type { Baseline, PreambleKeys } from "../entries.ts";
+import type { Replay } from "../replay.ts";
+import { volatileChanges } from "./volatile.ts";
+
+/** The tools and system prompt as they will be forwarded. */
+export interface Preamble {
+  received: PreambleKeys;
+  sent: PreambleKeys;
+  /** Without the added tool. */
+  tokens: number;
+  /** Set where the first request's are forwarded in place of the client's. */
+  system: string[] | undefined;
+  tools: string[] | undefined;
+  /** The current values that the forwarded system prompt lacks. */
+  changes: string[];
+  /** Set when this request's become the ones that later requests are held to. */
+  newBaseline: Baseline | undefined;
+}
+
+/** A client that places markers, or is known to cache well, has its own reasons for what it sends. */
+export function isStabilised({ conversation, situation, pins, policy }: Replay): boolean {
+  const careful = situation.selfManaging || conversation.markers.length > 0;
+  const hasCache = situation.cache.kind !== "none" && !conversation.historyUpstream;
+  return policy.stabilise && pins.mode !== "off" && hasCache && !careful;
+}
+
+export const samePreamble = (a: PreambleKeys, b: PreambleKeys): boolean =>
+  a.tools === b.tools && a.system === b.system;
+
+function keysOf({ tools, system }: Conversation): PreambleKeys {
+  const loaded = tools.filter(({ deferred }) => !deferred);
+  return {
+    tools: loaded.reduce((digest, { node }) => digest.bytes(node.bytes), new Digest()).finish(),
+    system: system.reduce((digest, text) => digest.json(text), new Digest()).finish(),
+  };
+}
+
+function toolSetOf({ tools }: Conversation): string {
+  const each = tools.map(({ node }) => new Digest().json(node).finish());
+  return new Digest().text(each.sort().join()).finish();
+}
+
+const systemOf = ({ system }: Conversation): string[] => system.map((text) => text.string() ?? "");
+
+function tokensOf(conversation: Conversation): number {
+  const tools = conversation.tools.flatMap(({ node, deferred }) => (deferred ? [] : node.raw()));
+  return sum([...tools, ...systemOf(conversation)], (text) => FRAME_TOKENS + countTokens(text));
+}
+
+export function planPreamble(replay: Replay): Preamble {
+  const { conversation, draft } = replay;
+  const received = keysOf(conversation);
+  const untouched = { received, sent: received, system: undefined, tools: undefined, changes: [] };
+  if (!isStabilised(replay)) {
+    const visit = draft.previous?.visit;
+    const tokens =
+      visit && samePreamble(visit.sent, received) ? visit.preambleTokens : tokensOf(conversation);
+    return { ...untouched, tokens, newBaseline: undefined };
+  }
+  const first = draft.baseline;
+  if (first && first.tools.length === conversation.tools.length && samePreamble(first.keys, received)) {
+    return { ...untouched, tokens: first.tokens, newBaseline: undefined };
+  }
+
+  const toolSet = toolSetOf(conversation);
+  const tools = first?.toolSet === toolSet ? first.tools : undefined;
+  const changes = first && volatileChanges(first.system, systemOf(conversation));
+  const system = changes && first.system;
+  const sent = {
+    tools: first && tools ? first.keys.tools : received.tools,
+    system: first && system ? first.keys.system : received.system,
+  };
+  const repaired = { received, sent, system, tools, changes: changes ?? [] };
+  if (first && tools && system) return { ...repaired, tokens: first.tokens, newBaseline: undefined };
+
+  const tokens = tokensOf(conversation);
+  const newBaseline = {
+    system: system ?? systemOf(conversation),
+    tools: tools ?? conversation.tools.map(({ node }) => node.raw()),
+    toolSet,
+    keys: sent,
+    tokens,
+  };
+  return { ...repaired, tokens, newBaseline };
+}

@@ -1,0 +1,40 @@
+import type { Conversation } from "../protocols/shape.ts";
+import { countTokens } from "../tokens/index.ts";
+import type { AddedTool } from "./entries.ts";
+
+export const RETRIEVE = "trimtab_retrieve";
+
+/** Every request pays for these words, so they are few. Running conversations keep their own copy. */
+export function retrieveTool(): AddedTool {
+  const definition = {
+    name: RETRIEVE,
+    description:
+      "Returns text that a [trimtab: … ref=REF] marker left out. Only this view was shortened, never the source. " +
+      'Narrow it with find (a literal string) or lines ("120-180").',
+    parameters: {
+      type: "object",
+      properties: { ref: { type: "string" }, find: { type: "string" }, lines: { type: "string" } },
+      required: ["ref"],
+    },
+  };
+  return { definition, tokens: countTokens(JSON.stringify(definition)) };
+}
+
+/** Whether the client has the tool itself, from the MCP server. Clients add prefixes to its name. */
+export function clientRetrieves({ tools }: Conversation): boolean {
+  return tools.some(({ name }) => name.endsWith(RETRIEVE));
+}
+
+/** Whether there is a list to add the tool to, without clashing. */
+export function hasRoomForTool({ tools }: Conversation): boolean {
+  return tools.length > 0 && !tools.some(({ name }) => name === RETRIEVE);
+}
+
+/** OpenAI refuses more tools than this. */
+const MAX_TOOLS = 128;
+
+export function mayIntroduceTool(conversation: Conversation): boolean {
+  const { allowsRetrieval, historyUpstream, tools } = conversation;
+  const fits = tools.length > 0 && tools.length !== MAX_TOOLS;
+  return allowsRetrieval && !historyUpstream && fits && !clientRetrieves(conversation);
+}

@@ -1,0 +1,71 @@
+import { rewrites } from "../conversation/pins.ts";
+import type { Plan } from "../conversation/plan.ts";
+import { minimumCachedTokens } from "../conversation/prefix/breakpoints.ts";
+import { hasExpired, pauseOf, settingsKeyOf } from "../conversation/visit.ts";
+import type { Miss, Rates, Usage } from "./entry.ts";
+import { promptTokensOf } from "./sums.ts";
+
+/** Automatic caches work in steps, so a small shortfall is no miss. */
+const TOLERANCE_TOKENS = 256;
+const TOLERANCE_SHARE = 0.03;
+
+/** The mean price of the prompt tokens that were not read from the cache. */
+export function uncachedRate(usage: Usage, rates: Rates): number {
+  const tokens = promptTokensOf(usage) - usage.cacheRead;
+  const cost =
+    usage.input * rates.input + usage.cacheWrite * rates.cacheWrite + usage.cacheWrite1h * rates.cacheWrite1h;
+  return tokens > 0 ? cost / tokens : rates.input;
+}
+
+/** The first thing, in the order that the provider reads a request, that differs from the one before. */
+function causeOf(plan: Plan): Pick<Miss, "cause" | "place"> {
+  const { conversation, draft, preamble, pins, divergesAt, situation } = plan;
+  if (!draft.previous)
+    return { cause: "first_request", place: draft.turns.length > 1 ? "history never seen" : "start" };
+  const { visit, turn } = draft.previous;
+  const acts = rewrites(pins.mode);
+  const [was, is] = acts ? [visit.sent, preamble.sent] : [visit.received, preamble.received];
+  if (divergesAt !== undefined) return { cause: "history_edited", place: `turn ${divergesAt + 1}` };
+  if (visit.model !== conversation.model) return { cause: "model_changed", place: "model" };
+  if (hasExpired(plan))
+    return { cause: "idle_expiry", place: `${Math.round((pauseOf(plan) ?? 0) / 60_000)} min idle` };
+  if (was.tools !== is.tools) return { cause: "tools_changed", place: "tools" };
+  if (was.system !== is.system) return { cause: "system_changed", place: "system" };
+  if (visit.settings !== settingsKeyOf(plan))
+    return { cause: "model_changed", place: "thinking or tool settings" };
+  if (acts && draft.unseenFold) return { cause: "fold", place: `turn ${draft.unseenFold.intactUpTo + 2}` };
+  if (situation.refused?.signature) return { cause: "gateway", place: "thinking refused" };
+  if (acts && draft.sentTokens(0, turn) !== visit.historyTokens)
+    return { cause: "gateway", place: "history" };
+  if (draft.thoughts(turn).length !== visit.thoughts) return { cause: "history_edited", place: "thinking" };
+  return { cause: "provider", place: "unknown" };
+}
+
+/** What the cache would have held, had nothing disturbed it. */
+function expectedRead({ conversation, draft, preamble, divergesAt }: Plan, usage: Usage): number {
+  const prompt = promptTokensOf(usage);
+  if (!draft.previous)
+    return usage.cacheRead === 0 && prompt >= minimumCachedTokens(conversation.model) ? prompt : 0;
+  const { cachedTokens } = draft.previous.visit;
+  const reply = draft.turns.findLastIndex(({ source }) => source.side === "model");
+  const oldShare =
+    (preamble.tokens + draft.sentTokens(0, reply)) / (preamble.tokens + draft.sentTokens() || 1);
+  // Past an edit the journal has no record, and after a fold less is left than was cached.
+  if (divergesAt !== undefined && promptTokensOf(usage) > usage.input) return prompt * oldShare;
+  return Math.min(cachedTokens, draft.unseenFold ? prompt * oldShare : prompt);
+}
+
+/** Compares the cache read that the journal predicts with the one that the provider reports. */
+export function missOf(plan: Plan, usage: Usage, rates: Rates | undefined): Miss | undefined {
+  const { situation, conversation } = plan;
+  if (situation.cache.kind === "none" || conversation.historyUpstream) return undefined;
+  if (!plan.draft.previous && situation.journal === "unreachable") return undefined;
+  const expected = expectedRead(plan, usage);
+  const tokens = Math.round(expected - usage.cacheRead);
+  if (tokens <= Math.max(TOLERANCE_TOKENS, expected * TOLERANCE_SHARE)) return undefined;
+  return {
+    ...causeOf(plan),
+    tokens,
+    lostUsd: rates && tokens * (uncachedRate(usage, rates) - rates.cacheRead),
+  };
+}

@@ -1,0 +1,89 @@
+import type { Env } from "../env.ts";
+import { type Route, routeOf } from "../protocols/routes.ts";
+import { Refusal } from "../refusal.ts";
+import { authenticate } from "../tenancy/authenticate.ts";
+import { requireConfigured } from "../tenancy/configured.ts";
+import type { Principal } from "../tenancy/principal.ts";
+import { type Upstream, upstreamFor } from "../tenancy/upstreams.ts";
+import type { Destination } from "../upstreams/send.ts";
+import { headersForUpstream } from "./headers.ts";
+
+const CREDENTIAL_HEADERS = ["x-api-key", "authorization", "x-goog-api-key", "api-key"];
+
+export interface Target {
+  route: Route;
+  /** The tenant's named upstream, from `/u/NAME/`. */
+  upstreamName: string | undefined;
+  /** The provider's own path. */
+  pathname: string;
+  query: string;
+}
+
+/** A request that may go on, with the gateway's own key taken out of it. */
+export interface Admission extends Destination {
+  route: Route;
+  principal: Principal;
+  pathname: string;
+  /** With its query. */
+  path: string;
+  headers: Headers;
+}
+
+export function targetOf({ url, method, headers }: Request): Target {
+  const { pathname: whole, search } = new URL(url);
+  const [, upstreamName, pathname = whole] = /^\/u\/([^/]+)(\/.*)$/.exec(whole) ?? [];
+  return { route: routeOf(method, pathname, headers), upstreamName, pathname, query: search.slice(1) };
+}
+
+const tokenIn = (value: string | null): string => (value ?? "").replace(/^Bearer\s+/i, "").trim();
+const isOurKey = (token: string): boolean => token.startsWith("tt_");
+
+function requireCredential(env: Env, route: Route, upstream: Upstream): void {
+  if (route.kind === "other") {
+    throw new Refusal(
+      403,
+      "route_needs_own_credential",
+      "A stored provider credential is only used for inference, token counts and model lists. " +
+        "For this path, send your own provider key, with the Trimtab key in x-trimtab-key.",
+    );
+  }
+  // Self-hosted servers often take no credential at all.
+  const isOwnServer =
+    upstream.kind === "compatible" || env.TRIMTAB_DEFAULT_UPSTREAM?.startsWith(upstream.baseUrl);
+  if (upstream.credential || isOwnServer) return;
+  throw new Refusal(
+    401,
+    "no_credential",
+    `No provider credential is stored for the upstream "${upstream.name}". An admin can store one with ` +
+      "`trimtab upstreams set`, or send your own provider key, with the Trimtab key in x-trimtab-key.",
+  );
+}
+
+export async function admit(env: Env, request: Request, target: Target): Promise<Admission> {
+  requireConfigured(env);
+  const { route, upstreamName, pathname } = target;
+  const fields = target.query.split("&").filter(Boolean);
+  const isKeyField = (field: string): boolean => field.startsWith("key=");
+  const tokens = [
+    ...CREDENTIAL_HEADERS.map((name) => tokenIn(request.headers.get(name))),
+    ...fields.filter(isKeyField).map((field) => field.slice("key=".length)),
+  ].filter(Boolean);
+  const key = tokenIn(request.headers.get("x-trimtab-key")) || tokens.find(isOurKey);
+  if (!key) {
+    const cure =
+      "Use your Trimtab key (tt_…) as the API key, or send it in x-trimtab-key beside your provider key.";
+    throw new Refusal(401, "missing_key", `This request has no Trimtab key. ${cure}`);
+  }
+  const principal = await authenticate(env, key);
+  const upstream = await upstreamFor(env, principal, upstreamName ?? route.provider);
+
+  const headers = headersForUpstream(request.headers);
+  const usesStoredCredential = tokens.length === 0 || tokens.some(isOurKey);
+  if (usesStoredCredential) {
+    requireCredential(env, route, upstream);
+    for (const name of CREDENTIAL_HEADERS) headers.delete(name);
+  }
+  const query = fields.filter((field) => !(usesStoredCredential && isKeyField(field))).join("&");
+  const path = query ? `${pathname}?${query}` : pathname;
+  return { route, principal, upstream, usesStoredCredential, pathname, path, headers };
+}

@@ -1,0 +1,90 @@
+import type { HiddenExchange } from "../conversation/entries.ts";
+import { roundMessages } from "../conversation/hidden.ts";
+import { rewrites } from "../conversation/pins.ts";
+import type { Plan } from "../conversation/plan.ts";
+import { isStabilised } from "../conversation/prefix/preamble.ts";
+import { rewrite } from "../conversation/rewrite.ts";
+import { MIN_AUTOMATIC_TOKENS, promptSizeOf } from "../conversation/visit.ts";
+import { Json } from "../json/node.ts";
+import { Patch } from "../json/patch.ts";
+import { send } from "../upstreams/send.ts";
+import { type Failure, readFailure } from "./failure.ts";
+import type { Job } from "./job.ts";
+import type { Planning } from "./planning.ts";
+
+export interface Sent {
+  response: Response;
+  /** Only the gateway asked for the stream's usage. */
+  hideUsage: boolean;
+}
+
+function bodyOf({ protocol, admission }: Job, plan: Plan): { body: Uint8Array; hideUsage: boolean } {
+  const { conversation, pins, preamble } = plan;
+  const patch = rewrite(protocol, plan);
+  if (admission.route.kind !== "inference") return { body: patch.render(), hideUsage: false };
+  // Below this size nothing is cached, and our own count bills a request well enough to leave it alone.
+  const isCacheable = promptSizeOf(plan).after >= MIN_AUTOMATIC_TOKENS;
+  const keyField =
+    protocol.caching.kind === "automatic" && admission.upstream.acceptsCacheKey && protocol.caching.keyField;
+  if (
+    keyField &&
+    isCacheable &&
+    rewrites(pins.mode) &&
+    isStabilised(plan) &&
+    !conversation.root.get(keyField)
+  ) {
+    // One person's conversations share a key when they share a preamble, and so share its cache.
+    const { tools, system } = preamble.sent;
+    const key = `${admission.principal.ownerId.slice(-12)}-${tools.slice(0, 10)}${system.slice(0, 10)}`;
+    patch.set(conversation.root, keyField, `trimtab-${key}`);
+  }
+  const mayAsk = (rewrites(pins.mode) || pins.group !== undefined) && (isCacheable || !patch.isEmpty);
+  const hideUsage = mayAsk && protocol.writer.requestUsage?.(patch, conversation) === true;
+  return { body: patch.render(), hideUsage };
+}
+
+function post({ admission, abort }: Job, body: Uint8Array, attempt: number): Promise<Response> {
+  const headers = new Headers(admission.headers);
+  // A provider may answer a repeated key with its stored response, and this is another request.
+  if (attempt > 0) headers.delete("idempotency-key");
+  return send(admission, { method: "POST", path: admission.path, headers, body, signal: abort.signal });
+}
+
+/** Sends the client's request, and again after each refusal that the gateway can mend. */
+export async function forward(job: Job, planning: Planning): Promise<Sent | Failure> {
+  for (let attempt = 0; ; attempt++) {
+    const { body, hideUsage } = bodyOf(job, planning.plan);
+    const sentAt = Date.now();
+    const response = await post(job, body, attempt);
+    job.latencyMs = Date.now() - sentAt;
+    if (response.ok) return { response, hideUsage };
+    const failure = await readFailure(response);
+    const mendable = failure.kind === "signature" || failure.kind === "overflow" ? failure.kind : undefined;
+    if (!mendable || !(await planning.recover(mendable))) return failure;
+  }
+}
+
+/** The forwarded request is built again when needed, so that a long stream does not hold a second copy. */
+export function forwardedConversation(job: Job, plan: Plan): Json {
+  return Json.parse(bodyOf(job, plan).body);
+}
+
+/** Sends the same request with the hidden rounds so far at its end. */
+export function forwardRound(job: Job, plan: Plan, rounds: HiddenExchange["rounds"]): Promise<Response> {
+  const { protocol, admission } = job;
+  const root = forwardedConversation(job, plan);
+  const history = protocol.read(root, admission.pathname)?.history ?? root;
+  const patch = new Patch(root);
+  const opening = history.string();
+  const messages = roundMessages(protocol, rounds);
+  if (opening === undefined) patch.append(history, ...messages);
+  else
+    patch.replace(
+      history,
+      "[",
+      protocol.writer.userMessage(opening),
+      ...messages.flatMap((each) => [",", each]),
+      "]",
+    );
+  return post(job, patch.render(), rounds.length);
+}

@@ -1,0 +1,46 @@
+import { Refusal } from "../refusal.ts";
+
+/** An isolate has 128 MB for all of its requests. The rest is for code, tables and caches. */
+const BUDGET_BYTES = 72 * 1024 * 1024;
+/** The client's body, the forwarded one, and what is decoded between them. */
+const PEAK_FACTOR = 3;
+/** The runtime can drop a request without running its clean-up, so claims also lapse. */
+const LAPSE_MS = 10 * 60_000;
+
+const claims = new Set<MemoryClaim>();
+
+/** One request's share of the isolate's memory. */
+export class MemoryClaim {
+  #bytes = 0;
+  readonly #since = Date.now();
+
+  /** Refuses rather than run out. A request that is alone always goes on. */
+  forBody(size: number): void {
+    let others = 0;
+    for (const claim of claims) {
+      if (Date.now() - claim.#since > LAPSE_MS) claims.delete(claim);
+      else if (claim !== this) others += claim.#bytes;
+    }
+    const bytes = size * PEAK_FACTOR;
+    // Small requests are let through beside one that has taken the whole budget.
+    if (others > 0 && others + bytes > BUDGET_BYTES && bytes > BUDGET_BYTES / 256) {
+      throw new Refusal(
+        503,
+        "overloaded",
+        "The gateway is short of memory for a request this large. Try again.",
+        1,
+      );
+    }
+    this.#bytes = bytes;
+    claims.add(this);
+  }
+
+  /** Once the request has been sent, only the client's body is still held. */
+  shrink(): void {
+    this.#bytes /= PEAK_FACTOR;
+  }
+
+  release(): void {
+    claims.delete(this);
+  }
+}

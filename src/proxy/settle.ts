@@ -1,0 +1,149 @@
+import { isSameCall } from "../conversation/calls.ts";
+import { sum } from "../conversation/draft.ts";
+import type { Plan } from "../conversation/plan.ts";
+import { pauseOf, promptSizeOf } from "../conversation/visit.ts";
+import {
+  type FoldRecord,
+  type LedgerEntry,
+  type Miss,
+  NO_USAGE,
+  type Usage,
+  type ViewRecord,
+} from "../metering/entry.ts";
+import { record } from "../metering/ledger.ts";
+import { missOf } from "../metering/misses.ts";
+import { costOf } from "../metering/prices.ts";
+import { type Estimate, estimateSavings } from "../metering/savings.ts";
+import { promptTokensOf } from "../metering/sums.ts";
+import { watch } from "../tenancy/alerts.ts";
+import type { Reservation } from "../tenancy/limits/index.ts";
+import { ratesOf } from "./charges.ts";
+import { hintsOf } from "./client.ts";
+import type { Charge, Job } from "./job.ts";
+import { learnFrom } from "./learn.ts";
+
+function total(charges: Charge[]): Usage {
+  const tiers = Object.keys(NO_USAGE) as (keyof Usage)[];
+  return {
+    ...NO_USAGE,
+    ...Object.fromEntries(tiers.map((tier) => [tier, sum(charges, ({ usage }) => usage[tier])])),
+  };
+}
+
+/** Unknown as soon as any one price is. */
+function priceOf(job: Job, charges: Charge[]): number | undefined {
+  const costs = charges.map((charge) => {
+    const rates = ratesOf(job, charge);
+    return rates && costOf(charge.usage, rates);
+  });
+  return job.client.subscription || costs.includes(undefined) ? undefined : sum(costs, (cost) => cost ?? 0);
+}
+
+function estimateOf(job: Job, plan: Plan, miss: Miss | undefined): Estimate | undefined {
+  const [first = { model: job.conversation.model, usage: NO_USAGE, estimated: false }] = job.rounds;
+  const rates = ratesOf(job, first);
+  // Sent direct, there would have been the first round's prompt and the last round's output.
+  const direct = { ...first, usage: { ...first.usage, output: job.rounds.at(-1)?.usage.output ?? 0 } };
+  const spent = priceOf(job, [...job.rounds, ...job.summaries]);
+  if (!rates || spent === undefined) return undefined;
+  const { savings, rewriteUsd } = estimateSavings(plan, first.usage, rates);
+  const ourMiss = miss?.cause === "gateway" ? (miss.lostUsd ?? 0) : 0;
+  const overhead = savings.overhead - (spent - costOf(direct.usage, rates)) - ourMiss;
+  return { savings: { ...savings, overhead }, rewriteUsd };
+}
+
+function viewsOf({ newTexts }: Plan): ViewRecord[] {
+  return newTexts.flatMap(({ record: { view, tokens }, call }) => {
+    if (!view?.compressor) return [];
+    const { ref, compressor, lossy } = view;
+    return {
+      ref,
+      tool: call?.part.name ?? "",
+      compressor,
+      lossy,
+      tokensBefore: tokens,
+      tokensAfter: view.tokens,
+    };
+  });
+}
+
+function foldOf({ fold }: Plan, costUsd: number | undefined): FoldRecord | undefined {
+  if (!fold) return undefined;
+  const digests = Object.values(fold.views).flatMap((view) => (view && !view.compressor ? view.ref : []));
+  const { depth, reason, calls, tokensRemoved } = fold;
+  return {
+    depth,
+    reason,
+    calls,
+    tokensRemoved,
+    costUsd,
+    refs: [...fold.spans.map(({ ref }) => ref), ...digests],
+  };
+}
+
+function repeatedCallsOf({ draft }: Plan): number {
+  const latest = draft.turns.at(-2)?.calls ?? [];
+  return latest.filter((call) =>
+    draft.calls.some(({ turn, part }) => turn < call.turn && isSameCall(part, call.part)),
+  ).length;
+}
+
+function entryOf(job: Job, plan: Plan, status: number, outcome: LedgerEntry["outcome"]): LedgerEntry {
+  const { admission, client, conversation } = job;
+  const { tenantId, ownerId, keyId } = admission.principal;
+  const [first] = job.rounds;
+  const charges = [...job.rounds, ...job.summaries];
+  const miss = first && !first.estimated ? missOf(plan, first.usage, ratesOf(job, first)) : undefined;
+  const estimate = estimateOf(job, plan, miss);
+  const { before, after } = promptSizeOf(plan);
+  return {
+    id: job.id,
+    at: job.startedAt,
+    tenantId,
+    ownerId,
+    keyId,
+    conversationId: conversation.historyUpstream ? undefined : plan.pins.conversationId,
+    turn: conversation.turns.filter(({ side }) => side === "model").length,
+    upstream: admission.upstream.name,
+    protocol: job.protocol.name,
+    client: client.name,
+    model: conversation.model.slice(0, 300),
+    mode: plan.pins.mode,
+    group: plan.pins.group,
+    arm: client.arm,
+    status,
+    outcome,
+    estimated: charges.some(({ estimated }) => estimated),
+    subscription: client.subscription,
+    usage: total(charges),
+    costUsd: priceOf(job, charges),
+    tokensBefore: before,
+    tokensAfter: after,
+    savings: estimate?.savings,
+    views: viewsOf(plan),
+    retrievals: job.retrievals,
+    repeatedCalls: repeatedCallsOf(plan),
+    fold: foldOf(plan, estimate?.rewriteUsd),
+    miss,
+    pauseMs: pauseOf(plan),
+    hints: hintsOf(client, conversation),
+    notices: [...job.notices],
+    latencyMs: job.latencyMs,
+  };
+}
+
+/** The books for one request: its reservation, its ledger row, and any alert that it sets off. */
+export async function settle(
+  job: Job,
+  plan: Plan,
+  reservation: Reservation,
+  { status, outcome }: Pick<LedgerEntry, "status" | "outcome">,
+): Promise<void> {
+  const entry = entryOf(job, plan, status, outcome);
+  await Promise.all([
+    reservation.settle({ tokens: promptTokensOf(entry.usage) + entry.usage.output, usd: entry.costUsd }),
+    record(job.env, entry),
+    learnFrom(job, plan),
+    watch(job.env, job.admission.principal, entry),
+  ]);
+}

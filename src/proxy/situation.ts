@@ -1,0 +1,81 @@
+import { LRUCache } from "lru-cache";
+import { rewrites } from "../conversation/pins.ts";
+import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
+import { longCachePays } from "../conversation/prefix/lifetime.ts";
+import { cacheTermsOf, DEFAULT_WINDOW, type Situation } from "../conversation/situation.ts";
+import { recentPauses } from "../metering/pauses.ts";
+import { contextWindowOf, ratesFor } from "../metering/prices.ts";
+import { within } from "../tenancy/deadline.ts";
+import { reportedWindow } from "../upstreams/window.ts";
+import { isCompacting } from "./client.ts";
+import type { Job } from "./job.ts";
+
+const LONG_CONTEXT_TOKENS = 1_000_000;
+const PAUSE_LOOKUP_MS = 500;
+
+/** When each preamble was last sent, and by which request. Losing this only delays a cache write. */
+const preambles = new LRUCache<string, { at: number; requestId: string; shared: boolean }>({ max: 5000 });
+
+function sharesPreamble({ id, startedAt, admission }: Job, key: string): boolean {
+  const name = `${admission.principal.tenantId} ${admission.upstream.name} ${key}`;
+  const last = preambles.get(name);
+  const shared =
+    last?.requestId === id ? last.shared : startedAt - (last?.at ?? -Infinity) < LIFETIME_MS["5m"];
+  preambles.set(name, { at: startedAt, requestId: id, shared });
+  return shared;
+}
+
+async function buysLongCache({ env, admission, protocol }: Job): Promise<boolean> {
+  const { tenantId, ownerId, policy } = admission.principal;
+  if (!policy.longCache || protocol.caching.kind !== "markers") return false;
+  // Without the figures nothing justifies the premium.
+  return longCachePays(await within(PAUSE_LOOKUP_MS, recentPauses(env, tenantId, ownerId)).catch(() => []));
+}
+
+async function freshPins(job: Job, isKnown: boolean): Promise<Situation["fresh"]> {
+  const { policy } = job.admission.principal;
+  const conversationId = `conv_${crypto.randomUUID().replaceAll("-", "")}`;
+  const mode = (policy.allowModeHeader && job.client.mode) || policy.mode;
+  if (isKnown || !rewrites(mode)) return { conversationId, mode };
+  // A history held upstream cannot be followed from one request to the next, so it joins neither group.
+  const drawn = policy.holdoutShare > 0 && !job.conversation.historyUpstream;
+  if (drawn && Math.random() < policy.holdoutShare) return { conversationId, mode: "off", group: "holdout" };
+  return { conversationId, mode, ...(drawn && { group: "treated" }), longCache: await buysLongCache(job) };
+}
+
+async function windowOf({ admission, conversation: { model } }: Job): Promise<number> {
+  const { principal, headers } = admission;
+  const known =
+    principal.policy.contextWindow ?? (await reportedWindow(principal.tenantId, admission, headers, model));
+  const isLong = /\bcontext-1m/.test(headers.get("anthropic-beta") ?? "");
+  return known ?? (isLong ? LONG_CONTEXT_TOKENS : (contextWindowOf(model) ?? DEFAULT_WINDOW));
+}
+
+/** Gathers what the planner needs to know of the world. `isKnown`: the journal has the conversation's pins. */
+export async function situationOf(
+  job: Job,
+  journal: Situation["journal"],
+  isKnown: boolean,
+): Promise<Situation> {
+  const { admission, conversation, protocol } = job;
+  const { policy, paused, pausedCompressors, settings } = admission.principal;
+  const rates = ratesFor(conversation.model, { overrides: settings.prices });
+  return {
+    now: job.startedAt,
+    policy,
+    fresh: await freshPins(job, isKnown),
+    paused,
+    pausedCompressors,
+    journal,
+    cache: cacheTermsOf(
+      admission.upstream.cache === "none" ? undefined : protocol.caching,
+      conversation,
+      rates,
+    ),
+    window: await windowOf(job),
+    selfManaging: job.client.name !== "other",
+    compacting: isCompacting(admission.headers, conversation),
+    keepsOriginals: settings.storeOriginals,
+    sharesPreamble: (key) => journal !== "read-only" && sharesPreamble(job, key),
+  };
+}

@@ -1,0 +1,51 @@
+import { causeOf, log } from "../log.ts";
+import { Refusal } from "../refusal.ts";
+import type { Upstream } from "../tenancy/upstreams.ts";
+
+export interface Outgoing {
+  method: string;
+  /** With its query. */
+  path: string;
+  /** Already free of everything that is the gateway's own. */
+  headers: Headers;
+  body?: Uint8Array | string | ReadableStream | null;
+  signal?: AbortSignal;
+}
+
+/** Where a request goes, and on whose account. */
+export interface Destination {
+  upstream: Upstream;
+  /** Otherwise the caller's own credential is among the headers. */
+  usesStoredCredential: boolean;
+}
+
+function authorise({ kind, credential }: Upstream, headers: Headers): void {
+  if (credential?.type !== "key") return;
+  if (kind === "anthropic") headers.set("x-api-key", credential.key);
+  else headers.set("authorization", `Bearer ${credential.key}`);
+}
+
+export async function send(
+  { upstream, usesStoredCredential }: Destination,
+  outgoing: Outgoing,
+): Promise<Response> {
+  const { method, path, body, signal } = outgoing;
+  const headers = new Headers(outgoing.headers);
+  if (usesStoredCredential) authorise(upstream, headers);
+  // Compatible servers are usually given with their /v1, which clients send too.
+  const base = path.startsWith("/v1/") ? upstream.baseUrl.replace(/\/v1$/, "") : upstream.baseUrl;
+  let response: Response;
+  try {
+    response = await fetch(`${base}${path}`, { method, headers, body, signal, redirect: "manual" });
+  } catch (error) {
+    if (!signal?.aborted)
+      log("warn", "upstream_unreachable", { upstream: upstream.name, cause: causeOf(error) });
+    const message = `The upstream "${upstream.name}" could not be reached. Try again, or check its address.`;
+    throw new Refusal(502, "upstream_unreachable", message);
+  }
+  if (response.status < 300 || response.status >= 400 || response.status === 304) return response;
+  // Following it, here or in the client, would hand credentials to an address that nobody configured.
+  await response.body?.cancel();
+  const message = `The upstream "${upstream.name}" answered with a redirect, which is not followed. Store its final address.`;
+  throw new Refusal(502, "upstream_redirect", message);
+}
