@@ -56,8 +56,10 @@ function joined(parts: WirePart[]): WirePart[] {
 }
 
 function roundOf(parts: WirePart[], ending: string | undefined, usage: Usage | undefined): Round {
-  return {
-    messages: [{ role: "model", parts: joined(parts) }],
+  // A summary of thought is for people. The model needs only the signatures back.
+const replayed = joined(parts).filter(({ thought, thoughtSignature }) => !thought || thoughtSignature);
+return {
+messages: [{ role: "model", parts: replayed }],
     usage,
     state: !ending ? "open" : ending === "STOP" ? "finished" : "cut",
   };
