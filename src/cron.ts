@@ -1,3 +1,4 @@
+import { sweepJournals } from "./conversation/journal/registry.ts";
 import type { Env } from "./env.ts";
 import { causeOf, log } from "./log.ts";
 import { sweepMemory } from "./memory/retention.ts";
@@ -9,6 +10,7 @@ import { sweepSessions } from "./tenancy/sessions.ts";
 
 const SWEEPS = {
   originals: sweepOriginals,
+  journals: sweepJournals,
   memory: sweepMemory,
   ledger: sweepLedger,
   audit: sweepAudit,

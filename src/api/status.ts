@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { version } from "../../package.json";
+import type { Env } from "../env.ts";
+import { DAY_MS } from "../metering/days.ts";
 import { storedBytes } from "../originals/store.ts";
 import { Refusal } from "../refusal.ts";
 import { secretsOf } from "../tenancy/configured.ts";
@@ -17,7 +19,26 @@ const spending = z.object({
   limits: limitsSchema,
 });
 
+const dependence = z.object({
+  dependentConversations: z
+    .int()
+    .describe("Those whose history would change if they went on without the gateway."),
+  activeDependentConversations: z.int().describe("Of those, the ones used in about the last 24 hours."),
+});
+
+async function dependenceOf(env: Env, tenantId?: string): Promise<z.infer<typeof dependence>> {
+  const now = Date.now();
+  const counts = await env.DB.prepare(
+    `SELECT count(*) AS dependentConversations, total(seen_at > ?) AS activeDependentConversations
+       FROM journals WHERE rewritten AND expires_at > ? ${tenantId ? "AND tenant_id = ?" : ""}`,
+  )
+    .bind(now - DAY_MS, now, ...(tenantId ? [tenantId] : []))
+    .first();
+  return dependence.parse(counts);
+}
+
 export const tenantStatus = z.object({
+  ...dependence.shape,
   ...spending.shape,
   paused: z.boolean().describe("Whether the tenant or the deployment is paused."),
   storedBytes: z.int(),
@@ -28,6 +49,7 @@ const tenantsUnderOldSecret = z.int().describe("Tenants whose data key the newes
 
 export const deploymentStatus = z.object({
   version: z.string(),
+  ...dependence.shape,
   tenants: z.int(),
   databaseBytes: z.int().describe("D1 stops at 10 GB."),
   lastSweptAt: timeField.nullable().describe("When cron last finished every sweep."),
@@ -51,6 +73,7 @@ export const status = [
         ...(await spentInLedger(c.env, tenantId, { id: tenantId, of: "tenant" }, now)),
         limits: meters.find((meter) => meter.of === "tenant")?.limits ?? NO_LIMITS,
         paused,
+        ...(await dependenceOf(c.env, tenantId)),
         storedBytes: await storedBytes(c.env, tenantId),
         storageQuotaBytes: settings.storageQuotaBytes,
       };
@@ -87,6 +110,7 @@ export const status = [
       return {
         version,
         tenants,
+        ...(await dependenceOf(c.env)),
         databaseBytes: meta.size_after,
         lastSweptAt: timeOf(sweptAt),
         pendingErasures,

@@ -1,3 +1,4 @@
+import { eraseJournals } from "../conversation/journal/registry.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { eraseMemory } from "../memory/retention.ts";
@@ -14,6 +15,7 @@ const STRAGGLERS_MS = 45 * 60_000;
 export async function erase(env: Env, scope: Scope): Promise<void> {
   const wholeTenant = scope.ownerId === undefined && scope.conversationId === undefined;
   const results = await Promise.allSettled([
+    eraseJournals(env, scope),
     eraseOriginals(env, scope),
     eraseMemory(env, scope),
     wholeTenant && env.LIMITER.getByName(scope.tenantId).erase(),
