@@ -24,6 +24,10 @@ function documentsOf(text: string): { documents: Json[]; end: number } {
   return { documents, end };
 }
 
+function isSpelledInCodes(text: string): boolean {
+  return text.includes("\\u") && (text.match(/(?<!\\)\\u(?!00[0-7])/g)?.length ?? 0) > text.length / 200;
+}
+
 /** JSON, and sequences of JSON documents such as NDJSON. Whatever follows them stays as it is. */
 export const json: Compressor = {
   name: "json",
@@ -41,6 +45,15 @@ export const json: Compressor = {
     // What follows the last row must not read as part of its last cell.
     if (rows && whole === documents.length && /^[^\r\n]/.test(rest)) lines.push("");
     const text = `${writer.hasNotation ? `${NOTE}\n` : ""}${lines.join("\n")}${rest}`;
-    return text.length < original.length ? sampler.viewOf(text) : undefined;
+    if (text.length >= original.length) return undefined;
+    const view = sampler.viewOf(text);
+    if (context.level === "lossless" || !isSpelledInCodes(original)) return view;
+    // A search of the original for these characters would find nothing, so the reader is told why.
+    const spelling = "the \\u codes that spell its characters";
+    return {
+      loss: "recoverable",
+      text,
+      omitted: view.loss === "none" ? [spelling] : [...view.omitted, spelling],
+    };
   },
 };

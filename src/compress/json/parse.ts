@@ -26,7 +26,8 @@ export interface Embedded {
 const MAX_DEPTH = 64;
 const MIN_EMBEDDED_CHARS = 60;
 
-export const LITERAL = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null/;
+/** With NaN and Infinity, which Python writes. */
+export const LITERAL = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null|NaN|-?Infinity/;
 const NEXT_LITERAL = new RegExp(`(?:${LITERAL.source})(?=[\\s,\\]}])`, "y");
 
 export const isObject = (node: Json | undefined): node is JsonObject =>

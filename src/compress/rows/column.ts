@@ -17,6 +17,7 @@ export function isConstant<T>(values: readonly T[]): boolean {
 
 const QUANTITY = /^([$€£¥]?)([-+]?(?:\d[\d.,]*|\.\d+)(?:e[-+]?\d+)?)( ?[%\p{L}]{0,3})$/iu;
 const GROUPED = /^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$/;
+const GROUP_GAP = /(?<=\d)[\s'’](?=\d{3}(?!\d))/g;
 const MAX_NUMBER_CHARS = 40;
 /** The share of a column's values that must be numbers for it to count as numeric. */
 const NUMERIC_SHARE = 0.8;
@@ -29,7 +30,9 @@ export function magnitudesOf(values: readonly string[], decimalComma: boolean): 
   const plain = values.map((value) => (/^-?[\d.]+$/.test(value) ? Number(value) : Number.NaN));
   if (!plain.some(Number.isNaN)) return plain;
 
-  const matches = values.map((value) => (value.length > MAX_NUMBER_CHARS ? null : QUANTITY.exec(value)));
+  const matches = values.map((value) =>
+    value.length > MAX_NUMBER_CHARS ? null : QUANTITY.exec(value.replace(GROUP_GAP, "")),
+  );
   const found = matches.filter((match) => match !== null);
   if (found.length < NUMERIC_SHARE * values.length) return undefined;
   if (!isConstant(found.map(([, sign, , unit]) => `${sign} ${unit}`))) return undefined;

@@ -17,6 +17,18 @@ describe("the notation", () => {
     });
   });
 
+  test("Python's NaN and Infinity are numbers", () => {
+    expect(viewOf('{ "a": NaN, "b": -Infinity }').text).toBe('{"a":NaN,"b":-Infinity}');
+  });
+
+  test("text spelled in codes becomes readable, and the view says that the original differs", () => {
+    expect(viewOf('{"city": "\\u6771\\u4eac"}', "balanced")).toEqual({
+      loss: "recoverable",
+      text: '{"city":"東京"}',
+      omitted: ["the \\u codes that spell its characters"],
+    });
+  });
+
   test("a list of objects becomes a table, without what its rows share", () => {
     const builds = times(4, (at) => ({
       id: 70 + at,
@@ -87,6 +99,7 @@ describe("any lossless view decodes to the original's information", () => {
     " ",
     "12",
     "1e3",
+    "NaN",
     "true",
     "null",
     "*1",

@@ -104,6 +104,12 @@ describe.each([
 test.each([
   ["decimal commas", ";", (at) => `${at % 40},5`, "0,5 to 39,5"],
   ["thousands separators", ",", (at) => `"${(980 + (at % 40)).toLocaleString("en")}"`, "980 to 1,019"],
+  [
+    "spaces between thousands",
+    ";",
+    (at) => (980.5 + (at % 40)).toLocaleString("fr"),
+    "980,5 to 1\u202f019,5",
+  ],
   ["a unit", ",", (at) => `${at % 40} ms`, "0 ms to 39 ms"],
 ])("numbers with %s are ranked by size and keep their spelling", (_, delimiter, amount, range) => {
   const lines = Array.from({ length: 400 }, (_, at) => `item ${at}${delimiter}${amount(at)}`);
