@@ -69,27 +69,27 @@ function locate(units: string): { span?: { from: number; to: number }; isInFence
 export function editBlock(file: Buffer, { add, remove }: Change): Edit {
   const { units, toBytes, toUnits, toText } = codecOf(file);
   const { span, isInFence } = locate(units);
-  const old = span ? units.slice(span.from, span.to).split(/\r\n|\n|\r/) : [];
-  const lineOf = (rule: string): string => toUnits(`- ${rule}`);
-  // A formatter may have changed the bullet, or the space at the end of a line.
-  const says = (line: string, rule: string): boolean =>
-    line.replace(/^\s*[*+-] +/, "- ").replace(/[ \t]+$/, "") === lineOf(rule);
-
+  const newline = /\r\n|\n|\r/.exec(units.slice(span?.from))?.[0] ?? "\n";
+  // Each line keeps its own ending, since a file can mix them.
+  const old = span ? units.slice(span.from, span.to).split(/(?<=\n|\r(?!\n))/) : [];
+  const says = (line: string, rule: string): boolean => ruleIn(toText(line)) === ruleIn(`- ${rule}`);
   const isWithdrawn = (line: string): boolean =>
     remove.some((rule) => says(line, rule) && !add.includes(rule));
-  const lines = span ? old.filter((line) => !isWithdrawn(line)) : [START, HEADING, "", END];
+  const lines = span
+    ? old.filter((line) => !isWithdrawn(line))
+    : [START + newline, HEADING + newline, newline, END];
+
   const [added, leftOut]: [string[], string[]] = [[], []];
-  for (const rule of add.filter((each) => !lines.some((line) => says(line, each)))) {
-    const size = Buffer.byteLength(toText([...lines, ...added, lineOf(rule)].join("\n")));
-    if (size > MAX_BLOCK_BYTES) leftOut.push(rule);
-    else if (!added.includes(lineOf(rule))) added.push(lineOf(rule));
+  for (const rule of new Set(add.filter((each) => !lines.some((line) => says(line, each))))) {
+    const line = toUnits(`- ${rule}${newline}`);
+    if (Buffer.byteLength(toText([...lines, ...added, line].join(""))) > MAX_BLOCK_BYTES) leftOut.push(rule);
+    else added.push(line);
   }
   if (added.length === 0 && (!span || lines.length === old.length)) return { bytes: file, diff: [], leftOut };
   if (isInFence)
     throw new Failure("It ends inside a code fence, where rules would be read as code. Close the fence.");
 
-  const newline = /\r\n|\n|\r/.exec(units.slice(span?.from))?.[0] ?? "\n";
-  const block = lines.toSpliced(-1, 0, ...added).join(newline);
+  const block = lines.toSpliced(-1, 0, ...added).join("");
   const isBlank = /^(?:\xef\xbb\xbf|\ufeff)?$/.test(units) || units.endsWith(newline.repeat(2));
   const gap = isBlank ? "" : newline.repeat(/[\r\n]$/.test(units) ? 1 : 2);
   const edited = span
@@ -99,6 +99,15 @@ export function editBlock(file: Buffer, { add, remove }: Change): Edit {
   const kept = span
     ? old.map((line) => (isWithdrawn(line) ? "-" : " ") + line)
     : lines.map((line) => `+${line}`);
-  const diff = kept.toSpliced(-1, 0, ...added.map((line) => `+${line}`)).map(toText);
-  return { bytes: toBytes(edited), diff, leftOut };
+  const diff = kept.toSpliced(-1, 0, ...added.map((line) => `+${line}`));
+  return { bytes: toBytes(edited), diff: diff.map((line) => toText(line).replace(/[\r\n]+$/, "")), leftOut };
+}
+
+/** A line without what an editor or a formatter may have changed: its bullet, spacing and normal form. */
+function ruleIn(line: string): string {
+  return line
+    .normalize()
+    .replace(/\s+/g, " ")
+    .trim()
+    .replace(/^[*+] /, "- ");
 }

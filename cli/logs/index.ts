@@ -76,14 +76,18 @@ export async function* readLogs(
     options.onProgress?.(bytesRead);
   };
   for (const { path: file, named } of files) {
-    let isEmpty = true;
-    for await (const draft of draftsOf(readableRecords(file, options, onBytes))) {
+    let isExplained = !named;
+    const onProblem = (problem: Problem): void => {
+      isExplained = true;
+      options.onProblem(problem);
+    };
+    for await (const draft of draftsOf(readableRecords(file, onProblem, onBytes))) {
       const conversation = finish(draft, file);
       if (conversation.messages.length === 0) continue;
-      isEmpty = false;
+      isExplained = true;
       yield conversation;
     }
-    if (isEmpty && named)
+    if (!isExplained)
       options.onProblem({
         file,
         reason: "it holds no conversation from Claude Code, Codex or Gemini CLI, and no request body",
@@ -94,7 +98,7 @@ export async function* readLogs(
 /** A file that breaks off, such as a cut archive, still gives what came before the break. */
 async function* readableRecords(
   file: string,
-  { onProblem }: ReadOptions,
+  onProblem: ReadOptions["onProblem"],
   onBytes: (bytes: number) => void,
 ): AsyncGenerator<Fields> {
   try {

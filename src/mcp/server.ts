@@ -1,5 +1,5 @@
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
-import manifest from "../../package.json" with { type: "json" };
+import { version } from "../../package.json";
 import { readJson } from "../api/input.ts";
 import type { Env } from "../env.ts";
 import { DEFAULT_PROJECT, projectSchema } from "../memory/project.ts";
@@ -21,7 +21,7 @@ export async function serveMcp(env: Env, principal: Principal, request: Request)
   const handler = createMcpHandler(() => {
     // With no sessions there is nobody to tell of a change, and a client that listened would hold a stream open.
     const server = new McpServer(
-      { name: "trimtab", version: manifest.version },
+      { name: "trimtab", version },
       { capabilities: { tools: { listChanged: false } } },
     );
     const caller = { env, principal, client, project: project.data || DEFAULT_PROJECT };

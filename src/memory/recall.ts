@@ -99,8 +99,14 @@ async function expressionsFor(env: Env, terms: string[]): Promise<string[]> {
   )
     .bind(JSON.stringify(terms))
     .all<{ term: string; facts: number }>();
-  const known = results.filter((row) => row.facts > 0).map((row) => row.term);
-  const rare = results.filter((row) => row.facts > 0 && row.facts < COMMON).map((row) => row.term);
+  const counted = results.filter((row) => row.facts > 0).sort((a, b) => a.facts - b.facts);
+  const known = counted.map((row) => row.term);
+  const rare: string[] = [];
+  let candidates = 0;
+  for (const { term, facts } of counted) {
+    candidates += facts;
+    if (facts < COMMON && candidates <= MAX_SCORED) rare.push(term);
+  }
   if (known.length === 0) return [];
   if (rare.length === known.length) return [rare.join(" OR ")];
   // Rare terms choose the candidates, and common ones only help to order them.

@@ -1,0 +1,203 @@
+import { hash } from "node:crypto";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { refOf } from "../../src/compress/marker.ts";
+import { isRetrieved } from "../../src/originals/excerpt.ts";
+import { eraseOriginals, saveOriginals, storedBytes } from "../../src/originals/store.ts";
+import { trimtab } from "../support/command.ts";
+import { type Gateway, startGateway } from "../support/gateway.ts";
+import { inside } from "../support/inside.ts";
+import { connectMcp } from "../support/mcp.ts";
+
+const DAY = 86_400_000;
+const BALANCED = { policy: { mode: "balanced" } };
+
+let gateway: Gateway;
+beforeAll(async () => {
+  gateway = await startGateway();
+});
+afterAll(() => gateway.stop());
+
+/** Rows of hashes, which zstd cannot shrink much: 3,000 of them go to KV. */
+function rows(seed, count = 300) {
+  const row = (_, id) => ({ id, state: "ok", digest: hash("sha1", `${seed}${id}`) });
+  return JSON.stringify(Array.from({ length: count }, row), null, 1);
+}
+
+const compress = async (token, body) => (await gateway.api("POST", "/api/compress", { token, body })).body;
+const read = (token, ref) => gateway.api("GET", `/api/originals/${ref}`, { token });
+const addKey = async (tenant, role) =>
+  (await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, { body: { name: role, role } })).body.key;
+
+describe("an original", () => {
+  it("comes back exactly, alone or beside its view", async () => {
+    const text = rows("exact").replaceAll("\n", "\r\n");
+    const view = await compress(gateway.key, { text });
+    expect(view).toMatchObject({ loss: "recoverable", compressor: "json", ref: refOf(text) });
+    expect(view.text).toContain(`ref=${view.ref}]`);
+    expect((await read(gateway.key, view.ref)).body).toBe(text);
+    expect((await read(gateway.key, `${view.ref}/view`)).body).toEqual({
+      ref: view.ref,
+      text,
+      view: view.text,
+    });
+  });
+
+  it.each(["", "\ufeffmark", "nul\0nul", "cut \ud83d here \udc00"])("survives being %j", async (text) => {
+    const { env, principal } = await inside(gateway);
+    await saveOriginals(env, principal, [{ ref: refOf(text), text }]);
+    expect((await read(gateway.key, `${refOf(text)}/view`)).body).toMatchObject({ text, view: null });
+  });
+
+  it("is unreadable in the stores without the tenant's key", async () => {
+    const { env, principal } = await inside(gateway);
+    await saveOriginals(env, principal, [{ ref: refOf("plain words"), text: "plain words" }]);
+    const query = gateway.db.prepare("SELECT hex(body) AS body FROM originals WHERE ref = ?");
+    const stored = Buffer.from(await query.bind(refOf("plain words")).first("body"), "hex");
+    expect(stored.length).toBeGreaterThan(11);
+    expect(stored.includes("plain")).toBe(false);
+  });
+
+  it("is for its owner, and for an admin whose reading is audited", async () => {
+    const tenant = await gateway.newTenant(BALANCED);
+    const [owner, colleague, viewer] = await Promise.all(
+      ["member", "member", "viewer"].map((r) => addKey(tenant, r)),
+    );
+    const { ref } = await compress(owner, { text: rows("own") });
+    const statuses = [];
+    for (const key of [owner, colleague, viewer, gateway.key, tenant.key])
+      statuses.push((await read(key, ref)).status);
+    expect(statuses).toEqual([200, 404, 403, 404, 200]);
+    const { items } = (await gateway.api("GET", "/api/audit", { token: tenant.key })).body;
+    expect(items.filter((event) => event.action === "original.read")).toMatchObject([{ target: ref }]);
+  });
+
+  it("is erased, with its KV value, by erasing any conversation that held it", async () => {
+    const tenant = await gateway.newTenant();
+    const { env, principal } = await inside(gateway, tenant.key);
+    const [shared, other] = [rows("shared", 3000), "other"].map((text) => ({ ref: refOf(text), text }));
+    await saveOriginals(env, principal, [{ ...shared, conversationId: "a" }]);
+    await saveOriginals(
+      env,
+      principal,
+      [shared, other].map((item) => ({ ...item, conversationId: "b" })),
+    );
+    expect((await gateway.kv.list({ prefix: tenant.id })).keys).toHaveLength(1);
+
+    await eraseOriginals(env, { tenantId: tenant.id, conversationId: "a" });
+    expect((await read(tenant.key, shared.ref)).status).toBe(404);
+    expect((await read(tenant.key, other.ref)).body).toBe("other");
+    expect((await gateway.kv.list({ prefix: tenant.id })).keys).toEqual([]);
+    await eraseOriginals(env, { tenantId: tenant.id });
+    expect(await storedBytes(env, tenant.id)).toBe(0);
+  });
+});
+
+describe("compressing a text leaves nothing out", () => {
+  const expectWhole = (view, reason) => {
+    expect(view).toMatchObject({ loss: "none", ref: null, notice: expect.stringContaining(reason) });
+    expect(view.text).toContain(hash("sha1", "whole150"));
+  };
+
+  it.each([
+    [{ storeOriginals: false }, "stores no originals"],
+    [{ storageQuotaBytes: 100 }, "storageQuotaBytes"],
+  ])("under %j", async (settings, reason) => {
+    const { key } = await gateway.newTenant({ ...BALANCED, settings });
+    expectWhole(await compress(key, { text: rows("whole") }), reason);
+  });
+
+  it("while D1 is down", async () => {
+    await compress(gateway.key, { text: "warm" });
+    await gateway.fault("DB", "error");
+    const view = await compress(gateway.key, { text: rows("whole") });
+    await gateway.fault("DB", undefined);
+    expectWhole(view, "could not be stored");
+  });
+
+  it("unless the policy lets the caller ask for more", async () => {
+    const [open, strict] = [
+      await gateway.newTenant(),
+      await gateway.newTenant({ policy: { allowModeHeader: false } }),
+    ];
+    const text = rows("mode");
+    expect((await compress(open.key, { text })).loss).toBe("none");
+    expect((await compress(open.key, { text, mode: "balanced" })).loss).toBe("recoverable");
+    expect((await compress(strict.key, { text, mode: "balanced" })).error.code).toBe("mode_not_allowed");
+  });
+});
+
+describe.each([false, true])("MCP (2026 revision: %s)", (modern) => {
+  it("compresses, retrieves and reports, and never compresses twice", async () => {
+    const { key } = await gateway.newTenant(BALANCED);
+    const { client, call } = await connectMcp(gateway.url, key, { modern });
+    expect(client.getProtocolEra()).toBe(modern ? "modern" : "legacy");
+    const names = (await client.listTools()).tools.map((tool) => tool.name);
+    expect(names).toEqual(["trimtab_compress", "trimtab_retrieve", "trimtab_stats"]);
+
+    const view = await call("compress", { text: rows("mcp") });
+    const digest = hash("sha1", "mcp150");
+    expect(view).not.toContain(digest);
+    const found = await call("retrieve", { ref: view.match(/ref=(\w+)/)[1], find: '"id": 150,' });
+    expect(found).toContain(digest);
+    expect([view, found].map(isRetrieved)).toEqual([true, true]);
+    expect(await call("compress", { text: view })).toBe(view);
+    expect(await call("retrieve", { ref: refOf("absent") })).toMatch(/^ERROR .*will not help/);
+
+    const stats = JSON.parse(await call("stats"));
+    expect(stats).toMatchObject({ compress: { calls: 2 }, retrieve: { calls: 1 }, proxy: { requests: 0 } });
+    expect(stats.compress.tokensOut).toBeLessThan(stats.compress.tokensIn / 2);
+    await client.close();
+  });
+});
+
+it("refuses MCP without a tenant's key, and says why", async () => {
+  for (const token of ["", gateway.admin]) {
+    const { status, body } = await gateway.api("POST", "/mcp", { token, body: {} });
+    expect([status, body.error.message]).toEqual([401, expect.stringContaining("tt_")]);
+  }
+});
+
+describe("in a pipe", () => {
+  it("retrieve undoes compress", async () => {
+    const input = `${rows("pipe")}\r\n`;
+    const { stdout: view } = await trimtab(["compress"], { gateway, input });
+    expect(view.length).toBeLessThan(input.length / 4);
+    expect((await trimtab(["retrieve", view.match(/ref=\w+/)[0]], { gateway })).stdout).toBe(input);
+  });
+
+  it("the input comes out even when the gateway is unreachable", async () => {
+    const result = await trimtab(["compress"], {
+      gateway: { ...gateway, url: "http://127.0.0.1:1" },
+      input: "kept",
+    });
+    expect(result).toMatchObject({ code: 4, stdout: "kept", stderr: expect.stringContaining("unchanged") });
+  });
+});
+
+// These move the clock, so they come last.
+describe("over time", () => {
+  it("a large original is readable before KV has it, and from KV afterwards", async () => {
+    const text = rows("large", 3000);
+    const { ref } = await compress(gateway.key, { text });
+    await gateway.fault("ORIGINALS", "error");
+    expect((await read(gateway.key, ref)).body === text).toBe(true);
+    await gateway.fault("ORIGINALS", undefined);
+
+    await gateway.advanceClock(DAY);
+    await gateway.cron();
+    expect(await gateway.db.prepare("SELECT count(*) AS n FROM original_bridges").first("n")).toBe(0);
+    expect((await read(gateway.key, ref)).body === text).toBe(true);
+  });
+
+  it("an original lasts seven days from its last save, and then frees its quota", async () => {
+    const { id, key } = await gateway.newTenant(BALANCED);
+    const [once, twice] = [await compress(key, { text: rows(1) }), await compress(key, { text: rows(2) })];
+    await gateway.advanceClock(6 * DAY);
+    await compress(key, { text: rows(2) });
+    await gateway.advanceClock(2 * DAY);
+    expect([(await read(key, once.ref)).status, (await read(key, twice.ref)).status]).toEqual([404, 200]);
+    await gateway.advanceClock(6 * DAY);
+    await gateway.cron();
+    expect(await storedBytes({ DB: gateway.db }, id)).toBe(0);
+  });
+});
