@@ -68,7 +68,7 @@ export async function startCloudflare() {
       })),
     };
     await runtime.setOptions(runtimeOptions(worker, Number(workerUrl.port)));
-    return { id: "script", etag: "etag", deployment_id: VERSION_ID, startup_time_ms: 1 };
+    return { id: VERSION_ID, deployment_id: VERSION_ID, resources: { script: {} } };
   }
 
   const ifWorker = (answer) => (request) => (account.worker ? answer(request) : noWorker());
@@ -94,6 +94,9 @@ export async function startCloudflare() {
       default_environment: { script: { tag: "tag", last_deployed_from: "wrangler", migration_tag: "v1" } },
     })),
     "PUT /workers/scripts/*": upload,
+    "POST /workers/scripts/*/versions": upload,
+    "POST /workers/scripts/*/deployments": () => ({ id: VERSION_ID }),
+    "PATCH /workers/scripts/*/script-settings": (request) => request.json(),
     "GET /workers/scripts/*/secrets": ifWorker(() => Object.keys(account.secrets).map((name) => ({ name }))),
     "GET /workers/scripts/*/settings": ifWorker(() => account.worker),
     "GET /workers/scripts/*/deployments": ifWorker(() => ({ deployments: [] })),
