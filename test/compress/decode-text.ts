@@ -64,10 +64,14 @@ export function decodeListing(view: string): string[] {
 }
 
 export function decodeRuns(view: string): string {
-  return view.replace(
-    /^(.*)\n\[trimtab: the line above (\d+) more times?\]$/gm,
-    (_, line, copies) => line + `\n${line}`.repeat(Number(copies)),
-  );
+  const lines: string[] = [];
+  for (const line of view.split("\n")) {
+    const [, size = 1, copies] =
+      /^\[trimtab: the (?:(\d+) )?lines? above (\d+) more times?\]$/.exec(line) ?? [];
+    if (!copies) lines.push(line);
+    for (let i = 0; i < Number(copies); i++) lines.push(...lines.slice(-Number(size)));
+  }
+  return lines.join("\n");
 }
 
 export function decodeDiff(view: string): string {

@@ -64,6 +64,24 @@ test("a repeated stack trace stays once, whole, and one with another cause stays
   }
 });
 
+test.each(["lossless", "balanced"] as const)(
+  "%s: the frames of a runaway recursion are shown once, with a count",
+  (level) => {
+    const cycle = ["walk", "visit", "visit"].map((name) => `\tat com.shop.Tree.${name}(Tree.java:9)`);
+    const trace = [
+      "java.lang.StackOverflowError",
+      ...times(300, () => cycle).flat(),
+      "\tat com.shop.Main.main(Main.java:3)",
+    ];
+    expect(shown(trace.join("\n"), { level }).split("\n")).toEqual([
+      trace[0],
+      ...cycle,
+      "[trimtab: the 3 lines above 299 more times]",
+      trace.at(-1),
+    ]);
+  },
+);
+
 const RUNNERS = {
   go: {
     pass: (i) => `=== RUN   TestCase${i}\n--- PASS: TestCase${i} (0.00s)`,

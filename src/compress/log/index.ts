@@ -6,6 +6,7 @@ import type { CallContext, Compressor, View } from "../types.ts";
 import { type Entry, entriesOf, MAX_JUDGED_CHARS } from "./entries.ts";
 import { examplesOf } from "./examples.ts";
 import { diagnosticOf, isLogLike, SEVERE } from "./kinds.ts";
+import { countRuns } from "./runs.ts";
 import { type Template, templatesOf, VALUE } from "./templates.ts";
 
 /** Shorter output is not bulk. */
@@ -105,7 +106,7 @@ function thin(lines: readonly string[], context: CallContext): Layout {
     if (gone.has(index)) return;
     const isSpareBlank = gone.has(index - 1) && !entry.lines[0]?.trim() && !shown.at(-1)?.trim();
     if (isSpareBlank) return;
-    for (const line of entry.lines) {
+    for (const line of countRuns(entry.lines)) {
       const short =
         line.length > 2 * KEPT_OF_LONG_LINE ? clip(line, KEPT_OF_LONG_LINE, line.search(SEVERE)) : line;
       if (short !== line) clipped++;
@@ -119,20 +120,6 @@ function thin(lines: readonly string[], context: CallContext): Layout {
     clipped && `parts of ${counted(clipped, "long line")}`,
   ];
   return { lines: shown, omitted };
-}
-
-/** The lossless form: a line that is printed several times running is shown once, with the count. */
-function countRuns(lines: readonly string[]): string[] {
-  const shown: string[] = [];
-  for (let start = 0, end = 1; start < lines.length; start = end++) {
-    const line = lines[start] as string;
-    while (lines[end] === line) end++;
-    const copies = end - start - 1;
-    if (copies * line.length >= 2 * COUNT_CHARS)
-      shown.push(line, marker(`the line above ${counted(copies, "more time")}`));
-    else for (let i = start; i < end; i++) shown.push(line);
-  }
-  return shown;
 }
 
 /** Logs, test runs and builds: one example and a count for each repeated template. */

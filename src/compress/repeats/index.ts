@@ -7,7 +7,7 @@ import { findRuns, type Reading, type Run } from "./runs.ts";
 /** A longer line is too dear to show only as a landmark. */
 const MAX_LANDMARK_CHARS = 200;
 /** A reference must replace this many times its own length: following it takes the model some effort. */
-const MIN_GAIN = 1.6;
+const MIN_GAIN = 2;
 const STAGE_LINES = 30;
 const CALL_ID_TAIL = 6;
 
