@@ -24,7 +24,7 @@ export function joined(drafts: readonly Draft[]): Draft {
 
 /** Length decides where it can, since counting is slower. A space for a line break saves only tokens. */
 function isSmaller(view: string, text: string): boolean {
-  return view.length < text.length || (view !== text && countTokens(view) < countTokens(text));
+  return view !== text && (view.length <= text.length || countTokens(view) < countTokens(text));
 }
 
 /** The draft after one more compressor, or nothing if that one is off, declines, fails or shortens nothing. */

@@ -6,9 +6,9 @@ export interface Layout {
   omitted?: readonly (string | false | 0 | undefined)[];
 }
 
-/** Splits at LF or CRLF. */
+/** Splits at LF or CRLF, and at the CRCRLF that a terminal makes of CRLF. */
 export function splitLines(text: string): string[] {
-  const lines = text.split(/\r?\n/);
+  const lines = text.split(/\r{0,2}\n/);
   if (lines.at(-1) === "") lines.pop();
   return lines;
 }

@@ -106,6 +106,16 @@ const RUNNERS = {
       `---- sum::case_${n} stdout ----\nthread 'main' panicked at src/lib.rs:9:5:\nThe total was off\n  left: ${n}\n right: 0`,
     total: "test result: FAILED. 200 passed; 20 failed",
   },
+  unittest: {
+    pass: (i) => `test_${i} (sum.Case.test_${i}) ... ok`,
+    fail: (n) => `test_${n} (sum.Case.test_${n}) ... ERROR`,
+    total: "FAILED (errors=20)",
+  },
+  tap: {
+    pass: (i) => `ok ${i} - ${word(i)}\n  ---\n  duration_ms: 0.${i}\n  ...`,
+    fail: (n) => `not ok ${n} - case ${n}\n  ---\n  actual: ${n}\n  ...`,
+    total: "# fail 20",
+  },
   plain: {
     pass: (i) => `PASS case ${i}`,
     fail: (n) => `FAIL case ${n}\nthe total was off`,
@@ -152,16 +162,24 @@ test("colour codes go in every mode; redrawn progress goes only with a ref, and 
     times(100, (i) => `Receiving objects: ${i + 1}%`),
     "error: retrying at 50%",
   ).replaceAll("\n", "\r")}\n`;
-  expect(keptLines(shown(progress))).toEqual(["error: retrying at 50%", "Receiving objects: 100%", ""]);
+  expect(keptLines(shown(progress))).toEqual([
+    "Receiving objects: 50%",
+    "error: retrying at 50%",
+    "Receiving objects: 100%",
+    "",
+  ]);
   expect(compress(progress, { level: "lossless" })).toBeUndefined();
 });
 
-test("a log with CRLF and a byte-order mark gives the same lines", () => {
-  const lines = served(100);
-  expect(keptLines(shown(`\uFEFF${lines.join("\r\n")}`).slice(1))).toEqual(
-    keptLines(shown(lines.join("\n"))),
-  );
-});
+test.each(["\r\n", "\r", "\r\r\n"])(
+  "a log with a byte-order mark and lines that end in %j gives the same lines",
+  (ending) => {
+    const lines = served(100).map((line) => line.replace("2026-01-01T", "2026/01/01 "));
+    expect(keptLines(shown(`\uFEFF${lines.join(ending)}`).slice(1))).toEqual(
+      keptLines(shown(lines.join("\n"))),
+    );
+  },
+);
 
 test.each([
   ["a program", times(300, (i) => `register(${i}, "the handler for port ${i}");`)],

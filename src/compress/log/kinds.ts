@@ -38,7 +38,7 @@ const ROUTINE = Object.entries({
   passed:
     /^\s*(?:ok\s+\S+\s+(?:\(cached\)|\d[\d.]*s)|ok \d+ (?!.*# )|--- PASS: |PASS(?:ED)?:? +\S|test \S+ \.\.\. ok$|[✓✔√] .*\d ?m?s\)?$)|^\s+[✓✔√] |^\S+::.* PASSED\b|\) \.\.\. ok$/,
   dots: /^\S+\.py \.+ +\[ *\d+%\]$/,
-  started: /^\s*=== (?:RUN|PAUSE|CONT|NAME) /,
+  started: /^\s*(?:=== (?:RUN|PAUSE|CONT|NAME)|# Subtest:) /,
   untested: /^\?\s+\S+\s+\[no test files\]$/,
   step: /^\s*\[ *\d+(?:\/\d+|%)\] (?:Building|Compiling|Linking|Generating|Built target|Automatic|CC|CXX)\b/,
   compiled: /^\s*(?:Compiling|Checking|Fresh|Downloaded|Downloading) \S+ v\d/,
@@ -52,7 +52,7 @@ export function routineKindOf(message: string): string | undefined {
 
 /** A line that names a failing test. */
 export const FAILED_TEST =
-  /^\s*(?:--- FAIL: |FAIL(?:ED)?\b|ERROR:? +\S+(?:::| \()|not ok \d|[●✗✘✕✖×] |\d+\) \S|\[ +FAILED +\]|Failed \S+ \[)|\bFAILED\b|<<< (?:FAILURE|ERROR)/;
+  /^\s*(?:--- FAIL: |FAIL(?:ED)?\b|ERROR:? +\S+(?:::| \()|not ok \d|[●✗✘✕✖×] |\d+\) \S|\[ +FAILED +\]|Failed \S+ \[)|\bFAILED\b|<<< (?:FAILURE|ERROR)| \.\.\. (?:FAIL|ERROR)$|^\S+::\S+ ERROR\b/;
 
 /** A test's own message, whose values are its point. */
 export const COMPARISON =

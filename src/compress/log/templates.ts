@@ -23,6 +23,8 @@ export const VALUE = /\b[A-Za-z_]*\d\w*(?:[-.:,]\w*\d\w*)*|\b[a-f]{7,}\b/g;
 /** Outside errors, a path is a value too. */
 export const VALUE_OR_PATH = new RegExp(`(?<![\\w.~@+/-])[\\w.~@+-]*/[\\w.~@+/-]*|${VALUE.source}`, "g");
 const NAMED_ID = /((?:\bid|_id|Id|ID)"?[:=] ?"?)[\w#-]+/g;
+/** What TAP prints under a test that passed. */
+const TAP_TIMING = /^ +(?:---|\.\.\.|duration_ms: [\d.]+|type: '\w+')$/;
 /** A word that takes this many forms in otherwise equal lines is a name, not wording. */
 const MIN_VARIANTS = 12;
 const MAX_MERGED_WORDS = 48;
@@ -35,7 +37,8 @@ interface Shape {
 
 function shapeOf({ message, origin, lines }: Entry, masked: string): Shape {
   const head = (message.split("\n", 1)[0] as string).slice(0, MAX_JUDGED_CHARS);
-  const routine = lines.length === 1 && routineKindOf(head);
+  const isAlone = lines.slice(1).every((line) => TAP_TIMING.test(line));
+  const routine = isAlone && routineKindOf(head);
   if (routine) return { kind: "routine", key: routine };
   if (diagnosticOf(head)) return { kind: "diagnostic" };
   const isReport = ANY_SECTION.test(head) && !head.startsWith("goroutine ");

@@ -7,7 +7,13 @@ import { isSevere } from "./kinds.ts";
 const STYLING = /\x1b(?:\[[0-9;:?]{0,40}[mKhl]|\(B)/g;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: as above
 const TO_LINE_START = /\x1b\[[01]?G/g;
-const PROGRESS = /\d ?%|\d ?\/ ?\d|[█▏▎▍▌▋▊▉━⠀-⣿]|[=#]{3}>?|^\s*[-\\|/]?\s*$/;
+const PROGRESS = /\d ?%|(?<![\d/])\d{1,9} ?\/ ?\d{1,9}(?![\d/])|[█-▏━⠀-⣿]|[=#]{3}|^[-\\|/] /;
+
+/** A frame is spent when it shows progress, reports no problem, and the next has the same words. */
+function isRedrawn(frame: string, next: string | undefined): boolean {
+  const wordsOf = (text: string): string | undefined => text.match(/\p{L}{4,}/gu)?.join();
+  return next !== undefined && PROGRESS.test(frame) && !isSevere(frame) && wordsOf(frame) === wordsOf(next);
+}
 
 /** Removes colour codes and, where loss is allowed, progress frames that a terminal would have drawn over. */
 export const terminal: Compressor = {
@@ -23,13 +29,15 @@ export const terminal: Compressor = {
     let dropped = 0;
     const lines = drawn.split("\n").map((line) => {
       const frames = line.split("\r").filter((frame) => frame.trim());
-      const kept = frames.filter(
-        (frame, i) => i === frames.length - 1 || !PROGRESS.test(frame) || isSevere(frame),
-      );
+      const kept = frames.filter((frame, i) => !isRedrawn(frame, frames[i + 1]));
       dropped += frames.length - kept.length;
       return kept.join("\n");
     });
-    if (dropped === 0) return lossless;
+    if (dropped === 0) {
+      // Carriage returns that redraw nothing and outnumber the line feeds are line endings.
+      const endsLines = drawn.split(/\r(?![\r\n])/).length > 2 * lines.length;
+      return endsLines ? { loss: "none", text: drawn.replace(/\r\n?/g, "\n") } : lossless;
+    }
     return { loss: "recoverable", text: lines.join("\n"), omitted: [counted(dropped, "progress redraw")] };
   },
 };
