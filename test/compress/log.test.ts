@@ -31,6 +31,17 @@ test.each([
   expect(view.length).toBeLessThan(1000);
 });
 
+test("a download that failed is not counted with those that did not", () => {
+  const failed = "Downloading numpy.whl (18 MB) failed: connection reset";
+  const view = shown(
+    amid(
+      times(200, (i) => `Downloading ${word(i)}.whl (${i} kB)`),
+      failed,
+    ),
+  );
+  expect(view).toContain(`more like this]\n${failed}`);
+});
+
 test("a line that the user names stays", () => {
   expect(shown(served(400).join("\n"), { userText: "What happened to order 1234?" })).toContain(
     "/orders/1234 ",

@@ -23,7 +23,7 @@ export const SEVERE = anyOf(
     /(?:error|exception|warning)s?\b|\b(?:err|warn|wrn|fail|fatal|panic|crit|severe|emerg|alert|abort|assert|crash)/,
     /\b(?:denied|refused|reject|unauthori[sz]ed|forbidden|invalid|illegal|unexpected|unable|cannot|can't|could not)/,
     /\b(?:not found|no such|missing|undefined ref|time[d ]*out|killed|oom|segfault|segmentation|deadlock|corrupt|deprecat)/,
-    /^[EWF]\d{4} |\b[EWF]-[A-Z]+-\d|"level": ?[456]0\b|[✗✘✕✖❌⚠]/,
+    /^[EWF]\d{4} |"level": ?[456]0\b|[✗✘✕✖❌⚠]/,
     /错误|錯誤|失败|失敗|异常|警告|エラー|오류|실패|ошибк|сбой|fehler|erreur|échec|fallo|falha/,
   ],
   "i",
@@ -47,7 +47,9 @@ const ROUTINE = Object.entries({
 });
 
 export function routineKindOf(message: string): string | undefined {
-  return ROUTINE.find(([, pattern]) => pattern.test(message))?.[0];
+  const kind = ROUTINE.find(([, pattern]) => pattern.test(message))?.[0];
+  // A test's name may well speak of errors. A download or a build step that does has gone wrong.
+  return kind === "passed" || kind === "started" || (kind && !isSevere(message)) ? kind : undefined;
 }
 
 /** A line that names a failing test. */
@@ -87,8 +89,9 @@ export function diagnosticOf(message: string): { file: string; place: string; fi
   return file && finding ? { file, place: bracketed ?? place ?? "", finding } : undefined;
 }
 
+/** A level, a numbered message such as `ORA-00942`, or the stamp of a web server or a kernel. */
 const LEVEL =
-  /^.{0,60}?\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|Status:)(?!\w)|\blevel"?[=:]|^[IEWF]\d{4} \d\d:|^npm (?:ERR|WARN|warn|error|http)|\[\d\d\/\w{3}\/\d{4}:|^\[ *\d+\.\d{6}\]/;
+  /^.{0,60}?\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL)\b|^\W{0,3}(?:[A-Z]+-){1,2}\d{4,5}: |\blevel"?[=:]|^[IEWF]\d{4} \d\d:|^npm (?:ERR|WARN|warn|error|http)|\[\d\d\/\w{3}\/\d{4}:|^\[ *\d+\.\d{6}\]/;
 
 /** Whether a line is of a kind that only logs, test runs and builds print. */
 export function isLogLike(line: string): boolean {
