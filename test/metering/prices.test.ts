@@ -51,9 +51,9 @@ describe("list prices", () => {
     },
   );
 
-  it("no model name makes a look-up throw", () => {
+  it("no model name makes a look-up throw", async () => {
     const name = fc.string({ unit: fc.constantFrom("claude", "gpt-", "5", "/", ".", "@", ":", "us.", "é") });
-    fc.assert(
+    await fc.assert(
       fc.property(name, (model) => Object.values(ratesFor(model) ?? {}).every(Number.isFinite)),
       { seed: 1 },
     );

@@ -1,0 +1,112 @@
+import { z } from "zod";
+import { Refusal } from "../refusal.ts";
+import { words } from "./format.ts";
+
+/** One control of a form. Most are derived from the API's own schemas, so a new setting shows up by itself. */
+export interface Field {
+  name: string;
+  label: string;
+  kind:
+    | "text"
+    | "email"
+    | "secret"
+    | "prose"
+    | "number"
+    | "date"
+    | "switch"
+    | "choice"
+    | "choices"
+    | "lines"
+    | "json";
+  help?: string;
+  options?: readonly string[];
+  /** Whether leaving it empty means null. */
+  nullable?: boolean;
+  required?: boolean;
+  placeholder?: string;
+}
+
+export type Values = Record<string, unknown>;
+
+const LABELS: Record<string, string> = {
+  budgetUsd: "Monthly budget ($)",
+  dailyBudgetUsd: "Daily budget ($)",
+  allowModeHeader: "Allow the mode header",
+  longCache: "One-hour cache",
+  collapseMinRun: "Shortest run to collapse",
+  compactKeepTurns: "Turns that a compaction keeps",
+  compressors: "Paused compressors",
+  originalsRetentionDays: "Keep originals for (days)",
+  journalRetentionDays: "Keep idle journals for (days)",
+  auditRetentionDays: "Keep the audit log for (days)",
+  storageQuotaBytes: "Storage quota (bytes)",
+  selfServiceKeys: "Self-service keys",
+};
+
+export function fieldsOf({ shape }: z.ZodObject): Field[] {
+  return Object.entries(shape).map(([name, schema]: [string, z.ZodType]) => {
+    const nullable = schema instanceof z.ZodNullable;
+    const control = controlOf(nullable ? schema.unwrap() : schema);
+    // In a form, null is an empty control.
+    const help = schema.description?.replace(/\bnull\b/g, "empty").replace(/\bNull\b/g, "Empty");
+    return { name, label: LABELS[name] ?? words(name), help, nullable, ...control };
+  });
+}
+
+function controlOf(schema: z.core.$ZodType): Pick<Field, "kind" | "options"> {
+  if (schema instanceof z.ZodBoolean) return { kind: "switch" };
+  if (schema instanceof z.ZodNumber) return { kind: "number" };
+  if (schema instanceof z.ZodString) return { kind: "text" };
+  if (schema instanceof z.ZodEnum) return { kind: "choice", options: schema.options.map(String) };
+  if (schema instanceof z.ZodLiteral) return { kind: "choice", options: [...schema.values].map(String) };
+  if (!(schema instanceof z.ZodArray)) return { kind: "json" };
+  const { options } = controlOf(schema.element);
+  return options ? { kind: "choices", options } : { kind: "lines" };
+}
+
+/** A value as its control holds it. */
+export function textOf({ kind, options = [] }: Field, value: unknown): string {
+  if (value === undefined || value === null || value === false) return "";
+  if (kind === "json") return JSON.stringify(value, null, 2);
+  if (kind === "date") return String(value).slice(0, 10);
+  if (!Array.isArray(value)) return String(value);
+  return (kind === "choices" ? options.filter((option) => value.includes(option)) : value).join("\n");
+}
+
+export function postedText(form: URLSearchParams, name: string): string {
+  return form.getAll(name).join("\n").replaceAll("\r\n", "\n").trim();
+}
+
+/**
+ * What the visitor changed, for the API to validate. Sending only that leaves inherited values inherited,
+ * and does not undo what a colleague changed while the page was open.
+ */
+export function changesIn(form: URLSearchParams, fields: Field[]): Values {
+  const changed = fields.filter(({ name }) => postedText(form, name) !== postedText(form, `was.${name}`));
+  return Object.fromEntries(changed.map((field) => [field.name, parse(field, postedText(form, field.name))]));
+}
+
+/** What the visitor filled in, for something new. */
+export function valuesIn(form: URLSearchParams, fields: Field[]): Values {
+  const filled = fields.filter(({ name, kind }) => kind === "switch" || postedText(form, name) !== "");
+  return Object.fromEntries(filled.map((field) => [field.name, parse(field, postedText(form, field.name))]));
+}
+
+function parse({ kind, nullable, label }: Field, text: string): unknown {
+  if (kind === "switch") return text !== "";
+  if (text === "" && nullable) return null;
+  if (kind === "lines" || kind === "choices")
+    return text
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
+  if (kind === "date") return `${text}T23:59:59Z`;
+  // NaN would reach the API as null, which would remove a limit instead of being refused.
+  if (kind === "number") return text !== "" && Number.isFinite(Number(text)) ? Number(text) : text;
+  if (kind !== "json") return text;
+  try {
+    return JSON.parse(text || "{}");
+  } catch {
+    throw new Refusal(400, "invalid_json", `${label} is not valid JSON.`);
+  }
+}

@@ -1,0 +1,65 @@
+import type { Figures } from "../metering/reports/figures.ts";
+
+const numbers = (options: Intl.NumberFormatOptions): ((value: number) => string) => {
+  const formatter = new Intl.NumberFormat("en-US", { signDisplay: "negative", ...options });
+  return (value) => formatter.format(value).replace("-", "−");
+};
+
+const NOTHING = "–";
+const USD = { style: "currency", currency: "USD" } as const;
+const cents = numbers(USD);
+const fractionsOfCents = numbers({ ...USD, minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
+const percentage = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
+const day = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
+
+export const count = numbers({ maximumFractionDigits: 2 });
+export const compact = numbers({ notation: "compact", maximumFractionDigits: 1 });
+export const axisDollars = numbers({ ...USD, notation: "compact", maximumSignificantDigits: 3 });
+export const axisPercent = numbers({ style: "percent", maximumFractionDigits: 1 });
+export const signed = numbers({
+  signDisplay: "exceptZero",
+  minimumFractionDigits: 1,
+  maximumFractionDigits: 1,
+});
+
+/** Small amounts keep their digits: one request often costs less than a cent. */
+export function dollars(value: number | null): string {
+  if (value === null) return NOTHING;
+  return Math.abs(value) < 0.1 && Math.abs(value) >= 5e-7 ? fractionsOfCents(value) : cents(value);
+}
+
+export function percent(value: number | null): string {
+  return value === null ? NOTHING : percentage(value);
+}
+
+/** A cost that says why it is missing, or that it is only part of the whole. */
+export function spend({ costUsd, unpricedRequests }: Figures): string {
+  if (costUsd === null) return unpricedRequests > 0 ? "Unknown price" : "Subscription";
+  return unpricedRequests > 0 ? `≥ ${dollars(costUsd)}` : dollars(costUsd);
+}
+
+export function plural(amount: number, noun: string, nouns = `${noun}s`): string {
+  return `${count(amount)} ${amount === 1 ? noun : nouns}`;
+}
+
+export function shortDay(iso: string): string {
+  return day.format(new Date(iso));
+}
+
+/** In UTC, like the days that budgets and reports count in. */
+export function moment(iso: string | null): string {
+  if (iso === null) return NOTHING;
+  const year = iso.startsWith(new Date().toISOString().slice(0, 4)) ? "" : ` ${iso.slice(0, 4)}`;
+  return `${shortDay(iso)}${year}, ${iso.slice(11, 16)} UTC`;
+}
+
+/** `holdoutShare` and `service_account` become "Holdout share" and "Service account". */
+export function words(name: string): string {
+  const spaced = name.replace(/(?<=[a-z])(?=[A-Z])|_/g, " ").toLowerCase();
+  return spaced.charAt(0).toUpperCase() + spaced.slice(1);
+}
+
+export function bytes(value: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(value, 1)) / 10));
+  return `${count(Number((value / 1024 ** power).toFixed(1)))} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}

@@ -1,0 +1,72 @@
+import type { z } from "zod";
+import type { recordSchema } from "../../api/audit.ts";
+import { moment } from "../format.ts";
+import type { Page } from "../page.ts";
+import { Card, type Column, Named, Pager, Table } from "../ui/basics.tsx";
+import type { Key } from "./keys.tsx";
+
+type Entry = z.infer<typeof recordSchema>;
+
+export const audit: Page = {
+  path: "/audit",
+  nav: { group: "Manage", label: "Audit log", roles: ["operator", "admin"] },
+  async render(visit) {
+    const { actor, action } = visit.query;
+    const [{ items, nextCursor }, keys] = await Promise.all([
+      visit.list<Entry>("/api/audit", { actor, action }),
+      visit.tenantId ? visit.all<Key>(`${visit.tenant}/keys`) : [],
+    ]);
+    const names = new Map(keys.map(({ id, name }) => [id, name]));
+    const tenant: Column<Entry> = { head: "Tenant", cell: (row) => row.tenantId ?? "All" };
+    return {
+      title: "Audit log",
+      intro: "Every administrative change, and every read of a colleague's content.",
+      tools: (actor || action) && (
+        <a class="button" href={visit.url.pathname}>
+          Show everything
+        </a>
+      ),
+      body: (
+        <>
+          <Card>
+            <Table
+              rows={items}
+              empty="Nothing has been recorded"
+              columns={[
+                {
+                  head: "Action",
+                  cell: (row) => (
+                    <Named
+                      name={<a href={visit.here({ action: row.action })}>{row.action}</a>}
+                      note={moment(row.at)}
+                    />
+                  ),
+                },
+                ...(visit.tenantId ? [] : [tenant]),
+                {
+                  head: "By",
+                  cell: (row) => (
+                    <a href={visit.here({ actor: row.actor })}>{names.get(row.actor) ?? row.actor}</a>
+                  ),
+                },
+                {
+                  head: "What",
+                  kind: "long",
+                  cell: ({ target, detail }) => (
+                    <Named
+                      name={names.get(target) ?? target}
+                      note={Object.keys(detail).length > 0 && <code>{JSON.stringify(detail)}</code>}
+                    />
+                  ),
+                },
+              ]}
+            />
+          </Card>
+          <Pager visit={visit} next={nextCursor} />
+        </>
+      ),
+    };
+  },
+};
+
+export const operatorAudit: Page = { ...audit, nav: { group: "Operator", label: "Audit log" } };

@@ -1,0 +1,26 @@
+import type { Page } from "../page.ts";
+import { audit, operatorAudit } from "./audit.tsx";
+import { budgets } from "./budgets.tsx";
+import { conversations } from "./conversations.tsx";
+import { holdout } from "./holdout.tsx";
+import { key } from "./key.tsx";
+import { keys } from "./keys.tsx";
+import { memory } from "./memory.tsx";
+import { misses } from "./misses.tsx";
+import { deployment, tenants } from "./operator.tsx";
+import { overview } from "./overview.tsx";
+import { policy, settings } from "./policy.tsx";
+import { result } from "./result.tsx";
+import { rules } from "./rules.tsx";
+import { setup } from "./setup.tsx";
+import { timeline } from "./timeline.tsx";
+import { upstreams } from "./upstreams.tsx";
+
+/** In the order of the navigation. */
+export const TENANT_PAGES: Page[] = [
+  ...[overview, conversations, timeline, result, misses, holdout],
+  ...[memory, rules],
+  ...[setup, keys, key, budgets, upstreams, policy, settings, audit],
+];
+
+export const OPERATOR_PAGES: Page[] = [tenants, deployment, operatorAudit];

@@ -1,0 +1,76 @@
+import { changesIn } from "../fields.ts";
+import { moment } from "../format.ts";
+import { type Page, Secret } from "../page.ts";
+import { Card } from "../ui/basics.tsx";
+import { Actions, Button, Form } from "../ui/form.tsx";
+import { SAVED } from "../ui/layer.tsx";
+import { path, type Visit } from "../visit.ts";
+import { Spending, type Spent } from "./budgets.tsx";
+import { type IssuedKey, KEY_FIELDS, type Key, KeyStatus } from "./keys.tsx";
+import { rewriting } from "./policy.tsx";
+
+const addressOf = (visit: Visit): string => visit.tenant + path`/keys/${visit.params.keyId}`;
+const own = rewriting(addressOf, "Overrides the tenant's policy for this key's new conversations.");
+
+export const key: Page = {
+  path: "/keys/:keyId",
+  async render(visit) {
+    const [found, spent, cards] = await Promise.all([
+      visit.get<Key>(addressOf(visit)),
+      visit.get<Spent>(`${addressOf(visit)}/status`),
+      own.cards(visit),
+    ]);
+    return {
+      title: found.name,
+      intro: (
+        <>
+          <KeyStatus status={found.status} /> tt_…{found.hint}, made on {moment(found.createdAt)}.{" "}
+          <a href={visit.link("", { keyId: found.id })}>See its usage</a>.
+        </>
+      ),
+      tools: found.status === "active" &&
+        (visit.isAdmin || !visit.me.keyId || visit.me.keyId === found.id) && (
+          <Actions>
+            <Button action="rotate-key" confirm="Replace this key? It will keep working for one more day.">
+              Rotate
+            </Button>
+            <Button action="revoke-key" confirm="Revoke this key for good?">
+              Revoke
+            </Button>
+          </Actions>
+        ),
+      body: (
+        <>
+          <Spending spent={spent} />
+          <Card title="Terms">
+            <Form
+              action="update-key"
+              submit="Save"
+              fields={KEY_FIELDS}
+              values={found}
+              readOnly={!visit.isAdmin}
+            />
+          </Card>
+          {cards}
+        </>
+      ),
+    };
+  },
+  actions: {
+    ...own.actions,
+    "update-key": {
+      done: SAVED,
+      run: (visit, form) => visit.send("PATCH", addressOf(visit), changesIn(form, KEY_FIELDS)),
+    },
+    "rotate-key": {
+      done: "This is the new key. The old one works for one more day.",
+      run: async (visit) =>
+        new Secret((await visit.send<IssuedKey>("POST", `${addressOf(visit)}/rotate`)).key),
+    },
+    "revoke-key": {
+      done: "The key is revoked. It stops working within a minute.",
+      next: "/keys",
+      run: (visit) => visit.send("DELETE", addressOf(visit)),
+    },
+  },
+};

@@ -1,0 +1,125 @@
+import type { z } from "zod";
+import type { Page as List } from "../../api/paging.ts";
+import type { upstreamSchema } from "../../api/upstreams.ts";
+import type { Policy } from "../../conversation/policy.ts";
+import { clientSetups } from "../clients.ts";
+import { axisPercent } from "../format.ts";
+import type { Page } from "../page.ts";
+import { Badge, Card, Copyable } from "../ui/basics.tsx";
+import { Actions, Button } from "../ui/form.tsx";
+import type { Visit } from "../visit.ts";
+
+const OFFER = { mode: "balanced", holdoutShare: 0.2 } satisfies Partial<Policy>;
+
+/** A list that is empty until the first request. */
+const ANY_DAY = ["/api/usage/groups", { from: "1970-01-01", limit: 1 }] as const;
+
+export async function hasTraffic(visit: Visit): Promise<boolean> {
+  return (await visit.get<List<unknown>>(...ANY_DAY)).items.length > 0;
+}
+
+export const setup: Page = {
+  path: "/setup",
+  nav: { group: "Manage", label: "Connect a client" },
+  async render(visit) {
+    const [upstreams, { effective }, arrived] = await Promise.all([
+      visit.all<z.infer<typeof upstreamSchema>>(`${visit.tenant}/upstreams`),
+      visit.get<{ effective: Policy }>(`${visit.tenant}/policy`),
+      hasTraffic(visit),
+    ]);
+    const stored = (name: string): boolean =>
+      upstreams.some((one) => one.name === name && one.credentialType !== null);
+    const proving = effective.holdoutShare > 0 && ["balanced", "aggressive"].includes(effective.mode);
+    return {
+      title: "Connect a client",
+      intro: "Point an agent or an app at this gateway. Nothing else about it changes.",
+      body: (
+        <>
+          <Card
+            title="1. Put your key in the environment"
+            note={
+              <>
+                Use the key that you were given, or <a href={visit.link("/keys")}>make one</a> for each person
+                and app.
+              </>
+            }
+          >
+            <Copyable text={`export TRIMTAB_URL=${visit.url.origin}\nexport TRIMTAB_KEY=tt_…`} />
+          </Card>
+          <Card
+            title="2. Point the client here"
+            note={
+              <>
+                Clients keep their own provider key, unless you{" "}
+                <a href={visit.link("/upstreams")}>store one</a>. These settings follow that choice.
+              </>
+            }
+          >
+            {clientSetups(visit.url.origin, stored).map(({ name, place, text, command }, index) => (
+              <details name="client" open={index === 0}>
+                <summary>{name}</summary>
+                <p class="muted">
+                  {command && (
+                    <>
+                      Run <code>{command}</code>, or set it up by hand.{" "}
+                    </>
+                  )}
+                  {place}:
+                </p>
+                <Copyable text={text} />
+              </details>
+            ))}
+          </Card>
+          <Card title="3. Send a request">
+            {arrived ? (
+              <p>
+                <Badge tone="good">Connected</Badge> Requests are arriving.{" "}
+                <a href={visit.link("")}>Open the overview</a>.
+              </p>
+            ) : (
+              <p role="status" data-await={visit.api(...ANY_DAY)}>
+                <Badge tone="warn">Waiting</Badge> No request has arrived yet. This page will notice the
+                first.
+              </p>
+            )}
+          </Card>
+          {arrived && (
+            <Card title="4. Prove the saving on your own traffic">
+              {proving ? (
+                <p>
+                  <Badge tone="good">Running</Badge> The mode is {effective.mode}, and{" "}
+                  {axisPercent(effective.holdoutShare)} of new conversations are left untouched.{" "}
+                  <a href={visit.link("/holdout")}>Follow the comparison</a>.
+                </p>
+              ) : (
+                <>
+                  <p>
+                    The mode is now <strong>{effective.mode}</strong>. Balanced leaves out the dull parts of
+                    long results, and lets the model fetch them back. A holdout leaves{" "}
+                    {axisPercent(OFFER.holdoutShare)} of new conversations untouched, so that real bills can
+                    be compared.
+                  </p>
+                  {visit.isAdmin ? (
+                    <Actions>
+                      <Button action="prove" primary>
+                        Use balanced with a holdout
+                      </Button>
+                    </Actions>
+                  ) : (
+                    <p class="muted">An admin can turn this on.</p>
+                  )}
+                </>
+              )}
+            </Card>
+          )}
+        </>
+      ),
+    };
+  },
+  actions: {
+    prove: {
+      done: "New conversations will use balanced, with a holdout.",
+      run: (visit) => visit.send("PATCH", `${visit.tenant}/policy`, OFFER),
+    },
+  },
+};

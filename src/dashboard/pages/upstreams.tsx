@@ -1,0 +1,142 @@
+import type { z } from "zod";
+import type { upstreamSchema } from "../../api/upstreams.ts";
+import { Refusal } from "../../refusal.ts";
+import { UPSTREAM_KINDS } from "../../tenancy/upstreams.ts";
+import { changesIn, type Field, postedText, type Values, valuesIn } from "../fields.ts";
+import type { Page } from "../page.ts";
+import { Badge, Card } from "../ui/basics.tsx";
+import { Button, Folded, targetOf } from "../ui/form.tsx";
+import { path, type Visit } from "../visit.ts";
+
+const NAME: Field = {
+  name: "name",
+  label: "Name",
+  kind: "text",
+  required: true,
+  help: "Clients reach it under /u/NAME/.",
+};
+const ADDRESS: Field[] = [
+  { name: "kind", label: "Kind", kind: "choice", options: UPSTREAM_KINDS },
+  { name: "baseUrl", label: "Address", kind: "text", help: "Changing it drops the stored credential." },
+  { name: "region", label: "Region", kind: "text", help: "For Bedrock and Vertex." },
+  { name: "cache", label: "Prompt cache", kind: "choice", options: ["auto", "none"] },
+];
+const CACHE_KEY: Field = { name: "acceptsCacheKey", label: "Accepts prompt_cache_key", kind: "switch" };
+const CREDENTIAL: Field = {
+  name: "credential",
+  label: "Provider key",
+  kind: "secret",
+  help: 'It is encrypted and never shown again. For Vertex, paste the service account\'s JSON; for AWS, {"accessKeyId": …, "secretAccessKey": …}.',
+};
+
+/** Reads a plain key, an AWS key pair, or a service account as Google's console saves it. */
+function credentialIn(form: URLSearchParams): Values | undefined {
+  const text = postedText(form, CREDENTIAL.name);
+  if (!text.startsWith("{")) return text ? { type: "key", key: text } : undefined;
+  let given: Values;
+  try {
+    given = JSON.parse(text);
+  } catch {
+    throw new Refusal(400, "invalid_json", "The credential starts like JSON, but is not valid JSON.");
+  }
+  if (!("private_key" in given)) return { type: "aws", ...given };
+  return {
+    type: "service_account",
+    clientEmail: given.client_email,
+    privateKey: given.private_key,
+    tokenUri: given.token_uri,
+  };
+}
+
+const addressOf = (visit: Visit, name: string): string => visit.tenant + path`/upstreams/${name}`;
+
+export const upstreams: Page = {
+  path: "/upstreams",
+  nav: { group: "Manage", label: "Upstreams" },
+  async render(visit) {
+    const all = await visit.all<z.infer<typeof upstreamSchema>>(`${visit.tenant}/upstreams`);
+    return {
+      title: "Upstreams",
+      intro: "Where requests go. With a stored credential, clients need only their Trimtab key.",
+      body: (
+        <>
+          {all.map((upstream) => (
+            <Card
+              title={upstream.name}
+              note={upstream.baseUrl}
+              aside={
+                upstream.credentialType ? (
+                  <Badge tone="good">Credential stored</Badge>
+                ) : (
+                  <Badge>No stored credential</Badge>
+                )
+              }
+            >
+              {visit.isAdmin && (
+                <Folded
+                  title="Edit"
+                  action="save-upstream"
+                  target={upstream.name}
+                  submit="Save"
+                  fields={[CREDENTIAL, ...ADDRESS, CACHE_KEY]}
+                  values={upstream}
+                >
+                  {upstream.credentialType && (
+                    <Button
+                      action="drop-credential"
+                      confirm="Remove the stored credential? Clients that rely on it will be refused."
+                    >
+                      Remove credential
+                    </Button>
+                  )}
+                  <Button
+                    action="remove-upstream"
+                    confirm={`Remove ${upstream.name}? A default upstream is only reset.`}
+                  >
+                    Remove
+                  </Button>
+                </Folded>
+              )}
+            </Card>
+          ))}
+          {visit.isAdmin && (
+            <Card>
+              <Folded
+                title="New upstream"
+                action="add-upstream"
+                submit="Add upstream"
+                fields={[NAME, ...ADDRESS, CREDENTIAL]}
+              />
+            </Card>
+          )}
+        </>
+      ),
+    };
+  },
+  actions: {
+    "add-upstream": {
+      done: "The upstream is saved.",
+      run: (visit, form) =>
+        visit.send("PUT", addressOf(visit, postedText(form, NAME.name)), {
+          ...valuesIn(form, ADDRESS),
+          credential: credentialIn(form),
+        }),
+    },
+    "save-upstream": {
+      done: "The upstream is saved.",
+      run: (visit, form) =>
+        visit.send("PUT", addressOf(visit, targetOf(form)), {
+          ...changesIn(form, [...ADDRESS, CACHE_KEY]),
+          credential: credentialIn(form),
+        }),
+    },
+    "drop-credential": {
+      done: "The credential is removed.",
+      run: (visit, form) => visit.send("PUT", addressOf(visit, targetOf(form)), { credential: null }),
+    },
+    "remove-upstream": {
+      done: "The upstream is removed.",
+      run: (visit, form) => visit.send("DELETE", addressOf(visit, targetOf(form))),
+    },
+  },
+};

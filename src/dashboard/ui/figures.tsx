@@ -1,0 +1,54 @@
+import type { FC } from "hono/jsx";
+import type { Figures } from "../../metering/reports/figures.ts";
+import { promptTokensOf } from "../../metering/sums.ts";
+import { compact, count, percent, plural, spend } from "../format.ts";
+import type { Visit } from "../visit.ts";
+import { path } from "../visit.ts";
+import { type Column, Saving, Stat } from "./basics.tsx";
+
+export function conversationLink(visit: Visit, id: string): string {
+  return visit.link(path`/conversations/${id}`);
+}
+
+/** The same four figures head every report. */
+export const Headline: FC<{ figures: Figures }> = ({ figures }) => {
+  const { savedUsd, savedShare, tokensBefore, tokensAfter, usage } = figures;
+  const lost = savedUsd !== null && savedUsd < 0;
+  const direct = `${percent(Math.abs(savedShare ?? 0))} ${lost ? "more" : "less"} than going direct`;
+  return (
+    <div class="stats">
+      <Stat label="Spend" value={spend(figures)} note={plural(figures.requests, "request")} />
+      {savedUsd === null ? (
+        <Stat
+          label="Tokens saved"
+          value={compact(tokensBefore - tokensAfter)}
+          note={`Of ${compact(tokensBefore)} sent by clients`}
+        />
+      ) : (
+        <Stat
+          label={lost ? "Net loss, estimated" : "Net saving, estimated"}
+          value={<Saving usd={savedUsd} />}
+          note={direct}
+        />
+      )}
+      <Stat
+        label="Cache-read ratio"
+        value={percent(figures.cacheReadRatio)}
+        note={`Of ${compact(promptTokensOf(usage))} prompt tokens`}
+      />
+      <Stat
+        label="Retrieval rate"
+        value={percent(figures.retrievalRate)}
+        note={`${count(figures.retrievals)} for ${plural(figures.omissions, "shortened result")}`}
+      />
+    </div>
+  );
+};
+
+export const FIGURE_COLUMNS: Column<Figures>[] = [
+  { head: "Requests", kind: "number", cell: (row) => count(row.requests) },
+  { head: "Spend", kind: "number", cell: spend },
+  { head: "Saved", kind: "number", cell: (row) => <Saving usd={row.savedUsd} /> },
+  { head: "Cache reads", kind: "number", cell: (row) => percent(row.cacheReadRatio) },
+  { head: "Retrieval", kind: "number", cell: (row) => percent(row.retrievalRate) },
+];

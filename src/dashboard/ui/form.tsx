@@ -1,0 +1,167 @@
+import { createContext, type FC, type PropsWithChildren, useContext } from "hono/jsx";
+import { type Field, postedText, textOf, type Values } from "../fields.ts";
+
+/** A form that the API refused. It is shown again as it was typed, except for secrets. */
+export const Posted = createContext<URLSearchParams | undefined>(undefined);
+
+interface FormProps {
+  action: string;
+  /** What the action is about, where a page has several forms for it. */
+  target?: string;
+  submit: string;
+  fields: Field[];
+  values?: Values;
+  /** Fields that are set at this level rather than inherited. */
+  overridden?: string[];
+  readOnly?: boolean;
+}
+
+export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
+  const { action, target = "", submit, fields, values = {}, overridden = [], readOnly, children } = props;
+  const posted = useContext(Posted);
+  const refused = posted?.get("action") === action && posted.get("target") === target ? posted : undefined;
+  return (
+    <form method="post">
+      <input type="hidden" name="target" value={target} />
+      <fieldset class="fields" disabled={readOnly}>
+        {fields.map((field) => {
+          const was = textOf(field, values[field.name]);
+          const text = refused && field.kind !== "secret" ? postedText(refused, field.name) : was;
+          const id = [action, target, field.name].map(encodeURIComponent).join("-");
+          return (
+            <div class={`field ${field.kind}`}>
+              <Control id={id} field={field} text={text} changed={overridden.includes(field.name)} />
+              {field.help && (
+                <p class="muted" id={`${id}-help`}>
+                  {field.help}
+                </p>
+              )}
+              <input type="hidden" name={`was.${field.name}`} value={was} />
+            </div>
+          );
+        })}
+      </fieldset>
+      {!readOnly && (
+        <div class="buttons">
+          <button type="submit" class="primary" name="action" value={action}>
+            {submit}
+          </button>
+          {children}
+        </div>
+      )}
+    </form>
+  );
+};
+
+const INPUT_TYPES = { text: "text", email: "email", secret: "password", number: "number", date: "date" };
+
+const Control: FC<{ id: string; field: Field; text: string; changed: boolean }> = ({
+  id,
+  field,
+  text,
+  changed,
+}) => {
+  const { name, kind, options = [], required, placeholder } = field;
+  const shared = { id, name, required, "aria-describedby": field.help && `${id}-help` };
+  const caption = (
+    <>
+      {field.label}
+      {changed && <span class="badge info">set here</span>}
+    </>
+  );
+  if (kind === "switch")
+    return (
+      <label>
+        <input {...shared} type="checkbox" value="true" checked={text !== ""} />
+        {caption}
+      </label>
+    );
+  if (kind === "choices")
+    return (
+      <fieldset>
+        <legend>{caption}</legend>
+        {options.map((option) => (
+          <label>
+            <input type="checkbox" name={name} value={option} checked={text.split("\n").includes(option)} />
+            {option}
+          </label>
+        ))}
+      </fieldset>
+    );
+  return (
+    <>
+      <label for={id}>{caption}</label>
+      {kind === "choice" ? (
+        <select {...shared}>
+          {(field.nullable ? ["", ...options] : options).map((option) => (
+            <option value={option} selected={option === text}>
+              {option || "none"}
+            </option>
+          ))}
+        </select>
+      ) : kind === "lines" || kind === "json" || kind === "prose" ? (
+        <textarea
+          {...shared}
+          rows={3}
+          spellcheck={false}
+          placeholder={placeholder ?? (kind === "lines" ? "One on each line" : "")}
+        >
+          {text}
+        </textarea>
+      ) : (
+        <input
+          {...shared}
+          type={INPUT_TYPES[kind]}
+          value={text}
+          step={kind === "number" ? "any" : undefined}
+          placeholder={placeholder ?? (field.nullable ? "None" : "")}
+          autocomplete={kind === "secret" ? "new-password" : "off"}
+        />
+      )}
+    </>
+  );
+};
+
+interface ButtonProps {
+  action: string;
+  /** Asked before something that cannot be undone. */
+  confirm?: string;
+  primary?: boolean;
+}
+
+/** Another way to submit the form that it stands in. */
+export const Button: FC<PropsWithChildren<ButtonProps>> = ({ action, confirm, primary, children }) => (
+  <button
+    type="submit"
+    name="action"
+    value={action}
+    class={primary ? "primary" : confirm && "danger"}
+    data-confirm={confirm}
+    formnovalidate
+  >
+    {children}
+  </button>
+);
+
+/** Buttons that act on one thing and need no fields. */
+export const Actions: FC<PropsWithChildren<{ target?: string }>> = ({ target = "", children }) => (
+  <form method="post" class="actions">
+    <input type="hidden" name="target" value={target} />
+    {children}
+  </form>
+);
+
+/** A form that stays out of the way until it is wanted, or has been refused. */
+export const Folded: FC<PropsWithChildren<FormProps & { title: string }>> = ({ title, ...form }) => {
+  const posted = useContext(Posted);
+  return (
+    <details open={posted?.get("action") === form.action && posted.get("target") === (form.target ?? "")}>
+      <summary>{title}</summary>
+      <Form {...form} />
+    </details>
+  );
+};
+
+export function targetOf(form: URLSearchParams): string {
+  return form.get("target") ?? "";
+}
