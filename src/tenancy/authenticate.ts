@@ -31,8 +31,8 @@ interface Check {
   /** The value of `generation` when the row was asked for. */
   generation: number;
   refreshedAt: number;
-  /** When D1 last failed to answer for this key. */
-  failedAt: number;
+  /** When D1 last failed to answer for this key. A change made since then shows that it is back. */
+  failed?: { at: number; generation: number };
 }
 
 const checks = new LRUCache<string, Check>({ maxSize: 8 * 1024 * 1024 });
@@ -86,7 +86,7 @@ async function currentCheck(env: Env, hash: string): Promise<Check> {
     return known;
   }
   // During an outage, one request in a while waits for D1, not all of them.
-  if (known && now - known.failedAt < REFRESH_AFTER_MS) return known;
+  if (known?.failed?.generation === generation && now - known.failed.at < REFRESH_AFTER_MS) return known;
   try {
     return await within(known ? WAIT_WITH_FALLBACK_MS : WAIT_WITHOUT_FALLBACK_MS, startCheck(env, hash));
   } catch (error) {
@@ -96,7 +96,7 @@ async function currentCheck(env: Env, hash: string): Promise<Check> {
       const message = "The gateway's database is not answering, so this key cannot be checked. Try again.";
       throw new Refusal(503, "key_unverifiable", message, 5);
     }
-    known.failedAt = Date.now();
+    known.failed = { at: Date.now(), generation };
     return known;
   }
 }
@@ -127,7 +127,7 @@ async function readKey(env: Env, hash: string): Promise<Check> {
     throw new Refusal(401, code, `This Trimtab key ${state}. Ask an admin for a new one.`);
   }
   const principal = await buildPrincipal(env, row, row);
-  const check = { principal, expiresAt: row.expiresAt, ...asked, refreshedAt: asked.at, failedAt: 0 };
+  const check = { principal, expiresAt: row.expiresAt, ...asked, refreshedAt: asked.at };
   checks.set(hash, check, { size: 2_000 + JSON.stringify(row).length });
   noteUse(env, row, asked.at);
   return check;
