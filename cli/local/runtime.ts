@@ -59,9 +59,10 @@ function miniflareOptions({ config, script, ...options }: RuntimeOptions): V4Min
       config.analytics_engine_datasets.map(({ binding, dataset }) => [binding, { dataset }]),
     ),
     durableObjects: Object.fromEntries(
-      config.durable_objects.bindings
-        .filter((it) => script.slice(-500).includes(it.class_name))
-        .map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
+      config.durable_objects.bindings.map(({ name, class_name }) => [
+        name,
+        { className: class_name, useSQLite: true },
+      ]),
     ),
   };
 }

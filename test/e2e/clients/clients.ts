@@ -1,7 +1,8 @@
 // How each real client is started without a terminal, and how a model calls its tools.
 import { join } from "node:path";
 
-const codexScript = (call: string) => ({ name: "exec", input: `text(await tools.${call});` });
+const patchOf = (name, before, after) =>
+  `*** Begin Patch\n*** Update File: ${name}\n@@\n-${before}\n+${after}\n*** End Patch`;
 const codexShell = (cmd: string) => ({
   name: "exec",
   input: `text((await tools.exec_command(${JSON.stringify({ cmd })})).output);`,
@@ -43,10 +44,10 @@ feedback.enabled = false
     resume: (prompt) => ["exec", "resume", "--last", prompt],
     shell: codexShell,
     read: (_, name) => codexShell(`cat ${name}`),
-    edit: (_, name, before, after) =>
-      codexScript(
-        `apply_patch(${JSON.stringify(`*** Begin Patch\n*** Update File: ${name}\n@@\n-${before}\n+${after}\n*** End Patch`)})`,
-      ),
+    edit: (_, ...change) => ({
+      name: "exec",
+      input: `text(await tools.apply_patch(${JSON.stringify(patchOf(...change))}));`,
+    }),
   },
 
   gemini: {
@@ -69,6 +70,13 @@ feedback.enabled = false
       input: { file_path, old_string, new_string, instruction: "Change the limit." },
     }),
   },
+};
+
+/** With older models, Codex offers its tools one by one instead of through a script. */
+export const CODEX_WITH_PLAIN_TOOLS = {
+  shell: (cmd) => ({ name: "exec_command", input: { cmd } }),
+  read: (_, name) => CODEX_WITH_PLAIN_TOOLS.shell(`cat ${name}`),
+  edit: (_, ...change) => ({ name: "apply_patch", input: patchOf(...change) }),
 };
 
 /** Clients that are only pointed at the gateway, with the settings that `trimtab setup` prints. */

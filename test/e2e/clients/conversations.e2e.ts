@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { promptTokens } from "../../../simulator/index.ts";
-import { CLIENTS } from "./clients.ts";
+import { CLIENTS, CODEX_WITH_PLAIN_TOOLS } from "./clients.ts";
 import { useRig } from "./rig.ts";
 import { MODULES } from "./workspace.ts";
 
@@ -25,9 +25,26 @@ function expectAppendOnly(requests) {
   expect(requests.slice(1).map((it) => it.extends)).toEqual(requests.slice(0, -1).map((it) => it.index));
 }
 
-describe.each(Object.entries(CLIENTS))("%s", (name, client) => {
+const VARIANTS = [
+  ...Object.entries(CLIENTS).map(([name, client]) => ({ title: name, name, client, args: [] })),
+  // Older models are spoken to differently: reminders inside results, and tools at the top level.
+  {
+    title: "claude on Sonnet 4.6",
+    name: "claude",
+    client: CLIENTS.claude,
+    args: ["--model", "claude-sonnet-4-6"],
+  },
+  {
+    title: "codex on GPT-5.5",
+    name: "codex",
+    client: CODEX_WITH_PLAIN_TOOLS,
+    args: ["-c", 'model="gpt-5.5"'],
+  },
+];
+
+describe.each(VARIANTS)("$title", ({ name, client, args }) => {
   test("compresses a long output, retrieves from it, reads, edits, and resumes after a restart", async () => {
-    const { cwd, start, resume } = rig.session(name);
+    const { cwd, start, resume } = rig.session(name, { args });
     const requests = await start("Fix the build.", [
       calls(client.shell("node build.mjs")),
       (seen) => calls(retrieve(seen, "unit-1123")),
@@ -54,7 +71,7 @@ describe.each(Object.entries(CLIENTS))("%s", (name, client) => {
   });
 
   test("folds a conversation that has gone cold, and carries on from the fold", async () => {
-    const { cwd, start, resume } = rig.session(name);
+    const { cwd, start, resume } = rig.session(name, { args });
     const before = await start("Survey the modules.", [
       ...MODULES.map((module) => calls(client.read(cwd, module))),
       { text: "Surveyed." },
@@ -81,5 +98,54 @@ describe.each(Object.entries(CLIENTS))("%s", (name, client) => {
     expect(JSON.stringify(after[0].seen.messages)).toContain("Survey the modules.");
     expect(latest(after[1])).toContain('rule0x77 = { file: "module0.js", weight: 9343 }');
     expectAppendOnly(after);
+  });
+});
+
+describe("claude", () => {
+  const { shell } = CLIENTS.claude;
+
+  test("carries on after a subagent, a deferred tool, and parallel calls of which one fails", async () => {
+    const requests = await rig
+      .session("claude")
+      .start("Fix the build.", [
+        calls(shell("node build.mjs"), shell("node build.mjs | tail -n 160; exit 1")),
+        calls({ name: "ToolSearch", input: { query: "select:WebFetch", max_results: 1 } }),
+        calls({
+          name: "Agent",
+          input: {
+            description: "Build",
+            prompt: "Build it again.",
+            subagent_type: "general-purpose",
+            run_in_background: false,
+          },
+        }),
+        calls(shell("node build.mjs")),
+        (seen) => calls(retrieve(seen, "unit-1123")),
+        { text: "It still fails." },
+        (seen) => calls(retrieve(seen, "unit-1234")),
+        { text: "The linker is at fault." },
+      ]);
+    const isSubagent = ({ headers }) => "x-claude-code-agent-id" in headers;
+    const [main, subagent] = [requests.filter((it) => !isSubagent(it)), requests.filter(isSubagent)];
+    expect(main[1].seen.latest[1]).toMatchObject({
+      failed: true,
+      text: expect.stringContaining("frobnicate"),
+    });
+    expect(latest(subagent.at(-1))).toContain("compiled unit-1123 in 51 ms");
+    expect(latest(main.at(-1))).toContain("compiled unit-1234 in 558 ms");
+    expectAppendOnly(main);
+    expectAppendOnly(subagent);
+  });
+
+  test("can still retrieve after compacting by itself", async () => {
+    const { start, resume } = rig.session("claude");
+    const [, { seen }] = await start("Build.", [calls(shell("node build.mjs")), { text: "Built." }]);
+    await resume("/compact", [{ text: "<summary>The build ran.</summary>", silent: true }]);
+    const [first, second] = await resume("Go on.", [
+      calls(retrieve(seen, "unit-1123")),
+      { text: "Found it." },
+    ]);
+    expect(results(first)).toEqual([]);
+    expect(latest(second)).toContain("compiled unit-1123 in 51 ms");
   });
 });

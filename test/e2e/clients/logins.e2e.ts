@@ -61,6 +61,7 @@ test("codex keeps its ChatGPT login", async () => {
     .join(".");
   const tokens = { id_token: token, access_token: token, refresh_token: "made-up", account_id: "made-up" };
   const files = {
+    ".codex/config.toml": `${CLIENTS.codex.files[".codex/config.toml"]}chatgpt_base_url = "${rig.sim.url}/backend-api"`,
     ".codex/auth.json": JSON.stringify({ auth_mode: "chatgpt", tokens, last_refresh: new Date() }),
   };
 

@@ -37,12 +37,12 @@ class Rig {
   }
 
   /** One client under `trimtab wrap`, with a home and a repository of its own. */
-  session(name: string, { env = {}, files = {}, options = [] } = {}) {
+  session(name: string, { env = {}, files = {}, options = [], args = [] } = {}) {
     const client = CLIENTS[name];
     const cwd = newWorkspace();
     const HOME = folderWith({ ...client.files, ...files });
-    const wrap = (args: string[]) => () =>
-      trimtab(["wrap", name, ...options, "--", ...args], {
+    const wrap = (task: string[]) => () =>
+      trimtab(["wrap", name, ...options, "--", ...args, ...task], {
         gateway: { url: this.gateway.url, key: this.tenant.key },
         env: { ...client.env, ...env, HOME, PATH, TRIMTAB_STATE: join(HOME, ".trimtab") },
         cwd,
@@ -86,11 +86,16 @@ class Rig {
     const all = this.sim.requests.slice(from);
     expect(all.flatMap(({ rejected }) => rejected?.message ?? [])).toEqual([]);
     expect(code, stdout + stderr.slice(-2000)).toBe(0);
-    expect(stdout).toContain(replies.at(-1).text);
+    if (!replies.at(-1).silent) expect(stdout).toContain(replies.at(-1).text);
     expect(stdout + stderr, "the client saw the gateway's tool").not.toContain("trimtab_retrieve");
     for (const { headers } of all) expect(JSON.stringify(headers)).not.toMatch(/x-trimtab|tt_\w{20}/);
     const requests = all.filter(({ seen, answer }) => answer && seen.tools.length > 0);
     expect(requests).toHaveLength(replies.length);
+
+    await this.gateway.settled();
+    const { totals, notices } = (await this.gateway.api("GET", "/api/usage", { token: this.tenant.key }))
+      .body;
+    expect({ notices, ...totals }).toMatchObject({ notices: [], gatewayMisses: 0, estimatedRequests: 0 });
     return requests;
   }
 }
