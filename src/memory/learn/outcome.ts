@@ -28,16 +28,23 @@ export function attemptOf(step: Step): Attempt {
   const ends =
     result.length > 2 * END_CHARS ? `${result.slice(0, END_CHARS)}\n${result.slice(-END_CHARS)}` : result;
   const said = ends.replace(PREAMBLE, "").trim();
-  const command = commandOf(step);
   const fields = typeof input === "object" && input !== null ? (input as Record<string, unknown>) : {};
+  const command = commandInScript(typeof input === "string" ? input : fields.input) ?? commandOf(step);
   return { ...step, command, fields, said, outcome: outcomeOf(step, said, command !== undefined) };
+}
+
+/** Codex can call its shell from a script. A script that runs just one command stands for it. */
+function commandInScript(script: unknown): string | undefined {
+  if (typeof script !== "string") return undefined;
+  const [only, ...more] = script.matchAll(/\bexec_command\(\{[^}]{0,200}?\bcmd"?: ?"((?:[^"\\]|\\.){0,4000})"/g);
+  return more.length > 0 ? undefined : only?.[1]?.replace(/\\(.)/g, (_, char) => (char === "n" ? "\n" : char));
 }
 
 function outcomeOf(step: Step, said: string, isShell: boolean): Attempt["outcome"] {
   if (DECLINED.test(said)) return "declined";
   if (step.failed || ERROR_OPENING.test(said)) return "failed";
   if (!isShell) return "worked";
-  const output = said.replace(/^(?:.*exit(?:ed with)? code.*\n)?Output:\s*/i, "");
+  const output = said.replace(/^(?:.{0,80}\n){0,4}?Output:\s*/, "");
   return Number(EXIT_CODE.exec(said)?.[1] ?? 0) !== 0 || SHELL_COMPLAINT.test(output) ? "failed" : "worked";
 }
 
