@@ -1,8 +1,7 @@
-import type { Json } from "../json/node.ts";
 import { Patch } from "../json/patch.ts";
 import type { Protocol } from "../protocols/protocol.ts";
-import { type Part, partsOf } from "../protocols/shape.ts";
-import type { Draft, DraftTurn } from "./draft.ts";
+import { originalOf, type Part, partsOf } from "../protocols/shape.ts";
+import type { Draft, DraftText, DraftTurn } from "./draft.ts";
 import { removeParts, restoreHidden } from "./hidden.ts";
 import { rewrites } from "./pins.ts";
 import type { Plan } from "./plan.ts";
@@ -86,18 +85,20 @@ function rewriteClientTurn(
   const last = message?.parts.at(-1);
   // Text straight after results teaches Claude to end its turn early, so a note goes inside the last.
   const carrier = notes.length > 0 && last?.kind === "result" ? last.texts.at(-1) : undefined;
-  for (const { node, view } of turn.texts) {
-    if (node === carrier) appendTo(patch, node, view?.text, `\n\n${notes.join("\n")}`);
-    else if (view) patch.replace(node, JSON.stringify(view.text));
-  }
+  for (const text of turn.texts)
+    rewriteText(patch, text, text.node === carrier ? `\n\n${notes.join("\n")}` : "");
   const texts = carrier ? [] : notes;
   const endsEmpty = !last || (last.kind === "text" && last.text.size === 2);
   const marker = endsEmpty && texts.length === 0 ? undefined : plan.breakpoints.turns.get(turn.index);
   if (message && (texts.length > 0 || marker)) writer.extend(patch, message, texts, marker);
 }
 
-/** Extends a string without decoding it. */
-function appendTo(patch: Patch, node: Json, view: string | undefined, suffix: string): void {
-  if (view !== undefined) patch.replace(node, JSON.stringify(view + suffix));
+function rewriteText(patch: Patch, { node, view, result }: DraftText, suffix: string): void {
+  if (!view && !suffix) return;
+  if (node.type !== "string") {
+    const text = (view?.text ?? originalOf(node)) + suffix;
+    patch.replace(node, JSON.stringify({ [result.viewField ?? "text"]: text }));
+  } else if (view) patch.replace(node, JSON.stringify(view.text + suffix));
+  // The string is extended without being decoded.
   else patch.replace(node, node.bytes.subarray(0, -1), JSON.stringify(suffix).slice(1));
 }

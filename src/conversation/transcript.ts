@@ -1,4 +1,4 @@
-import type { Part, Turn } from "../protocols/shape.ts";
+import { originalOf, type Part, type Turn } from "../protocols/shape.ts";
 import { callOf } from "./calls.ts";
 
 /** Arguments are written out as text, so that a search finds them as the model wrote them. */
@@ -16,7 +16,7 @@ function sectionOf(role: string, part: Part): string[] {
     case "call":
       return [`### call ${part.name}\n${argumentsOf(callOf(part).input)}`];
     case "result": {
-      const texts = [...part.texts.map((text) => text.string()), ...part.others.map((other) => other.raw())];
+      const texts = [...part.texts.map(originalOf), ...part.others.map((other) => other.raw())];
       return [`### ${part.failed ? "failed result" : "result"}\n${texts.join("\n")}`];
     }
     case "opaque":

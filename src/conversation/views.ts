@@ -2,7 +2,7 @@ import { commandOf } from "../compress/call.ts";
 import { compress, fingerprintsOf } from "../compress/index.ts";
 import type { Call, CallContext, Source } from "../compress/types.ts";
 import { isRetrieved } from "../originals/excerpt.ts";
-import { textOf } from "../protocols/shape.ts";
+import { originalOf, textOf } from "../protocols/shape.ts";
 import { countTokens } from "../tokens/index.ts";
 import { callOf, isSameCall, stringsIn } from "./calls.ts";
 import type { Draft, DraftCall, DraftText } from "./draft.ts";
@@ -39,7 +39,7 @@ function sourceOf(
 }
 
 export function forwardedTextOf({ view, node }: DraftText): string {
-  return view?.text ?? node.string() ?? "";
+  return view?.text ?? originalOf(node);
 }
 
 /** What the model can see before a text, oldest first. */
@@ -87,7 +87,7 @@ function isOurOwn(call: Call): boolean {
 
 /** Counts a text and makes its view, from nothing but the history before it. */
 export function viewOf(text: DraftText, draft: Draft, rules: ViewRules | undefined): TextRecord {
-  const original = text.node.string() ?? "";
+  const original = originalOf(text.node);
   const call = text.call && callOf(text.call.part);
   const leaveAlone = !rules || (call && isOurOwn(call)) || isRetrieved(original);
   const compressed = leaveAlone

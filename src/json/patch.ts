@@ -26,8 +26,8 @@ export class Patch {
     return this.#edits.size === 0;
   }
 
-  isReplaced(node: Json): boolean {
-    return this.#edits.get(node.id)?.replacement !== undefined;
+  replacementOf(node: Json): Piece[] | undefined {
+    return this.#edits.get(node.id)?.replacement;
   }
 
   /** Edits inside a replaced value have no effect. */

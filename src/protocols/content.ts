@@ -1,7 +1,7 @@
 // Content that is either a string or a list of typed blocks, as Anthropic and OpenAI both spell it.
 import type { Json } from "../json/node.ts";
 import type { Patch } from "../json/patch.ts";
-import type { Part, ResultPart } from "./shape.ts";
+import type { CacheMarker, Lifetime, Part, ResultPart } from "./shape.ts";
 
 const TEXT_TYPES = new Set<string | undefined>(["text", "input_text", "output_text"]);
 
@@ -20,6 +20,14 @@ export function isTrue(node: Json | undefined): boolean {
 
 export function present(root: Json, ...names: string[]): Json[] {
   return names.flatMap((name) => root.get(name) ?? []);
+}
+
+export function markerOf(node: Json, place: CacheMarker["place"]): CacheMarker {
+  return { node, place, lifetime: node.get("ttl")?.string() === "1h" ? "1h" : "5m" };
+}
+
+export function setLifetime(patch: Patch, { node }: CacheMarker, lifetime: Lifetime): void {
+  if (node.type === "object") patch.set(node, "ttl", lifetime);
 }
 
 function textIn(block: Json): Json | undefined {

@@ -9,14 +9,14 @@ export class ModelPath {
     this.#plainEnding = plainEnding;
   }
 
-  modelIn(path: string): string {
+  readonly modelIn = (path: string): string => {
     const spelled = this.#pattern.exec(path)?.[2] ?? "";
     try {
       return decodeURIComponent(spelled);
     } catch {
       return spelled;
     }
-  }
+  };
 
   /** The path of an unstreamed request to `model`, at the same place as `path`. */
   plain(path: string, model: string): string {

@@ -9,6 +9,8 @@ export interface Protocol {
   /** Returns nothing when the body is not of this shape. */
   read(root: Json, path: string): Conversation | undefined;
   readMessages(history: Json[]): Message[];
+  /** Where the path names the model, which then counts whatever the body says. */
+  modelIn?(path: string): string;
   readonly writer: Writer;
   readonly caching: Caching;
   readonly framing: Framing;
@@ -51,6 +53,8 @@ export interface Writer {
   extend(patch: Patch, message: Message, texts: string[], marker: Lifetime | undefined): void;
   /** Makes a stream report its usage, where it would not otherwise. Returns whether it had to. */
   requestUsage?(patch: Patch, conversation: Conversation): boolean;
+  /** Puts a request back in the envelope that `read` took it out of. */
+  enclose?(body: Uint8Array): Uint8Array;
   /** A plain, unstreamed request of the gateway's own, modelled on a client's request to `path`. */
   ask(question: Question, like: Conversation, path: string): { path: string; body: string };
 }

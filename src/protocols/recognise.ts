@@ -18,7 +18,7 @@ export function recognise(protocols: [Protocol, ...Protocol[]], root: Json, path
   const conversation: Conversation = {
     root,
     history: root,
-    model: protocol.read(root, path)?.model ?? root.get("model")?.string() ?? "",
+    model: protocol.modelIn?.(path) ?? root.get("model")?.string() ?? "",
     stream: isTrue(root.get("stream")),
     maxOutputTokens: numberOf(root.get("max_tokens")),
     system: [],

@@ -1,54 +1,115 @@
 import { anthropic } from "./anthropic/index.ts";
+import { countClaude, invokeClaude, invokeOther } from "./bedrock/invoke.ts";
 import { chat } from "./chat/index.ts";
+import { converse } from "./converse/index.ts";
+import { gemini, geminiArray } from "./gemini/index.ts";
+import { azureChat, vertexClaude } from "./hosted.ts";
 import type { Protocol } from "./protocol.ts";
 import { responses } from "./responses/index.ts";
 
 export interface Route {
   /** A stored credential is sent on every kind but "other". */
   kind: "inference" | "count" | "models" | "other";
-  /** The default upstream's name. */
-  provider: "anthropic" | "openai" | "gemini";
-  /** Tried in order against the body's shape. The first spells errors until the body has been read. */
+  /** Whose path it is, which picks the upstream when the request names none. */
+  provider: "anthropic" | "openai" | "gemini" | "azure" | "bedrock" | "vertex";
+  /** Tried in order against the body's shape. The first spells errors, and takes a body of no known shape. */
   protocols: [Protocol, ...Protocol[]];
 }
 
-/** Paths are matched whole: `/v1/threads/ID/messages` and `/v1/messages/batches` are not inference. */
-const ANTHROPIC = "(?:/anthropic|/api)?/v1";
-const OPENAI = String.raw`(?:/openai(?:/deployments/[\w.-]+)?|/api)?(?:/v1)?`;
+const NAME = String.raw`[\w.@-]+`;
+const GOOGLE = String.raw`/v1(?:alpha|beta)?\d?`;
+const PROJECT = String.raw`(?:${GOOGLE})?/projects/[\w.:-]+/locations/${NAME}`;
 
-function post(path: string, route: Route): [RegExp, Route] {
-  return [new RegExp(`^${path}/?$`), route];
+const ANTHROPIC = "(?:/anthropic|/api)?/v1";
+const OPENAI = `(?:(?:/openai|/api)?(?:/v1)?|${GOOGLE}/openai|${PROJECT}/endpoints/${NAME})`;
+const DEPLOYMENT = `/openai/deployments/${NAME}`;
+const GEMINI = `(?:${GOOGLE}/(?:models|tunedModels)|(?:${PROJECT}|${GOOGLE})/publishers/google/models|${PROJECT}/endpoints)/${NAME}`;
+const VERTEX_CLAUDE = `${PROJECT}/publishers/anthropic/models`;
+const BEDROCK = "/model/[^/]+";
+/** Bedrock refuses a cache marker for any other model, and an ARN may not say which it stands for. */
+const BEDROCK_CACHING = "/model/[^/]*claude-(?!v2|instant|3-(?:haiku|sonnet|opus|5-sonnet))[^/]*";
+
+/** The client's own markers still count, but the gateway adds none. */
+function unmarked(protocol: Protocol): Protocol {
+  const lifetimeMs = ({ markers }: { markers: { lifetime: string }[] }): number =>
+    (markers.some(({ lifetime }) => lifetime === "1h") ? 60 : 5) * 60_000;
+  return { ...protocol, caching: { kind: "automatic", lifetimeMs } };
 }
 
-const POSTS: [RegExp, Route][] = [
-  post(`${ANTHROPIC}/messages`, { kind: "inference", provider: "anthropic", protocols: [anthropic] }),
-  post(`${ANTHROPIC}/messages/count_tokens`, {
-    kind: "count",
-    provider: "anthropic",
-    protocols: [anthropic],
-  }),
+/** Paths are matched whole: `/v1/threads/ID/messages` and `/v1/messages/batches` are not inference. */
+function post(
+  kind: Route["kind"],
+  path: string,
+  ...protocols: Route["protocols"]
+): [RegExp, Omit<Route, "provider">] {
+  return [new RegExp(`^${path}/?$`), { kind, protocols }];
+}
+
+const POSTS = [
+  post("inference", `${ANTHROPIC}/messages`, anthropic),
+  post("count", `${ANTHROPIC}/messages/count_tokens`, anthropic),
   // Cursor posts Responses bodies to the chat path.
-  post(`${OPENAI}/chat/completions`, { kind: "inference", provider: "openai", protocols: [chat, responses] }),
-  post(`${OPENAI}/responses(?:/compact)?`, {
-    kind: "inference",
-    provider: "openai",
-    protocols: [responses, chat],
-  }),
-  post(`${OPENAI}/responses/input_tokens`, { kind: "count", provider: "openai", protocols: [responses] }),
+  post("inference", `${OPENAI}/chat/completions`, chat, responses),
+  post("inference", `${OPENAI}/responses(?:/compact)?`, responses, chat),
+  post("count", `${OPENAI}/responses/input_tokens`, responses),
   // These hold no conversation, but report their usage as Chat does.
-  post(`${OPENAI}/(?:completions|embeddings)`, { kind: "inference", provider: "openai", protocols: [chat] }),
+  post("inference", `${OPENAI}/(?:completions|embeddings)`, chat),
+  post("inference", `${DEPLOYMENT}/(?:chat/completions|completions|embeddings)`, azureChat),
+  post(
+    "inference",
+    `${GEMINI}:(?:generateContent|streamGenerateContent|embedContent|batchEmbedContents)`,
+    gemini,
+  ),
+  post("count", `${GEMINI}:countTokens`, gemini),
+  post("count", `${VERTEX_CLAUDE}/count-tokens:rawPredict`, anthropic),
+  post("inference", `${VERTEX_CLAUDE}/${NAME}:(?:rawPredict|streamRawPredict)`, vertexClaude),
+  post("inference", `${BEDROCK_CACHING}/invoke(?:-with-response-stream)?`, invokeOther, invokeClaude),
+  post("inference", `${BEDROCK}/invoke(?:-with-response-stream)?`, invokeOther, unmarked(invokeClaude)),
+  post("inference", `${BEDROCK_CACHING}/converse(?:-stream)?`, converse),
+  post("inference", `${BEDROCK}/converse(?:-stream)?`, unmarked(converse)),
+  post("count", `${BEDROCK}/count-tokens`, unmarked(converse), unmarked(countClaude)),
 ];
 
-const MODEL_LIST = new RegExp(String.raw`^(?:${ANTHROPIC}|${OPENAI})/models(?:/[\w.:@-]*)?$`);
+const MODEL_LIST = new RegExp(
+  String.raw`^(?:${ANTHROPIC}|${OPENAI}|${GOOGLE}(?:/publishers/${NAME})?)/models(?:/[\w.:@-]*)?$`,
+);
 
-export function routeOf(method: string, path: string, headers: Headers): Route {
-  const known = method === "POST" ? POSTS.find(([pattern]) => pattern.test(path)) : undefined;
-  if (known) return known[1];
-  const kind = method === "GET" && MODEL_LIST.test(path) ? "models" : "other";
-  // Both providers have /v1/models and /v1/files, so the caller's headers tell whose is meant.
-  const isAnthropic =
-    headers.has("anthropic-version") || headers.has("x-api-key") || path.startsWith("/v1/messages");
-  return isAnthropic
-    ? { kind, provider: "anthropic", protocols: [anthropic] }
-    : { kind, provider: "openai", protocols: [path.includes("/responses") ? responses : chat] };
+const PROVIDER_PATHS: [RegExp, Route["provider"]][] = [
+  [/^\/(?:model|guardrail|async-invoke)\b/, "bedrock"],
+  [new RegExp(`^(?:${PROJECT}|${GOOGLE}/publishers)/`), "vertex"],
+  [/^\/openai\//, "azure"],
+  [
+    /^(?:\/upload)?\/v1(?:alpha|beta)\/|:(?:\w*[gG]enerateContent|countTokens|\w*[eE]mbedContents?)$/,
+    "gemini",
+  ],
+  [new RegExp(`^${ANTHROPIC}/messages`), "anthropic"],
+];
+
+/** Three providers have `/v1/models` and `/v1/files`, so the caller's credential tells whose is meant. */
+function providerByCaller(headers: Headers, query: URLSearchParams): Route["provider"] {
+  if (headers.has("anthropic-version") || headers.has("x-api-key")) return "anthropic";
+  return headers.has("x-goog-api-key") || query.has("key") ? "gemini" : "openai";
+}
+
+const ENVELOPES = { anthropic, openai: chat, azure: chat, gemini, vertex: gemini, bedrock: converse };
+
+export function routeOf(
+  method: string,
+  path: string,
+  headers: Headers,
+  query = new URLSearchParams(),
+): Route {
+  const byPath = PROVIDER_PATHS.find(([pattern]) => pattern.test(path))?.[1];
+  const known = method === "POST" ? POSTS.find(([pattern]) => pattern.test(path))?.[1] : undefined;
+  if (known) {
+    const isArray =
+      path.includes(":streamGenerateContent") && (query.get("alt") ?? query.get("$alt")) !== "sse";
+    return { ...known, provider: byPath ?? "openai", ...(isArray && { protocols: [geminiArray] }) };
+  }
+  const provider = byPath ?? providerByCaller(headers, query);
+  return {
+    kind: method === "GET" && MODEL_LIST.test(path) ? "models" : "other",
+    provider,
+    protocols: [ENVELOPES[provider]],
+  };
 }

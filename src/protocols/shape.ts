@@ -18,14 +18,18 @@ export interface CallPart {
   name: string;
   /** An object, or a string that holds JSON or free-form text. */
   input: Json | undefined;
+  /** A thought signature that rides on the call. */
+  signature?: Json | undefined;
 }
 
 export interface ResultPart {
   kind: "result";
   node: Json;
   callId: string;
-  /** The strings that views may stand in for. */
+  /** The values that views may stand in for: strings, or objects where `viewField` is set. */
   texts: Json[];
+  /** A view of an object is written as an object, with the view in this field. */
+  viewField?: string;
   /** Images, documents and anything else that is not text. */
   others: Json[];
   failed: boolean;
@@ -100,6 +104,11 @@ export interface Conversation {
   historyUpstream: boolean;
   /** This request is a compaction ("now"), or asks the provider to compact when needed. */
   compaction: "now" | "by-provider" | undefined;
+}
+
+/** The original behind one of a result's `texts`. An object's is its JSON, as the client spelled it. */
+export function originalOf(node: Json): string {
+  return node.string() ?? node.raw();
 }
 
 export function turnsOf(messages: Message[]): Turn[] {

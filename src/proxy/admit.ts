@@ -5,10 +5,14 @@ import { authenticate } from "../tenancy/authenticate.ts";
 import { requireConfigured } from "../tenancy/configured.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { type Upstream, upstreamFor } from "../tenancy/upstreams.ts";
+import { upstreamAtRoot } from "../upstreams/defaults.ts";
 import type { Destination } from "../upstreams/send.ts";
 import { headersForUpstream } from "./headers.ts";
 
 const CREDENTIAL_HEADERS = ["x-api-key", "authorization", "x-goog-api-key", "api-key"];
+
+/** These belong to the caller's credential, and would spoil or redirect a stored one. */
+const ACCOUNT_HEADERS = ["x-amz-date", "x-amz-security-token", "x-amz-content-sha256", "x-goog-user-project"];
 
 export interface Target {
   route: Route;
@@ -30,12 +34,23 @@ export interface Admission extends Destination {
 }
 
 export function targetOf({ url, method, headers }: Request): Target {
-  const { pathname: whole, search } = new URL(url);
+  const { pathname: whole, search, searchParams } = new URL(url);
   const [, upstreamName, pathname = whole] = /^\/u\/([^/]+)(\/.*)$/.exec(whole) ?? [];
-  return { route: routeOf(method, pathname, headers), upstreamName, pathname, query: search.slice(1) };
+  return {
+    route: routeOf(method, pathname, headers, searchParams),
+    upstreamName,
+    pathname,
+    query: search.slice(1),
+  };
 }
 
-const tokenIn = (value: string | null): string => (value ?? "").replace(/^Bearer\s+/i, "").trim();
+/** AWS's SDKs can carry a Trimtab key as their access key id. The secret beside it plays no part. */
+const SIGV4 = /^AWS4-\S+ Credential=([^/]+)/;
+
+function tokenIn(value: string | null): string {
+  return SIGV4.exec(value ?? "")?.[1] ?? (value ?? "").replace(/^Bearer\s+/i, "").trim();
+}
+
 const isOurKey = (token: string): boolean => token.startsWith("tt_");
 
 function requireCredential(env: Env, route: Route, upstream: Upstream): void {
@@ -75,13 +90,22 @@ export async function admit(env: Env, request: Request, target: Target): Promise
     throw new Refusal(401, "missing_key", `This request has no Trimtab key. ${cure}`);
   }
   const principal = await authenticate(env, key);
-  const upstream = await upstreamFor(env, principal, upstreamName ?? route.provider);
+  const upstream = await (upstreamName
+    ? upstreamFor(env, principal, upstreamName)
+    : upstreamAtRoot(env, principal, route.provider));
 
   const headers = headersForUpstream(request.headers);
   const usesStoredCredential = tokens.length === 0 || tokens.some(isOurKey);
   if (usesStoredCredential) {
     requireCredential(env, route, upstream);
-    for (const name of CREDENTIAL_HEADERS) headers.delete(name);
+    for (const name of [...CREDENTIAL_HEADERS, ...ACCOUNT_HEADERS]) headers.delete(name);
+  } else if (SIGV4.test(headers.get("authorization") ?? "")) {
+    throw new Refusal(
+      400,
+      "signature_not_forwardable",
+      "An AWS signature covers the host and the body, so it cannot pass through a gateway. " +
+        "Send a Bedrock API key, or store AWS keys for the upstream and use your Trimtab key as the access key id.",
+    );
   }
   const query = fields.filter((field) => !(usesStoredCredential && isKeyField(field))).join("&");
   const path = query ? `${pathname}?${query}` : pathname;

@@ -21,7 +21,10 @@ export interface Sent {
 function bodyOf({ protocol, admission }: Job, plan: Plan): { body: Uint8Array; hideUsage: boolean } {
   const { conversation, pins, preamble } = plan;
   const patch = rewrite(protocol, plan);
-  if (admission.route.kind !== "inference") return { body: patch.render(), hideUsage: false };
+  if (admission.route.kind !== "inference") {
+    const body = patch.render();
+    return { body: protocol.writer.enclose?.(body) ?? body, hideUsage: false };
+  }
   // Below this size nothing is cached, and our own count bills a request well enough to leave it alone.
   const isCacheable = promptSizeOf(plan).after >= MIN_AUTOMATIC_TOKENS;
   const keyField =

@@ -2,7 +2,7 @@ import { callOf } from "../conversation/calls.ts";
 import type { Plan } from "../conversation/plan.ts";
 import { promptSizeOf } from "../conversation/visit.ts";
 import { observe } from "../memory/learn/observe.ts";
-import { partsOf, textOf } from "../protocols/shape.ts";
+import { originalOf, partsOf, textOf } from "../protocols/shape.ts";
 import type { Job } from "./job.ts";
 
 /** A failure and the call that mends it are never further apart than this. */
@@ -15,7 +15,7 @@ export async function learnFrom({ env, admission, client, conversation }: Job, p
   const steps = draft.calls.slice(-RECENT_CALLS).flatMap(({ turn, part }) => {
     const result = partsOf(conversation.turns[turn + 1], "result").find(({ callId }) => callId === part.id);
     if (!result) return [];
-    const text = result.texts.map((node) => node.string()).join("\n");
+    const text = result.texts.map(originalOf).join("\n");
     const fresh = newTexts.some((each) => each.result === result);
     return { ...callOf(part), result: text, failed: result.failed, fresh };
   });

@@ -2,6 +2,8 @@ import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import type { Upstream } from "../tenancy/upstreams.ts";
 
+import { authorise } from "./authorise.ts";
+
 export interface Outgoing {
   method: string;
   /** With its query. */
@@ -19,24 +21,20 @@ export interface Destination {
   usesStoredCredential: boolean;
 }
 
-function authorise({ kind, credential }: Upstream, headers: Headers): void {
-  if (credential?.type !== "key") return;
-  if (kind === "anthropic") headers.set("x-api-key", credential.key);
-  else headers.set("authorization", `Bearer ${credential.key}`);
-}
-
 export async function send(
   { upstream, usesStoredCredential }: Destination,
   outgoing: Outgoing,
 ): Promise<Response> {
   const { method, path, body, signal } = outgoing;
   const headers = new Headers(outgoing.headers);
-  if (usesStoredCredential) authorise(upstream, headers);
+
   // Compatible servers are usually given with their /v1, which clients send too.
   const base = path.startsWith("/v1/") ? upstream.baseUrl.replace(/\/v1$/, "") : upstream.baseUrl;
+  const url = new URL(`${base}${path}`);
+  if (usesStoredCredential) await authorise(upstream, { method, url, headers, body });
   let response: Response;
   try {
-    response = await fetch(`${base}${path}`, { method, headers, body, signal, redirect: "manual" });
+    response = await fetch(url.href, { method, headers, body, signal, redirect: "manual" });
   } catch (error) {
     if (!signal?.aborted)
       log("warn", "upstream_unreachable", { upstream: upstream.name, cause: causeOf(error) });

@@ -8,7 +8,7 @@ export interface Signable {
   method: string;
   url: URL;
   headers: Headers;
-  body: Uint8Array | undefined;
+  body: Uint8Array | string | ReadableStream | null | undefined;
 }
 
 /** Signs the request as it will be sent. The signature covers the body, so this comes after every edit. */

@@ -1,11 +1,14 @@
-import type { Json } from "../../json/node.ts";
+import { Json } from "../../json/node.ts";
+import { Patch } from "../../json/patch.ts";
 import {
   extendContent,
   isTrue,
+  markerOf,
   numberOf,
   present,
   readContent,
   readResult,
+  setLifetime,
   textsOf,
   typeOf,
 } from "../content.ts";
@@ -16,6 +19,7 @@ import {
   type Lifetime,
   type Message,
   type Part,
+  type Tool,
   turnsOf,
 } from "../shape.ts";
 
@@ -47,7 +51,7 @@ function markersIn(root: Json, messages: Message[]): CacheMarker[] {
   const markers: CacheMarker[] = [];
   const look = (holder: Json, place: CacheMarker["place"]): void => {
     const node = holder.get("cache_control");
-    if (node) markers.push({ node, place, lifetime: node.get("ttl")?.string() === "1h" ? "1h" : "5m" });
+    if (node) markers.push(markerOf(node, place));
   };
   for (const list of present(root, "tools", "system"))
     for (const item of list.items()) look(item, "preamble");
@@ -118,17 +122,26 @@ export const writer: Writer = {
   }),
 };
 
+/** Tools may already have been put back in an earlier order, so it is the replacements that count. */
+function markLastTool(patch: Patch, tools: Tool[], lifetime: Lifetime): void {
+  for (const { node } of tools.toReversed()) {
+    const tool = Json.parse(patch.replacementOf(node)?.[0] ?? node.bytes);
+    if (tool.type !== "object" || isTrue(tool.get("defer_loading"))) continue;
+    const marked = new Patch(tool);
+    marked.set(tool, "cache_control", markerFields(lifetime).cache_control);
+    patch.replace(node, marked.render());
+    return;
+  }
+}
+
 export const caching: Caching = {
   kind: "markers",
   markPreamble(patch, { root, system, tools }, lifetime) {
     const prompt = root.get("system");
     // The provider refuses a marker on empty text, or on a deferred tool.
-    const tool = tools.findLast(({ deferred }) => !deferred)?.node;
     if (prompt && (system.at(-1)?.size ?? 0) > 2)
       extendContent(patch, prompt, "text", [], markerFields(lifetime));
-    else if (tool?.type === "object") patch.set(tool, "cache_control", markerFields(lifetime).cache_control);
+    else markLastTool(patch, tools, lifetime);
   },
-  setLifetime(patch, { node }, lifetime) {
-    if (node.type === "object") patch.set(node, "ttl", lifetime);
-  },
+  setLifetime,
 };

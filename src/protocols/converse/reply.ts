@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { parseExact, parseObject } from "../../json/exact.ts";
 import type { Usage } from "../../metering/entry.ts";
-import { eventStream, FAILURE } from "../event-stream.ts";
+import { eventStream, FAILURE } from "../bedrock/event-stream.ts";
 import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
 
 interface Block {

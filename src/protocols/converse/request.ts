@@ -1,8 +1,15 @@
 import type { Json } from "../../json/node.ts";
-import { numberOf, present } from "../content.ts";
+import { markerOf, numberOf, present, setLifetime } from "../content.ts";
 import { ModelPath } from "../model-path.ts";
 import type { Caching, Writer } from "../protocol.ts";
-import { type Conversation, type Lifetime, type Message, type Part, turnsOf } from "../shape.ts";
+import {
+  type CacheMarker,
+  type Conversation,
+  type Lifetime,
+  type Message,
+  type Part,
+  turnsOf,
+} from "../shape.ts";
 
 export const place = new ModelPath(/^(.*?\/model\/)([^/?]+)/, "/converse");
 
@@ -27,8 +34,9 @@ function readBlock(node: Json): Part {
       kind: "result",
       node,
       callId: result.get("toolUseId")?.string() ?? "",
-      texts: content.flatMap((block) => textIn(block) ?? []),
-      others: content.filter((block) => !textIn(block)),
+      texts: content.flatMap((block) => textIn(block) ?? (block.get("json") ? block : [])),
+      viewField: "text",
+      others: content.filter((block) => !textIn(block) && !block.get("json")),
       failed: result.get("status")?.string() === "error",
       loadsTools: false,
     };
@@ -49,6 +57,10 @@ export function readMessages(history: Json[]): Message[] {
   });
 }
 
+function markersIn(blocks: Json[], where: CacheMarker["place"]): CacheMarker[] {
+  return blocks.flatMap((block) => block.get("cachePoint") ?? []).map((node) => markerOf(node, where));
+}
+
 export function read(document: Json, path: string): Conversation | undefined {
   // CountTokens wraps the request.
   const root = document.get("input")?.get("converse") ?? document;
@@ -59,11 +71,7 @@ export function read(document: Json, path: string): Conversation | undefined {
   const toolList = root.get("toolConfig")?.get("tools");
   const choice = root.get("toolConfig")?.get("toolChoice");
   const listed = toolList?.items() ?? [];
-  const blocks = [
-    ...listed,
-    ...system,
-    ...messages.flatMap(({ node }) => node.get("content")?.items() ?? []),
-  ];
+  const blocks = messages.flatMap(({ node }) => node.get("content")?.items() ?? []);
   return {
     root,
     history,
@@ -79,9 +87,7 @@ export function read(document: Json, path: string): Conversation | undefined {
       }),
     toolList,
     turns: turnsOf(messages),
-    markers: blocks
-      .flatMap((block) => block.get("cachePoint") ?? [])
-      .map((node) => ({ node, lifetime: node.get("ttl")?.string() === "1h" ? "1h" : "5m" })),
+    markers: [...markersIn([...listed, ...system], "preamble"), ...markersIn(blocks, "history")],
     cacheSettings: [
       ...(choice ? [choice] : []),
       ...present(root, "additionalModelRequestFields", "outputConfig"),
@@ -125,7 +131,5 @@ export const caching: Caching = {
     const list = system.length ? root.get("system") : toolList;
     if (list?.items().length) patch.append(list, cachePoint(lifetime));
   },
-  setLifetime(patch, { node }, lifetime) {
-    if (node.type === "object") patch.set(node, "ttl", lifetime);
-  },
+  setLifetime,
 };

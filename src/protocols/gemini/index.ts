@@ -2,7 +2,7 @@ import type { Problem, Protocol } from "../protocol.ts";
 import { sse } from "../sse.ts";
 import { inArray, jsonArray, lastElement } from "./array.ts";
 import { bodySplicer, GeminiStream } from "./reply.ts";
-import { read, readMessages, writer } from "./request.ts";
+import { place, read, readMessages, writer } from "./request.ts";
 
 /** Google publishes no lifetime for its implicit cache. A long guess never folds a warm one by mistake. */
 const CACHE_LIFETIME_MS = 60 * 60_000;
@@ -30,6 +30,7 @@ export const gemini: Protocol = {
   name: "gemini",
   read,
   readMessages,
+  modelIn: place.modelIn,
   writer,
   caching: { kind: "automatic", lifetimeMs: () => CACHE_LIFETIME_MS },
   framing: sse,

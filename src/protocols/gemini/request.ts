@@ -12,7 +12,7 @@ import {
   turnsOf,
 } from "../shape.ts";
 
-const place = new ModelPath(/^(.*?\/(?:models|tunedModels|endpoints)\/)([^/:?]+)/, ":generateContent");
+export const place = new ModelPath(/^(.*?\/(?:models|tunedModels|endpoints)\/)([^/:?]+)/, ":generateContent");
 
 /** Starts an id that is ours, because the model gave the call none. It never goes on the wire. */
 const UNNAMED = "#";
@@ -41,7 +41,14 @@ class Step {
     const wireId = details.get("id")?.string();
     // Gemini CLI makes up ids that start with the name. The reply that it came from had none.
     const id = wireId && !wireId.startsWith(name) ? wireId : this.#idFor(name, input);
-    const call: CallPart = { kind: "call", node, id, name, input };
+    const call: CallPart = {
+      kind: "call",
+      node,
+      id,
+      name,
+      input,
+      signature: field(node, "thoughtSignature"),
+    };
     this.#open.push({ call, wireId });
     return call;
   }
@@ -65,18 +72,31 @@ class Step {
   }
 }
 
-/** `response` is any object. Its strings, and those of MCP-style text blocks in it, are the output. */
+/** The strings in a value, if it is nothing but a string or a list of MCP's text blocks. */
+function stringsOf(value: Json): Json[] | undefined {
+  const strings = value.type === "array" ? value.items().map((block) => block.get("text")) : [value];
+  return strings.every((text): text is Json => text?.type === "string") ? strings : undefined;
+}
+
+/** `response` is any object. One that is mostly text has a view for each string; data has one for the whole. */
 function readResult(node: Json, details: Json, callId: string): ResultPart {
   const response = details.get("response");
-  const texts: Json[] = [];
-  const others = listOf(details.get("parts"));
-  for (const [, value] of response?.entries() ?? []) {
-    const strings = value.type === "array" ? value.items().map((block) => block.get("text")) : [value];
-    if (strings.every((text) => text?.type === "string"))
-      for (const text of strings) texts.push(text as Json);
-    else others.push(value);
-  }
-  return { kind: "result", node, callId, texts, others, failed: !!response?.get("error"), loadsTools: false };
+  const values = response?.entries().map(([, value]) => value) ?? [];
+  const texts = values.flatMap((value) => stringsOf(value) ?? []);
+  const rest = values.filter((value) => !stringsOf(value));
+  const failed = response?.get("error") !== undefined;
+  const isData =
+    response && !failed && rest.reduce((size, value) => size + value.size, 0) > response.size / 2;
+  return {
+    kind: "result",
+    node,
+    callId,
+    texts: isData ? [response] : texts,
+    viewField: "output",
+    others: [...listOf(details.get("parts")), ...(isData ? [] : rest)],
+    failed,
+    loadsTools: false,
+  };
 }
 
 function readPart(node: Json, step: Step): Part {

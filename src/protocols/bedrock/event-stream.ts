@@ -1,8 +1,8 @@
 // AWS's binary event stream, in which Bedrock sends every streamed reply.
 import { Buffer } from "node:buffer";
 import { EventStreamCodec } from "@smithy/eventstream-codec";
-import type { Frame, Framing, Problem } from "./protocol.ts";
-import { MAX_EVENT_BYTES } from "./sse.ts";
+import type { Frame, Framing, Problem } from "../protocol.ts";
+import { MAX_EVENT_BYTES } from "../sse.ts";
 
 /** The name of any frame that reports a failure. */
 export const FAILURE = "error";
