@@ -7,7 +7,7 @@ export const nameField = z
   .trim()
   .min(1)
   .max(200)
-  .regex(/^\P{Cc}*$/u, "must not hold control characters");
+  .refine((name) => !/\p{Cc}/u.test(name), "must not hold control characters");
 
 export const emailField = z.string().trim().toLowerCase().max(254).check(z.email());
 export const roleField = z.enum(ROLES);

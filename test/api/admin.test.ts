@@ -318,6 +318,18 @@ describe("bad input", () => {
   });
 });
 
+describe("the OpenAPI document", () => {
+  it("has distinct operation ids, references that resolve, and patterns without JavaScript's flags", async () => {
+    const { body } = await gateway.api("GET", "/api/openapi.json", { token: "" });
+    const valuesOf = (name) =>
+      [...JSON.stringify(body).matchAll(new RegExp(`"${name}":"([^"]*)"`, "g"))].map((match) => match[1]);
+    expect(new Set(valuesOf("operationId")).size).toBe(Object.values(body.paths).flatMap(Object.keys).length);
+    for (const ref of valuesOf("\\$ref"))
+      expect(body.components.schemas).toHaveProperty(ref.split("/").at(-1));
+    expect(valuesOf("pattern").filter((pattern) => /\/[a-z]+$/.test(pattern))).toEqual([]);
+  });
+});
+
 describe("the deployment's secrets", () => {
   it("rotates without the old secret being known, and loses nothing", async () => {
     const team = await newTeam(gateway);
