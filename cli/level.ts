@@ -3,6 +3,8 @@ import { type Client, path } from "./client.ts";
 import { connect } from "./connect.ts";
 import { connectToTenant, tenantOption } from "./tenant.ts";
 
+export const DEPLOYMENT = "/api/deployment";
+
 /** Policy and the pause switch exist on the deployment, on each tenant and on each key. */
 export function withLevels(command: Command): Command {
   return command
@@ -16,8 +18,7 @@ export async function connectToLevel(
   command: Command,
 ): Promise<{ client: Client; base: string; name: string }> {
   const { deployment, keyId } = command.optsWithGlobals<{ deployment?: boolean; keyId?: string }>();
-  if (deployment)
-    return { client: connect(command, "operator"), base: "/api/deployment", name: "the deployment" };
+  if (deployment) return { client: connect(command, "operator"), base: DEPLOYMENT, name: "the deployment" };
   const { client, base, tenantId } = await connectToTenant(command);
   if (keyId === undefined) return { client, base, name: `tenant ${tenantId}` };
   return { client, base: base + path`/keys/${keyId}`, name: `key ${keyId}` };

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import { connectToLevel, withLevels } from "../level.ts";
-import { print } from "../output.ts";
+import type { Client } from "../client.ts";
+import { connectToLevel, DEPLOYMENT, withLevels } from "../level.ts";
+import { note, print } from "../output.ts";
 
 interface Pause {
   paused: boolean;
@@ -35,6 +36,18 @@ async function turn(command: Command, paused: boolean, compressor: string | unde
   }
   const layer = await client.json<PauseLayer>("PATCH", `${base}/pause`, { body });
   print(command, layer, `Rewriting for ${name} is ${stateOf(layer)}.`);
+  if (body.paused && !command.opts().keyId) await noteDependence(client, base);
+}
+
+/** Those who pause are often about to leave, and need to know who would be hurt. */
+async function noteDependence(client: Client, base: string): Promise<void> {
+  const status = await client.json<Record<string, number>>(
+    "GET",
+    base === DEPLOYMENT ? base : `${base}/status`,
+  );
+  note(
+    `Conversations that still depend on the gateway: ${status.dependentConversations} (${status.activeDependentConversations} used in the last day).`,
+  );
 }
 
 function stateOf({ overrides, effective }: PauseLayer): string {
