@@ -125,9 +125,7 @@ test("any list of paths decodes to the same paths in the same order", async () =
       }),
       (folders) => {
         const paths = folders.flatMap(([path, names]) => names.map((it) => path + it));
-        expect(
-          decodeListing(shown(paths.join("\n"), { level: "lossless", disabled: ["prose", "table"] })),
-        ).toEqual(paths);
+        expect(decodeListing(shown(paths.join("\n"), { disabled: ["prose", "table"] }))).toEqual(paths);
       },
     ),
     { seed: 3, numRuns: 100 },
@@ -154,8 +152,13 @@ test("a huge listing keeps small folders whole, counts the rest, and keeps a nam
   const view = shown(paths.join("\n"), { userText: "Is icon-4321.svg there?" });
   expect(view).toContain("src/: main.ts util.ts");
   const [, names = "", more] = /^assets\/: (.*) \[trimtab: (\d+) more\]$/m.exec(view) ?? [];
-  expect(names.split(" ").length + Number(more)).toBe(5000);
-  expect(names).toContain("icon-4321.svg");
+  expect(names.split(" ").length + Number(more)).toBe(4321);
+  expect(view).toContain("\nassets/icon-4321.svg\n");
+});
+
+test("in lossless mode, every path of a list stays whole", () => {
+  const paths = times(300, (i) => `/work/app/src/${word(i)}.ts`).join("\n");
+  expect(shown(paths, { level: "lossless" })).toBe(paths);
 });
 
 test("`tree` keeps its nesting as indentation", () => {

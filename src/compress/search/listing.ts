@@ -17,6 +17,7 @@ interface Folder {
 const MIN_NAMES = 40;
 const PATH = /^(?!\/\/|#)([^\s:"'`<>|*=,;]*\/)([^\s/:"'`<>|*=,;]+\/?)$/;
 const MAX_PATH_CHARS = 400;
+const MAX_WANTED_PER_WORD = 20;
 const LS_HEADING = /^(?:\.|[^\s:]*\/[^\s:]*):$/;
 
 /** The names of one `ls -R` block, in one column or several, unless a name may hold a space. */
@@ -28,7 +29,17 @@ function namesIn(rows: readonly string[]): string[] | undefined {
   return cells.sort((a, b) => a.column - b.column).map(({ name }) => name);
 }
 
-function foldersOf(lines: readonly string[]): (Folder | string)[] {
+/** Lines whose folder or name has a word that the call or the user also has, and that few other lines share. */
+function wantedLines(lines: readonly string[], context: CallContext): Set<string> {
+  const wordsOf = (text: string): Set<string> => new Set(text.toLowerCase().match(/[\p{L}\d]{4,}/gu));
+  const linesBy = new Map([...wordsOf(mentionsOf(context))].map((word): [string, string[]] => [word, []]));
+  for (const line of lines)
+    for (const word of wordsOf(line.slice(-MAX_PATH_CHARS).split("/").slice(-2).join("/")))
+      linesBy.get(word)?.push(line);
+  return new Set([...linesBy.values()].filter((found) => found.length <= MAX_WANTED_PER_WORD).flat());
+}
+
+function foldersOf(lines: readonly string[], staysWhole: (line: string) => boolean): (Folder | string)[] {
   const items: (Folder | string)[] = [];
   let blockEnd = 0;
   for (let at = 0; at < lines.length; at++) {
@@ -45,7 +56,7 @@ function foldersOf(lines: readonly string[]): (Folder | string)[] {
     }
     const [, path, name] = (isShort && PATH.exec(line)) || [];
     const last = items.at(-1);
-    if (!path || !name) items.push(line);
+    if (!path || !name || staysWhole(line)) items.push(line);
     else if (typeof last === "object" && !last.isBlock && last.path === path) last.names.push(name);
     else items.push({ path, names: [name], isBlock: false });
   }
@@ -54,7 +65,10 @@ function foldersOf(lines: readonly string[]): (Folder | string)[] {
 
 /** Writes each folder once, followed by its names. The order, which may be by date, is kept. */
 export function groupPaths(lines: readonly string[], context: CallContext): Layout | undefined {
-  const items = foldersOf(lines);
+  // A model copies a path whole into its next call. One that it has to piece together is a small risk,
+  // which is not taken in lossless mode, nor with the paths that it most likely wants.
+  const wanted = context.level === "lossless" ? undefined : wantedLines(lines, context);
+  const items = foldersOf(lines, (line) => wanted?.has(line) ?? true);
   const folders = items.filter((item) => typeof item === "object");
   const names = folders.flatMap((folder) => folder.names);
   if (names.length < MIN_NAMES) return undefined;
