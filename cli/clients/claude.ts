@@ -28,11 +28,21 @@ function addressing({ kind, base, versionedBase }: Route): Variables {
   return { ...direct, ANTHROPIC_BASE_URL: base };
 }
 
-function credentials(route: Route, existingHeaders?: string): Variables {
+function credentials(route: Route, theirs: Variables = {}): Variables {
   const headers = (extra = {}): Variables => ({
-    ANTHROPIC_CUSTOM_HEADERS: headerList({ ...route.headers, ...extra }, "\n", existingHeaders),
+    ANTHROPIC_CUSTOM_HEADERS: headerList(
+      { ...route.headers, ...extra },
+      "\n",
+      theirs.ANTHROPIC_CUSTOM_HEADERS,
+    ),
   });
-  if (route.ownLogin) return headers();
+  if (route.ownLogin) {
+    // A Trimtab key left there by `setup` would outrank the login.
+    return {
+      ...headers(),
+      ...(theirs.ANTHROPIC_AUTH_TOKEN?.startsWith("tt_") && { ANTHROPIC_AUTH_TOKEN: undefined }),
+    };
+  }
   if (route.kind === "bedrock" || route.kind === "vertex") {
     return {
       ...headers({ "x-trimtab-key": route.key }),
@@ -57,7 +67,7 @@ export const claude: Recipe = {
     const route = routes("anthropic");
     const inSettings = variablesInSettings();
     const theirs = { ...process.env, ...inSettings };
-    const required = { ...addressing(route), ...credentials(route, theirs.ANTHROPIC_CUSTOM_HEADERS) };
+    const required = { ...addressing(route), ...credentials(route, theirs) };
     const restored = Object.entries(RESTORED).filter(([name]) => theirs[name] === undefined);
     const env = { ...Object.fromEntries(restored), ...required };
 

@@ -126,7 +126,7 @@ function keyTable(keys: Key[]): string {
   const rows = keys.map((key) => [
     key.id,
     key.name,
-    `…${key.hint}`,
+    key.hint,
     key.role,
     key.status,
     key.budgetUsd === null ? null : `$${key.budgetUsd}`,

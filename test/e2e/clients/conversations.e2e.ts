@@ -105,26 +105,24 @@ describe("claude", () => {
   const { shell } = CLIENTS.claude;
 
   test("carries on after a subagent, a deferred tool, and parallel calls of which one fails", async () => {
-    const requests = await rig
-      .session("claude")
-      .start("Fix the build.", [
-        calls(shell("node build.mjs"), shell("node build.mjs | tail -n 160; exit 1")),
-        calls({ name: "ToolSearch", input: { query: "select:WebFetch", max_results: 1 } }),
-        calls({
-          name: "Agent",
-          input: {
-            description: "Build",
-            prompt: "Build it again.",
-            subagent_type: "general-purpose",
-            run_in_background: false,
-          },
-        }),
-        calls(shell("node build.mjs")),
-        (seen) => calls(retrieve(seen, "unit-1123")),
-        { text: "It still fails." },
-        (seen) => calls(retrieve(seen, "unit-1234")),
-        { text: "The linker is at fault." },
-      ]);
+    const requests = await rig.session("claude").start("Fix the build.", [
+      calls(shell("node build.mjs"), shell("node build.mjs | tail -n 160; exit 1")),
+      calls({ name: "ToolSearch", input: { query: "select:WebFetch", max_results: 1 } }),
+      calls({
+        name: "Agent",
+        input: {
+          description: "Build",
+          prompt: "Build it again.",
+          subagent_type: "general-purpose",
+          run_in_background: false,
+        },
+      }),
+      calls(shell("node build.mjs")),
+      (seen) => calls(retrieve(seen, "unit-1123")),
+      { text: "It still fails." },
+      (seen) => calls(retrieve(seen, "unit-1234")),
+      { text: "The linker is at fault." },
+    ]);
     const isSubagent = ({ headers }) => "x-claude-code-agent-id" in headers;
     const [main, subagent] = [requests.filter((it) => !isSubagent(it)), requests.filter(isSubagent)];
     expect(main[1].seen.latest[1]).toMatchObject({

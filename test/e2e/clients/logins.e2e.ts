@@ -38,9 +38,39 @@ describe("claude", () => {
     expect(request.seen.tools.map(({ name }) => name)).toContain("ToolSearch");
   });
 
+  test.each([
+    [
+      "bedrock",
+      { AWS_REGION: "us-east-1", AWS_EC2_METADATA_DISABLED: "true" },
+      "/invoke-with-response-stream",
+    ],
+    [
+      "vertex",
+      {
+        CLOUD_ML_REGION: "us-east5",
+        ANTHROPIC_VERTEX_PROJECT_ID: "made-up",
+        METADATA_SERVER_DETECTION: "none",
+      },
+      ":streamRawPredict",
+    ],
+  ])("reaches %s with the credential that the gateway stores", async (kind, env, action) => {
+    await rig.upstream(kind, {
+      baseUrl: rig.sim.url,
+      region: "us-east-1",
+      credential: { type: "key", key: "sk-cloud" },
+    });
+    const session = rig.session("claude", { env, options: ["--upstream", kind] });
+    const [, request] = await session.start("Build.", [
+      { calls: [CLIENTS.claude.shell("node build.mjs")] },
+      { text: "Built." },
+    ]);
+    expect(request).toMatchObject({ path: expect.stringContaining(action), credential: "sk-cloud" });
+    expect(request.seen.latest[0].text).toContain("[trimtab: ");
+  });
+
   test("keeps a subscription's token and its one-hour cache", async () => {
     const before = await subscriptionRequests();
-    const env = { CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-made-up" };
+    const env = { CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-made-up", ANTHROPIC_AUTH_TOKEN: rig.tenant.key };
     const [request] = await rig.session("claude", { env, options: ["--own-login"] }).start("Hello.", HELLO);
     expect(request.headers.authorization).toBe("Bearer sk-ant-oat01-made-up");
     expect(request.headers["anthropic-beta"]).toContain("oauth-");
