@@ -71,7 +71,7 @@ function rewriteReply(
   const unwanted = new Set<Part>(keepsThinking ? [] : partsOf(source, "thinking"));
   const next = draft.turns[index + 1]?.source;
   const echoes = hidden ? restoreHidden(protocol, patch, [source, next], hidden, keepsThinking) : [];
-  removeParts(patch, source.messages, unwanted.union(new Set(echoes)));
+  removeParts(patch, source.messages, new Set([...unwanted, ...echoes]));
 }
 
 function rewriteClientTurn(

@@ -1,4 +1,5 @@
 import { marker } from "../compress/marker.ts";
+import { escapeRegExp } from "../portable.ts";
 import { Lines, type Span } from "./lines.ts";
 
 export interface ExcerptQuery {
@@ -67,7 +68,7 @@ function page(lines: Lines, span: Span): string {
 }
 
 function matches(lines: Lines, span: Span, find: string): string {
-  const exact = blocksOf(lines, span, new RegExp(RegExp.escape(find), "g"));
+  const exact = blocksOf(lines, span, new RegExp(escapeRegExp(find), "g"));
   const found = exact.total > 0 || !find.trim() ? exact : blocksOf(lines, span, loosely(find));
   if (found.total === 0)
     return nothing(
@@ -86,7 +87,7 @@ function matches(lines: Lines, span: Span, find: string): string {
 function loosely(find: string): RegExp {
   const pattern = find.trim().replace(/\s+|[\\"/]+|[^\s\\"/]+/g, (piece) => {
     if (/^\s/.test(piece)) return String.raw`(?:\s|\\[nrt]){1,200}`;
-    return /^[\\"/]/.test(piece) ? String.raw`[\\"/]{1,64}` : RegExp.escape(piece);
+    return /^[\\"/]/.test(piece) ? String.raw`[\\"/]{1,64}` : escapeRegExp(piece);
   });
   return new RegExp(pattern, "gi");
 }

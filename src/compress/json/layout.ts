@@ -1,3 +1,4 @@
+import { groupBy } from "../../portable.ts";
 import { isConstant, tally } from "../rows/column.ts";
 import { hole, patternOf } from "../rows/shorthand.ts";
 import { labelOf, MAX_PATH_CHARS, pathTo } from "./fields.ts";
@@ -167,8 +168,8 @@ export function layoutOf(rows: JsonObject[], keys: string[], write: (node: Json)
   const factoring = new Factoring(write);
   const shared = factoring.rows(rows, keys);
   // Cells of several lines go last, where they do not separate the short cells of a row from each other.
-  const { short = [], long = [] } = Object.groupBy(factoring.columns, ({ cells }) =>
-    cells.some((cell) => cell.includes("\n")) ? "long" : "short",
+  const { short = [], long = [] } = Object.fromEntries(
+    groupBy(factoring.columns, ({ cells }) => (cells.some((cell) => cell.includes("\n")) ? "long" : "short")),
   );
   return { shared, columns: [...short, ...long] };
 }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../portable.ts";
 import { clip } from "../clip.ts";
 import { counted, marker } from "../marker.ts";
 import { mentionsOf } from "../mentions.ts";
@@ -67,7 +68,7 @@ function placesOf(entries: readonly Entry[]): string {
   const found = entries.flatMap(
     ({ message }) => diagnosticOf(message.split("\n", 1)[0]?.slice(0, MAX_JUDGED_CHARS) ?? "") ?? [],
   );
-  const files = [...Map.groupBy(found.slice(0, MAX_PLACES), ({ file }) => file)].map(
+  const files = [...groupBy(found.slice(0, MAX_PLACES), ({ file }) => file)].map(
     ([file, all]) => `${file} ${[...new Set(all.map(({ place }) => place))].join(" ")}`,
   );
   return files.join("; ") + (found.length > MAX_PLACES ? `; and ${found.length - MAX_PLACES} more` : "");
@@ -90,7 +91,7 @@ function thin(lines: readonly string[], context: CallContext): Layout {
   for (const template of templatesOf(entries)) {
     const { members } = template;
     const isRare = members.length <= Math.min(MAX_RARE, RARE_SHARE * entries.length);
-    const wordings = isRare ? Map.groupBy(members, (index) => entries[index]?.message).values() : [];
+    const wordings = isRare ? groupBy(members, (index) => entries[index]?.message).values() : [];
     const examples = new Set([...examplesOf(template, entries), ...[...wordings].map(([first]) => first)]);
     const indexes = template.members.filter((index) => !examples.has(index) && !kept.has(index));
     const dropped = indexes.map((index) => entries[index] as Entry);

@@ -1,3 +1,4 @@
+import { groupBy } from "../../portable.ts";
 import { describeCall } from "../call.ts";
 import { marker } from "../marker.ts";
 import type { Compressor, Source } from "../types.ts";
@@ -43,7 +44,7 @@ const ambiguousNumbers = new WeakMap<Reading, Set<number | undefined>>();
 function ambiguousIn(reading: Reading): Set<number | undefined> {
   let ambiguous = ambiguousNumbers.get(reading);
   if (!ambiguous) {
-    const groups = Map.groupBy(reading.lines, (line) => line.number);
+    const groups = groupBy(reading.lines, (line) => line.number);
     ambiguous = new Set([...groups].filter(([, lines]) => lines.length > 1).map(([number]) => number));
     ambiguousNumbers.set(reading, ambiguous);
   }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../portable.ts";
 import { clip } from "../clip.ts";
 import { counted, marker } from "../marker.ts";
 import type { Layout } from "../text.ts";
@@ -20,12 +21,14 @@ function isFile(block: Block | undefined): block is File {
 /** A file's matches, led by those whose wording no earlier match has: look-alikes cannot crowd them out. */
 function byNovelty(file: File, seen: Set<string>): { novel: Hit[]; all: Hit[] } {
   const matches = file.hits.filter((hit) => !hit.isContext);
-  const { novel = [], known = [] } = Object.groupBy(matches, ({ rest }) => {
-    const wording = rest.replace(/[\d\s]+/g, "");
-    const isKnown = seen.has(wording);
-    seen.add(wording);
-    return isKnown ? "known" : "novel";
-  });
+  const { novel = [], known = [] } = Object.fromEntries(
+    groupBy(matches, ({ rest }) => {
+      const wording = rest.replace(/[\d\s]+/g, "");
+      const isKnown = seen.has(wording);
+      seen.add(wording);
+      return isKnown ? "known" : "novel";
+    }),
+  );
   return { novel, all: [...novel, ...known] };
 }
 
