@@ -15,6 +15,10 @@ const rig = useRig();
 const calls = (...list) => ({ calls: list });
 const latest = (request) => request.seen.latest.map(({ text }) => text).join("\n");
 const results = (request) => request.seen.results.map(({ text }) => text);
+const visible = ({ seen }) =>
+  seen.messages.flatMap(({ parts }) =>
+    parts.filter(({ type }) => type !== "thinking").map(({ marker, ...part }) => part),
+  );
 
 function retrieve(seen, find: string) {
   const ref = seen.results[0].text.match(/ref=(\w+)\]/)?.[1];
@@ -66,8 +70,10 @@ describe.each(VARIANTS)("$title", ({ name, client, args }) => {
 
     await rig.gateway.restart();
     const [resumed] = await resume("Anything else?", [{ text: "Nothing else." }]);
-    expect(results(resumed)).toEqual(results(requests.at(-1)));
-    expectAppendOnly([requests.at(-1), resumed]);
+    const history = visible(requests.at(-1));
+    expect(visible(resumed).slice(0, history.length)).toEqual(history);
+    // Gemini CLI itself replaces its signatures when it resumes.
+    if (name !== "gemini") expectAppendOnly([requests.at(-1), resumed]);
   });
 
   test("folds a conversation that has gone cold, and carries on from the fold", async () => {
