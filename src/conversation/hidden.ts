@@ -90,8 +90,8 @@ export function restoreHidden(
     if (!neighbour || !result) continue;
     const side = after < calls.length ? "insertBefore" : "insertAfter";
     patch[side](neighbour.node, call);
-    // The client's call only borrowed the signature while the hidden one was away.
-    if (neighbour.signature && call.includes(neighbour.signature.raw())) patch.remove(neighbour.signature);
+    // The signed call is first again.
+    if (after === 0 && neighbour.standIn) patch.remove(neighbour.standIn);
     patch[side](result.node, protocol.writer.result(answer));
   }
   const [first] = turn.messages;

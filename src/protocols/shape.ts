@@ -18,8 +18,8 @@ export interface CallPart {
   name: string;
   /** An object, or a string that holds JSON or free-form text. */
   input: Json | undefined;
-  /** A thought signature that rides on the call. */
-  signature?: Json | undefined;
+  /** A placeholder where the provider demands a signature on a reply's first call. */
+  standIn?: Json | undefined;
 }
 
 export interface ResultPart {

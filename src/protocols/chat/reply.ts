@@ -2,6 +2,7 @@ import { parseExact, parseObject } from "../../json/exact.ts";
 import { type CacheDetails, usageOf } from "../openai.ts";
 import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
 import { sse } from "../sse.ts";
+import { gatherReasoning, numberedFrom, type Reasoning } from "./reasoning.ts";
 
 interface ToolCall {
   index?: number;
@@ -9,11 +10,10 @@ interface ToolCall {
   function?: { name?: string; arguments?: string };
 }
 
-interface Said {
+interface Said extends Reasoning {
   role?: string;
   content?: string | null;
-  /** Some compatible servers require their reasoning back within a tool loop. */
-  reasoning_content?: string;
+
   tool_calls?: ToolCall[];
 }
 
@@ -35,17 +35,10 @@ interface Completion {
 const BETWEEN_ROUNDS = "\n\n";
 
 function roundOf(said: Said, reason: Choice["finish_reason"], usage: Completion["usage"]): Round {
-  const { content, reasoning_content, tool_calls } = said;
+  const { content, tool_calls } = said;
   const calls = tool_calls?.length ? { tool_calls } : {};
   return {
-    messages: [
-      {
-        role: "assistant",
-        content: content || null,
-        ...(reasoning_content && { reasoning_content }),
-        ...calls,
-      },
-    ],
+    messages: [{ role: "assistant", content: content || null, ...gatherReasoning({}, said), ...calls }],
     usage: usage
       ? usageOf(usage.prompt_tokens, usage.completion_tokens, usage.prompt_tokens_details)
       : undefined,
@@ -58,12 +51,14 @@ const isHidden = (call: ToolCall, { hiddenTool }: SpliceOptions): boolean =>
 
 export function bodySplicer(options: SpliceOptions): BodySplicer {
   const texts: Said["content"][] = [];
+  const details: NonNullable<Reasoning["reasoning_details"]> = [];
   let last: Completion = {};
   return {
     push(body) {
       last = parseObject<Completion>(body, parseExact) ?? {};
       const { message = {}, finish_reason } = last.choices?.[0] ?? {};
       texts.push(message.content);
+      details.push(...numberedFrom(details.length, message.reasoning_details ?? []));
       return roundOf(message, finish_reason ?? "stop", last.usage);
     },
     close(remark) {
@@ -75,7 +70,12 @@ export function bodySplicer(options: SpliceOptions): BodySplicer {
       const stops = shown.length === 0 && choice?.finish_reason === "tool_calls";
       const joined = {
         ...choice,
-        message: { ...message, content, ...(shown.length > 0 && { tool_calls: shown }) },
+        message: {
+          ...message,
+          content,
+          ...(details.length > 0 && { reasoning_details: details }),
+          ...(shown.length > 0 && { tool_calls: shown }),
+        },
         ...(stops && { finish_reason: "stop" }),
       };
       return JSON.stringify({ ...last, choices: [joined] });
@@ -90,8 +90,9 @@ export class ChatStream implements StreamSplicer {
   #rounds = 1;
   #shown = 0;
   #spokeBefore = false;
-  #said = { content: "", reasoning_content: "" };
-  #calls = new Map<number | string | undefined, { call: ToolCall; shownAs: number | undefined }>();
+  #earlierDetails = 0;
+  #said: Reasoning & { content: string } = { content: "" };
+  #calls: { index: number | undefined; call: ToolCall; shownAs: number | undefined }[] = [];
   #reason: Choice["finish_reason"];
   #usage: Completion["usage"];
   #held: { frame: Frame; edited: Completion | undefined }[] = [];
@@ -116,7 +117,7 @@ export class ChatStream implements StreamSplicer {
       return [edited ? encode(edited) : frame.bytes];
     }
     const said = choice?.delta;
-    const mayContinue = [...this.#calls.values()].some(({ shownAs }) => shownAs === undefined);
+    const mayContinue = this.#calls.some(({ shownAs }) => shownAs === undefined);
     if (!mayContinue || !(said?.content || said?.tool_calls)) {
       this.#held.push({
         frame,
@@ -131,7 +132,7 @@ export class ChatStream implements StreamSplicer {
   }
 
   round(): Round {
-    const tool_calls = [...this.#calls.values()].map(({ call }) => call);
+    const tool_calls = this.#calls.map(({ call }) => call);
     const round = roundOf({ ...this.#said, tool_calls }, this.#reason, this.#usage);
     return this.#failed ? { ...round, state: "failed" } : round;
   }
@@ -139,15 +140,16 @@ export class ChatStream implements StreamSplicer {
   nextRound(): void {
     this.#rounds++;
     this.#spokeBefore ||= this.#said.content !== "";
-    this.#said = { content: "", reasoning_content: "" };
-    this.#calls = new Map();
+    this.#earlierDetails += this.#said.reasoning_details?.length ?? 0;
+    this.#said = { content: "" };
+    this.#calls = [];
     this.#reason = undefined;
     this.#usage = undefined;
     this.#held = [];
   }
 
   close(remark?: string): Uint8Array[] {
-    const allHidden = this.#calls.size > 0 && this.#shown === 0;
+    const allHidden = this.#calls.length > 0 && this.#shown === 0;
     const closing = this.#held.map(({ frame, edited }) => {
       const chunk = edited ?? (allHidden ? parseObject<Completion>(frame.data) : undefined);
       const choice = chunk?.choices?.[0];
@@ -169,7 +171,9 @@ export class ChatStream implements StreamSplicer {
     this.#reason = choice.finish_reason || this.#reason;
     const resumes = this.#spokeBefore && this.#said.content === "";
     this.#said.content += delta.content ?? "";
-    this.#said.reasoning_content += delta.reasoning_content ?? "";
+    gatherReasoning(this.#said, delta);
+    if (this.#earlierDetails)
+      delta.reasoning_details &&= numberedFrom(this.#earlierDetails, delta.reasoning_details);
     if (resumes && delta.content) delta.content = `${BETWEEN_ROUNDS}${delta.content}`;
 
     const shown = (delta.tool_calls ?? []).flatMap((piece) => {
@@ -183,13 +187,16 @@ export class ChatStream implements StreamSplicer {
   }
 
   #absorbCall({ index, ...piece }: ToolCall): number | undefined {
-    const open = this.#calls.get(index ?? piece.id);
+    // Some servers leave the index out, or give every call the same one. Then the id tells them apart.
+    const open = this.#calls.findLast(
+      (each) => each.index === index && (!piece.id || piece.id === each.call.id),
+    );
     if (open?.call.function) {
       open.call.function.arguments = `${open.call.function.arguments ?? ""}${piece.function?.arguments ?? ""}`;
     }
     if (open) return open.shownAs;
     const shownAs = isHidden(piece, this.#options) ? undefined : this.#shown++;
-    this.#calls.set(index ?? piece.id, { call: structuredClone(piece), shownAs });
+    this.#calls.push({ index, call: structuredClone(piece), shownAs });
     return shownAs;
   }
 }

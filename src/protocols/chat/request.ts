@@ -4,6 +4,8 @@ import { choosesFreely, roleOf, splitPreamble } from "../openai.ts";
 import type { Writer } from "../protocol.ts";
 import { type CallPart, type Conversation, type Message, turnsOf } from "../shape.ts";
 
+import { readSignedThinking } from "./reasoning.ts";
+
 /** Calls and tools keep their details under `function`, or under `custom` when free-form. */
 function detailsOf(node: Json): Json | undefined {
   return node.get("function") ?? node.get("custom");
@@ -28,7 +30,11 @@ export function readMessages(history: Json[]): Message[] {
     }
     const calls = node.get("tool_calls")?.items().map(readCall) ?? [];
     const legacy = present(node, "function_call").map((call) => ({ kind: "opaque" as const, node: call }));
-    return { role: roleOf(node), node, parts: [...readContent(content), ...calls, ...legacy] };
+    return {
+      role: roleOf(node),
+      node,
+      parts: [...readSignedThinking(node), ...readContent(content), ...calls, ...legacy],
+    };
   });
 }
 

@@ -33,7 +33,8 @@ export const gemini: Protocol = {
   modelIn: place.modelIn,
   writer,
   caching: { kind: "automatic", lifetimeMs: () => CACHE_LIFETIME_MS },
-  framing: sse,
+  // Blank lines, because not every Gemini SDK can be counted on to skip a comment.
+  framing: { ...sse, keepAlive: Uint8Array.of(0x0a, 0x0a) },
   streamSplicer: (options) => new GeminiStream(options, sse),
   bodySplicer,
   errorBody,

@@ -57,9 +57,9 @@ function joined(parts: WirePart[]): WirePart[] {
 
 function roundOf(parts: WirePart[], ending: string | undefined, usage: Usage | undefined): Round {
   // A summary of thought is for people. The model needs only the signatures back.
-const replayed = joined(parts).filter(({ thought, thoughtSignature }) => !thought || thoughtSignature);
-return {
-messages: [{ role: "model", parts: replayed }],
+  const replayed = joined(parts).filter(({ thought, thoughtSignature }) => !thought || thoughtSignature);
+  return {
+    messages: [{ role: "model", parts: replayed }],
     usage,
     state: !ending ? "open" : ending === "STOP" ? "finished" : "cut",
   };
@@ -67,20 +67,21 @@ messages: [{ role: "model", parts: replayed }],
 
 /**
  * Takes the hidden calls out of one round. Only a round's first call is signed, so when that one is
- * hidden, the client's first call gets its signature and the client's own history stays valid.
+ * hidden, the client's first call gets Google's stand-in, and its history is valid without the journal.
  */
 function hider({ hiddenTool }: SpliceOptions): (parts: WirePart[]) => WirePart[] {
-  let spare: string | undefined;
+  let owed = false;
+  let shownCall = false;
   return (parts) =>
     parts.flatMap((part) => {
       if (hiddenTool === undefined || !part.functionCall) return part;
       if (part.functionCall.name === hiddenTool) {
-        spare ??= part.thoughtSignature;
+        owed ||= part.thoughtSignature !== undefined;
         return [];
       }
-      const signed = spare && !part.thoughtSignature ? { ...part, thoughtSignature: spare } : part;
-      spare = undefined;
-      return signed;
+      const needsOne = owed && !shownCall && !part.thoughtSignature;
+      shownCall = true;
+      return needsOne ? { ...part, thoughtSignature: "skip_thought_signature_validator" } : part;
     });
 }
 
@@ -131,8 +132,9 @@ export class GeminiStream implements StreamSplicer {
   }
 
   push(frame: Frame): Uint8Array[] {
-    const chunk =
-      parseObject<Reply>(frame.data, frame.data.includes("functionCall") ? parseExact : JSON.parse) ?? {};
+    // A failure in mid-stream can come as bare JSON, outside any event.
+    const text = frame.data || new TextDecoder().decode(frame.bytes);
+    const chunk = parseObject<Reply>(text, text.includes("functionCall") ? parseExact : JSON.parse) ?? {};
     if (chunk.error) this.#failed = true;
     const parts = firstOf(chunk)?.content?.parts ?? [];
     const visible = this.#hide(parts);

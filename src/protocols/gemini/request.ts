@@ -17,6 +17,9 @@ export const place = new ModelPath(/^(.*?\/(?:models|tunedModels|endpoints)\/)([
 /** Starts an id that is ours, because the model gave the call none. It never goes on the wire. */
 const UNNAMED = "#";
 
+/** SDKs treat a signature as base64, and may send it back in the other alphabet. */
+const STAND_IN = /skip.thought.signature.validator/;
+
 const snakeCase = new Map<string, string>();
 
 /** Google's APIs take a field's name in either spelling. */
@@ -41,14 +44,10 @@ class Step {
     const wireId = details.get("id")?.string();
     // Gemini CLI makes up ids that start with the name. The reply that it came from had none.
     const id = wireId && !wireId.startsWith(name) ? wireId : this.#idFor(name, input);
-    const call: CallPart = {
-      kind: "call",
-      node,
-      id,
-      name,
-      input,
-      signature: field(node, "thoughtSignature"),
-    };
+    const signature = field(node, "thoughtSignature");
+    const standIn =
+      signature && signature.size < 40 && STAND_IN.test(signature.raw()) ? signature : undefined;
+    const call: CallPart = { kind: "call", node, id, name, input, standIn };
     this.#open.push({ call, wireId });
     return call;
   }
