@@ -12,7 +12,7 @@ export interface Outgoing {
 }
 
 export function json(status: number, body: unknown, headers: Record<string, string> = {}): Outgoing {
-  const text = typeof body === "string" ? body : JSON.stringify(body);
+  const text = typeof body === "string" || body instanceof Uint8Array ? body : JSON.stringify(body);
   return { status, headers: { "content-type": "application/json", ...headers }, chunks: [Buffer.from(text)] };
 }
 

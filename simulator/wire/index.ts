@@ -38,7 +38,11 @@ const POSTS: [RegExp, Wire, Partial<Route>?][] = [
 
 export function routeOf(method: string, url: URL, headers: Record<string, string>): Route | undefined {
   if (method === "GET" && url.pathname.endsWith("/models")) {
-    const wire = headers["anthropic-version"] ? anthropic : url.pathname.includes("/v1beta/") ? gemini : chat;
+    const wire = headers["anthropic-version"]
+      ? anthropic
+      : headers["x-goog-api-key"] || url.pathname.includes("/v1beta/")
+        ? gemini
+        : chat;
     return { wire, action: "models", framing: "sse" };
   }
   for (const [path, wire, particulars] of method === "POST" ? POSTS : []) {

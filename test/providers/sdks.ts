@@ -2,7 +2,11 @@
 // SDK goes looking for real ones.
 import { AnthropicBedrock } from "@anthropic-ai/bedrock-sdk";
 import { AnthropicVertex } from "@anthropic-ai/vertex-sdk";
-import { BedrockRuntimeClient, ConverseCommand, ConverseStreamCommand } from "@aws-sdk/client-bedrock-runtime";
+import {
+  BedrockRuntimeClient,
+  ConverseCommand,
+  ConverseStreamCommand,
+} from "@aws-sdk/client-bedrock-runtime";
 import { GoogleGenAI } from "@google/genai";
 import { NodeHttpHandler } from "@smithy/node-http-handler";
 import { OAuth2Client } from "google-auth-library";
@@ -31,7 +35,8 @@ function googleClient(key: string) {
   return client;
 }
 
-export const genAi = ({ url, key }) => new GoogleGenAI({ vertexai: false, apiKey: key, httpOptions: { baseUrl: url } });
+export const genAi = ({ url, key }) =>
+  new GoogleGenAI({ vertexai: false, apiKey: key, httpOptions: { baseUrl: url } });
 
 export const vertexGenAi = ({ url, key }) =>
   new GoogleGenAI({
@@ -46,7 +51,13 @@ export const bedrockClaude = ({ url, key }) =>
   new AnthropicBedrock({ baseURL: url, apiKey: key, awsRegion: "us-east-1", maxRetries: 0 });
 
 export const vertexClaude = ({ url, key }) =>
-  new AnthropicVertex({ baseURL: `${url}/v1`, region: "global", projectId: "demo", authClient: googleClient(key), maxRetries: 0 });
+  new AnthropicVertex({
+    baseURL: `${url}/v1`,
+    region: "global",
+    projectId: "demo",
+    authClient: googleClient(key),
+    maxRetries: 0,
+  });
 
 export const bedrockRuntime = ({ url, key }, options = {}) =>
   new BedrockRuntimeClient({
@@ -62,34 +73,50 @@ export const bedrockRuntime = ({ url, key }, options = {}) =>
     ...options,
   });
 
-export const azure = ({ url, key }) => new AzureOpenAI({ endpoint: url, apiKey: key, apiVersion: "2024-10-21", maxRetries: 0 });
+export const azure = ({ url, key }) =>
+  new AzureOpenAI({ endpoint: url, apiKey: key, apiVersion: "2024-10-21", maxRetries: 0 });
 
 export const openAi = ({ url, key }) => new OpenAI({ baseURL: `${url}/v1`, apiKey: key, maxRetries: 0 });
 
 export function geminiLoop(client, stream: boolean): Send {
   const tools = [{ functionDeclarations: [{ name, parametersJsonSchema: schema }] }];
-  const chat = client.chats.create({ model: GEMINI, config: { tools, thinkingConfig: { includeThoughts: true } } });
+  const chat = client.chats.create({
+    model: GEMINI,
+    config: { tools, thinkingConfig: { includeThoughts: true } },
+  });
   let calls = [];
   return async (next) => {
     const message = Array.isArray(next)
       ? next.map((output, i) => ({ functionResponse: { id: calls[i].id, name, response: { output } } }))
       : next;
-    const chunks = stream ? await Array.fromAsync(await chat.sendMessageStream({ message })) : [await chat.sendMessage({ message })];
+    const chunks = stream
+      ? await Array.fromAsync(await chat.sendMessageStream({ message }))
+      : [await chat.sendMessage({ message })];
     const parts = chunks.flatMap((chunk) => chunk.candidates[0].content.parts);
     calls = parts.flatMap((part) => part.functionCall ?? []);
-    return { text: parts.map((part) => (part.thought ? "" : (part.text ?? ""))).join(""), calls: calls.map((call) => call.name) };
+    return {
+      text: parts.map((part) => (part.thought ? "" : (part.text ?? ""))).join(""),
+      calls: calls.map((call) => call.name),
+    };
   };
 }
 
 export function claudeLoop(client, stream: boolean, model: string): Send {
-  const body = { model, max_tokens: 4096, thinking: { type: "adaptive" }, tools: [{ name, input_schema: schema }] };
+  const body = {
+    model,
+    max_tokens: 4096,
+    thinking: { type: "adaptive" },
+    tools: [{ name, input_schema: schema }],
+  };
   const messages = [];
   let calls = [];
   return async (next) => {
     const result = (content, i) => ({ type: "tool_result", tool_use_id: calls[i].id, content });
     messages.push({ role: "user", content: Array.isArray(next) ? next.map(result) : next });
     const request = { ...body, messages };
-    const { content } = await (stream ? client.messages.stream(request).finalMessage() : client.messages.create(request));
+    const { content } = await (stream
+      ? client.messages.stream(request).finalMessage()
+      : client.messages.create(request));
     messages.push({ role: "assistant", content });
     calls = content.filter(({ type }) => type === "tool_use");
     return { text: content.map((block) => block.text ?? "").join(""), calls: calls.map((call) => call.name) };
@@ -99,7 +126,9 @@ export function claudeLoop(client, stream: boolean, model: string): Send {
 /** AWS's SDK has no helper that builds a message from its stream. */
 async function converseStream(client, request) {
   const blocks = [];
-  for await (const { contentBlockStart, contentBlockDelta } of (await client.send(new ConverseStreamCommand(request))).stream) {
+  for await (const { contentBlockStart, contentBlockDelta } of (
+    await client.send(new ConverseStreamCommand(request))
+  ).stream) {
     const { contentBlockIndex: at, start, delta } = contentBlockStart ?? contentBlockDelta ?? {};
     if (at === undefined) continue;
     blocks[at] ??= { call: start?.toolUse, text: "", signature: "" };
@@ -122,7 +151,10 @@ export function converseLoop(client, stream: boolean): Send {
   let calls = [];
   return async (next) => {
     const result = (text, i) => ({ toolResult: { toolUseId: calls[i].toolUseId, content: [{ text }] } });
-    request.messages.push({ role: "user", content: Array.isArray(next) ? next.map(result) : [{ text: next }] });
+    request.messages.push({
+      role: "user",
+      content: Array.isArray(next) ? next.map(result) : [{ text: next }],
+    });
     const content = stream
       ? await converseStream(client, request)
       : (await client.send(new ConverseCommand(request))).output.message.content;
@@ -133,13 +165,19 @@ export function converseLoop(client, stream: boolean): Send {
 }
 
 export function chatLoop(client, stream: boolean): Send {
-  const request = { model: GPT, tools: [{ type: "function", function: { name, parameters: schema } }], messages: [] };
+  const request = {
+    model: GPT,
+    tools: [{ type: "function", function: { name, parameters: schema } }],
+    messages: [],
+  };
   let calls = [];
   return async (next) => {
     const result = (content, i) => ({ role: "tool", tool_call_id: calls[i].id, content });
     request.messages.push(...(Array.isArray(next) ? next.map(result) : [{ role: "user", content: next }]));
     const { completions } = client.chat;
-    const { choices } = await (stream ? completions.stream(request).finalChatCompletion() : completions.create(request));
+    const { choices } = await (stream
+      ? completions.stream(request).finalChatCompletion()
+      : completions.create(request));
     const { content, tool_calls = [] } = choices[0].message;
     calls = tool_calls;
     request.messages.push({ role: "assistant", content, ...(calls.length > 0 && { tool_calls }) });
