@@ -120,7 +120,7 @@ export class Draft {
   }
 
   addReply(index: number, reply: ReplyEntry): void {
-    this.tool ??= reply.pins?.tool;
+    this.tool ??= reply.pins?.tool ?? reply.tool;
     this.baseline = reply.baseline ?? this.baseline;
     this.thinkingFrom = Math.max(this.thinkingFrom, reply.thinkingFrom ?? 0);
     this.turn(index).hidden = reply.hidden;
@@ -161,6 +161,11 @@ export class Draft {
   /** The tokens forwarded for a range of turns, the end excluded. */
   sentTokens(from = 0, to = this.turns.length): number {
     return sum(this.turns.slice(from, to), (turn) => this.sizeOf(turn).sent);
+  }
+
+  /** Whether a signature covers the history, so that editing it would be refused. */
+  hasBoundThinking(): boolean {
+    return this.thoughts().some(({ bound }) => bound);
   }
 
   /** The thinking that is forwarded before a turn. */

@@ -49,6 +49,8 @@ export interface ReplyEntry {
   fold?: Fold;
   /** The provider refused a signature, so thinking before this turn stays out. */
   thinkingFrom?: number;
+  /** With the thinking gone, the tool could be added at last. */
+  tool?: AddedTool;
   visit?: Visit;
 }
 

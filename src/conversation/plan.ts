@@ -3,10 +3,12 @@ import { noteOf } from "./count.ts";
 import type { Draft } from "./draft.ts";
 import type { Fold, Note, ReplyEntry } from "./entries.ts";
 import { planFold } from "./folds/index.ts";
+import { omits } from "./pins.ts";
 import { type Breakpoints, planBreakpoints } from "./prefix/breakpoints.ts";
 import { type Preamble, planPreamble } from "./prefix/preamble.ts";
 import { volatileNote } from "./prefix/volatile.ts";
 import { type Records, type Replay, replay } from "./replay.ts";
+import { mayIntroduceTool, retrieveTool } from "./retrieve-tool.ts";
 import type { Situation } from "./situation.ts";
 import type { Step } from "./steps.ts";
 
@@ -50,6 +52,10 @@ export function plan(
   if (situation.refused?.signature) {
     draft.thinkingFrom = draft.turns.length;
     handover.thinkingFrom = draft.turns.length;
+    if (!draft.tool && omits(pins.mode) && mayIntroduceTool(conversation)) {
+      draft.tool = retrieveTool();
+      handover.tool = draft.tool;
+    }
   }
 
   // A step that is on record was forwarded before, and other branches may have grown from it.

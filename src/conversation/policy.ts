@@ -4,6 +4,9 @@ import { COMPRESSOR_NAMES } from "../compress/types.ts";
 export const MODES = ["off", "shadow", "lossless", "balanced", "aggressive"] as const;
 export type Mode = (typeof MODES)[number];
 
+/** In `collapseTools`, stands for any shell or editor call whose arguments show that it only reads. */
+export const READ_ONLY_COMMANDS = "@read-only";
+
 const globs = z.array(z.string().min(1).max(200)).max(200);
 
 /** Every setting that changes what is forwarded. It is flat, so that layers merge field by field. */
@@ -51,8 +54,8 @@ export const DEFAULT_POLICY: Policy = {
     // Gemini CLI
     ...["read_many_files", "grep_search", "search_file_content", "list_directory"],
     ...["google_web_search", "web_fetch"],
-    // Codex, which also reads through its shell: those calls are judged by their command.
-    ...["grep_files", "list_dir"],
+    // Codex, which mostly reads through its shell
+    ...["grep_files", "list_dir", READ_ONLY_COMMANDS],
   ],
   collapseMinRun: 2,
   compactAt: 0.75,

@@ -1,9 +1,10 @@
-import type { Conversation } from "../protocols/shape.ts";
+import { type Conversation, textOf } from "../protocols/shape.ts";
 import { tokensOf } from "./count.ts";
 import { Draft, type DraftText } from "./draft.ts";
 import type { PartRecord, Pins, ReplyEntry, StepEntry } from "./entries.ts";
 import { omits, pinsFor, policyOf } from "./pins.ts";
 import type { Policy } from "./policy.ts";
+import { forfeitsCache } from "./prefix/minimum.ts";
 import { clientRetrieves, hasRoomForTool } from "./retrieve-tool.ts";
 import type { Situation } from "./situation.ts";
 import type { Step } from "./steps.ts";
@@ -49,8 +50,14 @@ export function viewRulesOf(replay: Replay, mayOmit = canRetrieve(replay)): View
   return {
     level: mayOmit && omits(pins.mode) ? level : "lossless",
     disabled: policy.disabledCompressors,
+    onFailure: replay.situation.onCompressorFailure,
     protect: { tools: policy.protectedTools, paths: policy.protectedPaths },
   };
+}
+
+/** Claude Code keeps its last reply after compacting, whose signature that compaction has already broken. */
+function continuesSummary({ turns }: Conversation): boolean {
+  return textOf(turns[0]).includes("This session is being continued from a previous conversation");
 }
 
 /** Applies each step's entry in order, and makes an entry for each step that has none. */
@@ -66,7 +73,8 @@ export function replay(
   const known = firstReply && replyOf(firstReply)?.pins;
   const draft = new Draft(conversation);
   // With the journal down, the history most likely went through here, and is recomputed as it was.
-  const frozen = !known && situation.journal !== "unreachable" && draft.thoughts().some(({ bound }) => bound);
+  const isForeign = !known && situation.journal !== "unreachable";
+  const frozen = isForeign && draft.hasBoundThinking() && !continuesSummary(conversation);
   const pins = known ?? pinsFor(conversation, situation, frozen);
   const liveFrom = conversation.turns.findLastIndex(({ side }) => side === "model");
   draft.tool = pins.tool;
@@ -90,10 +98,9 @@ export function replay(
       pins.mode === "off" || situation.paused || isOpening || (frozen && text.turn < liveFrom);
     const affordable = text.node.size <= budget;
     if (affordable) budget -= text.node.size;
-    Object.assign(
-      text.record,
-      viewOf(text, draft, untouched || !affordable ? undefined : viewRulesOf(result)),
-    );
+    const { tokens, view } = viewOf(text, draft, untouched || !affordable ? undefined : viewRulesOf(result));
+    text.record.tokens = tokens;
+    if (view && !forfeitsCache(result, text.turn, tokens - view.tokens)) text.record.view = view;
     text.view = text.record.view;
     result.newTexts.push(text);
   };

@@ -1,4 +1,4 @@
-import type { CompressorName } from "../compress/types.ts";
+import type { CallContext, CompressorName } from "../compress/types.ts";
 import type { Rates } from "../metering/entry.ts";
 import type { Caching } from "../protocols/protocol.ts";
 import type { Conversation } from "../protocols/shape.ts";
@@ -58,6 +58,7 @@ export interface Situation {
   callerRetrieves?: boolean;
   /** Whether another conversation has lately sent the preamble with this key. */
   sharesPreamble(key: string): boolean;
+  onCompressorFailure?: CallContext["onFailure"];
   /** What the provider refused the previous attempt for. */
   refused?: { signature?: boolean; overflow?: boolean };
   /** A model's summary for the compaction that the previous plan proposed. */

@@ -8,7 +8,7 @@ import { callOf, isSameCall, stringsIn } from "./calls.ts";
 import type { Draft, DraftCall, DraftText } from "./draft.ts";
 import type { StoredView, TextRecord } from "./entries.ts";
 
-export type ViewRules = Pick<CallContext, "level" | "disabled" | "protect">;
+export type ViewRules = Pick<CallContext, "level" | "disabled" | "protect" | "onFailure">;
 
 /** How many earlier texts a new one is compared with. It keeps a first sight of a long history linear. */
 const MAX_SOURCES = 400;

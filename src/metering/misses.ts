@@ -1,6 +1,6 @@
 import { rewrites } from "../conversation/pins.ts";
 import type { Plan } from "../conversation/plan.ts";
-import { minimumCachedTokens } from "../conversation/prefix/breakpoints.ts";
+import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
 import { hasExpired, pauseOf, settingsKeyOf } from "../conversation/visit.ts";
 import type { Miss, Rates, Usage } from "./entry.ts";
 import { promptTokensOf } from "./sums.ts";

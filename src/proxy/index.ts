@@ -24,6 +24,7 @@ import { settle } from "./settle.ts";
 
 /** nginx's status for a client that left. It appears only in the ledger. */
 const CLIENT_LEFT = 499;
+const LONGEST_RETRY_SECONDS = 60;
 
 /** Serves a provider's path: admit, read, plan, forward, relay, settle. */
 export async function proxy(
@@ -146,11 +147,10 @@ function describe(headers: Headers, { notices, conversation }: Job, { plan }: Pl
 function refuse(protocol: Protocol, error: unknown, requestId: string): Response {
   if (error instanceof Refusal) {
     const { retryAfterSeconds: wait } = error;
-    return problemResponse(
-      protocol,
-      error,
-      new Headers(wait === undefined ? {} : { "retry-after": String(wait) }),
-    );
+    const headers = new Headers(wait === undefined ? {} : { "retry-after": String(wait) });
+    // SDKs would sleep until a budget's next month instead of showing the error.
+    if (wait !== undefined && wait > LONGEST_RETRY_SECONDS) headers.set("x-should-retry", "false");
+    return problemResponse(protocol, error, headers);
   }
   log("error", "request_failed", { requestId, cause: causeOf(error) });
   const message = `The gateway failed on request ${requestId}. Try again; its logs name the cause.`;

@@ -3,6 +3,7 @@ import { JournalSession } from "../conversation/journal/session.ts";
 import { newOriginals } from "../conversation/originals.ts";
 import { rewrites } from "../conversation/pins.ts";
 import { type Plan, plan } from "../conversation/plan.ts";
+import { clientRetrieves } from "../conversation/retrieve-tool.ts";
 import type { Situation } from "../conversation/situation.ts";
 import { type Step, stepsOf } from "../conversation/steps.ts";
 import { promptSizeOf } from "../conversation/visit.ts";
@@ -119,6 +120,8 @@ export class Planning {
           env,
           principal,
           newOriginals(planned).map((each) => ({ ...each, conversationId })),
+          // The client's own tool can only look in storage.
+          { readableAtOnce: clientRetrieves(planned.conversation) },
         );
       background("originals_lost", later.then(save));
     }

@@ -3,6 +3,7 @@ import { rewrites } from "../conversation/pins.ts";
 import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import { longCachePays } from "../conversation/prefix/lifetime.ts";
 import { cacheTermsOf, DEFAULT_WINDOW, type Situation } from "../conversation/situation.ts";
+import { causeOf, log } from "../log.ts";
 import { recentPauses } from "../metering/pauses.ts";
 import { contextWindowOf, ratesFor } from "../metering/prices.ts";
 import { within } from "../tenancy/deadline.ts";
@@ -75,6 +76,8 @@ export async function situationOf(
     window: await windowOf(job),
     selfManaging: job.client.name !== "other",
     compacting: isCompacting(admission.headers, conversation),
+    onCompressorFailure: (compressor, error) =>
+      log("error", "compressor_failed", { requestId: job.id, compressor, cause: causeOf(error) }),
     keepsOriginals: settings.storeOriginals,
     sharesPreamble: (key) => journal !== "read-only" && sharesPreamble(job, key),
   };

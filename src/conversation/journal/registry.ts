@@ -20,7 +20,13 @@ export interface Place {
 
 export function shardAt(env: Env, { shard, jurisdiction }: Place): DurableObjectStub<Journal> {
   const all = env.JOURNAL as unknown as DurableObjectNamespace<Journal>;
-  return (jurisdiction ? all.jurisdiction(jurisdiction) : all).getByName(shard);
+  try {
+    return (jurisdiction ? all.jurisdiction(jurisdiction) : all).getByName(shard);
+  } catch (error) {
+    // The local runtime is in one place, and has no jurisdictions.
+    if (!String(error).includes("not implemented in workerd")) throw error;
+    return all.getByName(`${jurisdiction}:${shard}`);
+  }
 }
 
 const registered = new LRUCache<string, number>({ max: 5000 });
@@ -80,14 +86,6 @@ export async function eraseJournals(env: Env, { tenantId, ownerId, conversationI
     );
   }
   registered.clear();
-}
-
-/** Conversations that would change for the provider if they went on without the gateway. */
-export async function countDependent(env: Env, tenantId: string, now: number): Promise<number> {
-  const query = env.DB.prepare(
-    "SELECT count(*) AS n FROM journals WHERE tenant_id = ? AND rewritten AND expires_at > ?",
-  );
-  return (await query.bind(tenantId, now).first<number>("n")) ?? 0;
 }
 
 /** Shards delete themselves. This drops their rows a day later, when they surely have. */

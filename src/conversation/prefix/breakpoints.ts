@@ -1,23 +1,13 @@
 import type { Lifetime } from "../../protocols/shape.ts";
 import type { Replay } from "../replay.ts";
+import { minimumCachedTokens } from "./minimum.ts";
 import { isStabilised, type Preamble } from "./preamble.ts";
 
 const MAX_MARKERS = 4;
 export const LIFETIME_MS: Record<Lifetime, number> = { "5m": 5 * 60_000, "1h": 60 * 60_000 };
 
-/** The shortest prefix that Claude models cache. Below it a marker does nothing. */
-const MINIMUM_TOKENS: [RegExp, number][] = [
-  [/opus-4[-.][56]|haiku-4[-.]5/, 4096],
-  [/opus-4[-.]7|haiku-3|3[-.]5-haiku/, 2048],
-  [/opus-5|(?:sonnet|haiku)-5[-.]\d\b|fable|mythos/, 512],
-];
-const USUAL_MINIMUM = 1024;
 /** Claude's tokenizers give more tokens than ours for the same text. */
 const COUNT_MARGIN = 0.8;
-
-export function minimumCachedTokens(model: string): number {
-  return MINIMUM_TOKENS.find(([pattern]) => pattern.test(model))?.[1] ?? USUAL_MINIMUM;
-}
 
 export interface Breakpoints {
   preamble: Lifetime | undefined;

@@ -47,7 +47,7 @@ function toolSetOf({ tools }: Conversation): string {
 
 const systemOf = ({ system }: Conversation): string[] => system.map((text) => text.string() ?? "");
 
-function tokensOf(conversation: Conversation): number {
+export function preambleTokensOf(conversation: Conversation): number {
   const tools = conversation.tools.flatMap(({ node, deferred }) => (deferred ? [] : node.raw()));
   return sum([...tools, ...systemOf(conversation)], (text) => FRAME_TOKENS + countTokens(text));
 }
@@ -59,7 +59,7 @@ export function planPreamble(replay: Replay): Preamble {
   if (!isStabilised(replay)) {
     const visit = draft.previous?.visit;
     const tokens =
-      visit && samePreamble(visit.sent, received) ? visit.preambleTokens : tokensOf(conversation);
+      visit && samePreamble(visit.sent, received) ? visit.preambleTokens : preambleTokensOf(conversation);
     return { ...untouched, tokens, newBaseline: undefined };
   }
   const first = draft.baseline;
@@ -78,7 +78,7 @@ export function planPreamble(replay: Replay): Preamble {
   const repaired = { received, sent, system, tools, changes: changes ?? [] };
   if (first && tools && system) return { ...repaired, tokens: first.tokens, newBaseline: undefined };
 
-  const tokens = tokensOf(conversation);
+  const tokens = preambleTokensOf(conversation);
   const newBaseline = {
     system: system ?? systemOf(conversation),
     tools: tools ?? conversation.tools.map(({ node }) => node.raw()),
