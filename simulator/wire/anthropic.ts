@@ -35,7 +35,7 @@ interface Body extends CacheControl {
   })[];
   tool_choice?: unknown;
   thinking?: { type: string };
-  messages: { role: Message["role"]; content: string | Block[] }[];
+  messages: { role: Message["role"]; content: string | Block[]; output_config?: unknown }[];
 }
 
 export const STOP_REASONS = { end: "end_turn", calls: "tool_use", length: "max_tokens" };
@@ -125,8 +125,10 @@ export const anthropic: Wire<Body> = {
 function readMessages(wire: Body["messages"]): Message[] {
   demand(Array.isArray(wire) && wire.length > 0, "messages: at least one message is required");
   const messages: Message[] = [];
-  for (const [at, { role, content }] of wire.entries()) {
+  for (const [at, { role, content, output_config }] of wire.entries()) {
     demand(["user", "assistant", "system"].includes(role), `messages.${at}.role: Unexpected role "${role}"`);
+    // A system message may carry nothing but a change of settings.
+    if (role === "system" && output_config && content.length === 0) continue;
     demand(content.length > 0, `messages.${at}: all messages must have non-empty content`);
     const parts = readContent(content);
     demand(
