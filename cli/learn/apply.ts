@@ -67,7 +67,7 @@ function filesFor(named: string | undefined): string[] {
       same.slice(0, 1),
     );
   throw new Failure(
-    `There is no ${INSTRUCTION_FILES.join(", ")} here. Name the one to create with --file.`,
+    `None of ${INSTRUCTION_FILES.join(", ")} is here. Name the one to create with --file.`,
     "usage",
   );
 }
@@ -81,7 +81,7 @@ function planFor(file: string, change: Change): Plan {
     const original = read(file);
     return { file, original, ...editBlock(original, change) };
   } catch (error) {
-    throw new Failure(`Cannot edit ${file}. ${messageOf(error)}`);
+    throw new Failure(`Cannot edit "${file}". ${messageOf(error)}`);
   }
 }
 

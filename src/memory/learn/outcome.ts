@@ -36,8 +36,12 @@ export function attemptOf(step: Step): Attempt {
 /** Codex can call its shell from a script. A script that runs just one command stands for it. */
 function commandInScript(script: unknown): string | undefined {
   if (typeof script !== "string") return undefined;
-  const [only, ...more] = script.matchAll(/\bexec_command\(\{[^}]{0,200}?\bcmd"?: ?"((?:[^"\\]|\\.){0,4000})"/g);
-  return more.length > 0 ? undefined : only?.[1]?.replace(/\\(.)/g, (_, char) => (char === "n" ? "\n" : char));
+  const [only, ...more] = script.matchAll(
+    /\bexec_command\(\{[^}]{0,200}?\bcmd"?: ?"((?:[^"\\]|\\.){0,4000})"/g,
+  );
+  return more.length > 0
+    ? undefined
+    : only?.[1]?.replace(/\\(.)/g, (_, char) => (char === "n" ? "\n" : char));
 }
 
 function outcomeOf(step: Step, said: string, isShell: boolean): Attempt["outcome"] {
@@ -67,5 +71,8 @@ export const NOT_FOUND =
 
 /** Whether the error names a word as a whole, and not as part of a longer one. */
 export function mentions(attempt: Attempt, word: string): boolean {
-  return new RegExp(`(?<![\\w-])${RegExp.escape(word)}(?![\\w-])`).test(attempt.said);
+  const pieces = word ? attempt.said.split(word) : [];
+  return pieces
+    .slice(1)
+    .some((after, index) => !/[\w-]/.test(`${pieces[index]?.slice(-1)}${after.slice(0, 1)}`));
 }

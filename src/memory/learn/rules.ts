@@ -177,7 +177,8 @@ export function decide(
   { status = "approved", text: edited }: Review,
   decidedBy: string,
 ): Decision {
-  const text = edited === undefined ? (earlier?.text ?? rule.text) : checkedText(edited);
+  const wording = edited ?? earlier?.text ?? rule.text;
+  const text = status === "approved" || edited !== undefined ? checkedText(wording) : wording;
   const wasApproved = earlier?.status === "approved";
   const former = new Set([...(earlier?.formerTexts ?? []), ...(wasApproved ? [earlier.text] : [])]);
   if (status === "approved") former.delete(text);
