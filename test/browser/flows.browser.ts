@@ -1,0 +1,165 @@
+import { afterAll, expect, it } from "vitest";
+import { Agent, startSimulator } from "../../simulator/index.ts";
+import { startGateway } from "../support/gateway.ts";
+import { launchChromium, openTab } from "./chromium.ts";
+
+const browser = await launchChromium();
+const sim = await startSimulator({
+  reply: ({ turn }) =>
+    turn === 0 ? { calls: [{ name: "bash", input: { command: "npm test" } }] } : { text: "Done." },
+});
+const gateway = await startGateway({ upstream: sim.url });
+afterAll(() => Promise.all([browser.close(), gateway.stop(), sim.stop()]));
+
+const converse = (key, output = "ok") =>
+  new Agent({ protocol: "anthropic", baseUrl: gateway.url, key, run: () => output }).say(crypto.randomUUID());
+const stored = async (tenant, what) => (await gateway.api("GET", `/api/tenants/${tenant.id}/${what}`)).body;
+
+async function newAdmin(fields = {}, options = {}) {
+  const tenant = await gateway.newTenant(fields);
+  return { tenant, ...(await openTab(browser, gateway, tenant.key, options)) };
+}
+
+it("signing in by keyboard leads to the page that was asked for, with a cookie that no script can read", async () => {
+  const { page, context, press, text } = await openTab(browser, gateway);
+  const enter = async (token) => {
+    await page.locator("input:focus").waitFor();
+    await page.keyboard.type(token);
+    await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
+  };
+  await page.goto("/dashboard/tenants/local/keys");
+  await enter("wrong");
+  expect(await text()).toContain("neither a Trimtab key");
+  await enter(gateway.key);
+  expect(await page.title()).toBe("Keys · Trimtab");
+  expect(await context.cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
+
+  await press("Sign out");
+  await page.goto("/dashboard/tenants/local/keys");
+  expect(await page.title()).toBe("Sign in · Trimtab");
+});
+
+it("the first-run page gives settings to copy, notices the first request and offers a holdout", async () => {
+  const { tenant, page, press, card, text, problems } = await newAdmin(
+    {},
+    { permissions: ["clipboard-read", "clipboard-write"] },
+  );
+  expect(await text()).toContain("No request has arrived yet");
+  await card("2. Point the client here").getByRole("button", { name: "Copy" }).first().click();
+  await page.getByRole("button", { name: "Copied" }).waitFor();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toContain(
+    `ANTHROPIC_BASE_URL=${gateway.url}\n`,
+  );
+
+  await converse(tenant.key);
+  await page.getByText("Requests are arriving").waitFor();
+  await press("Use balanced with a holdout");
+  expect((await stored(tenant, "policy")).overrides).toEqual({ mode: "balanced", holdoutShare: 0.2 });
+  expect(problems).toEqual([]);
+});
+
+it("a result opens as text beside its view, whatever it holds, and its conversation can be deleted", async () => {
+  const { tenant, page, follow, press, card, text, problems } = await newAdmin({
+    policy: { mode: "balanced" },
+  });
+  const passes = Array.from({ length: 300 }, (_, n) => ` ✓ test/case-${n}.test.ts (3 tests) ${n}ms`).join(
+    "\n",
+  );
+  const output = `\n</code></pre><img src=x onerror=alert(1)><script>alert(2)</script> &amp;\n${passes}\n\n Tests  900 passed (900)`;
+  await converse(tenant.key, output);
+  await gateway.settled();
+
+  await page.goto(`/dashboard/tenants/${tenant.id}/conversations`);
+  await page.locator("tbody a").click();
+  await page.getByRole("heading", { name: "Context size" }).waitFor();
+  await follow("bash result");
+  expect(await card("What the tool returned").locator("pre").textContent()).toBe(output);
+  expect(await card("What the model was sent").locator("pre").textContent()).toBe(sim.seen.latest[0].text);
+  expect(await page.locator("main img, main script").count()).toBe(0);
+
+  await follow("Back to the conversation");
+  await press("Delete");
+  expect(await text()).toMatch(/The conversation is deleted.*No conversations/s);
+  expect(problems).toEqual([]);
+});
+
+it("a key is shown once, works, takes a budget, and is revoked, all in the audit log", async () => {
+  const { tenant, page, follow, press, card, text } = await newAdmin();
+  await follow("Keys");
+  await page.getByText("New key").click();
+  await page.getByLabel("Name", { exact: true }).fill("<b>nightly</b>");
+  await press("Create key");
+  const key = await page.locator(".alert pre").innerText();
+  await converse(key);
+  await page.reload();
+  expect(await text()).not.toContain(key);
+  expect((await stored(tenant, "keys")).items).toHaveLength(2);
+
+  await follow("<b>nightly</b>");
+  await page.getByLabel("Monthly budget").fill("12.5");
+  await press("Save", card("Terms"));
+  expect(await text()).toContain("Of $12.50");
+  await press("Revoke");
+  await expect(converse(key)).rejects.toMatchObject({ status: 401 });
+  await follow("Audit log");
+  expect(await text()).toMatch(/key\.revoke.*key\.update.*"budgetUsd":12\.5.*key\.create/s);
+});
+
+it("a policy saves only what was changed, and a refusal keeps what was typed", async () => {
+  const { tenant, page, follow, press, card, text } = await newAdmin();
+  await follow("Policy");
+  await page.getByLabel("Protected paths").fill("docs/**\n\n *.md ");
+  await page.getByLabel("Holdout share").fill("7");
+  await page.getByLabel("Folds", { exact: true }).uncheck();
+  await press("Save", card("Policy"));
+  expect(await text()).toMatch(/That did not work.*holdoutShare/s);
+
+  await page.getByLabel("Holdout share").fill("0.1");
+  await press("Save", card("Policy"));
+  const overrides = { holdoutShare: 0.1, folds: false, protectedPaths: ["docs/**", "*.md"] };
+  expect((await stored(tenant, "policy")).overrides).toEqual(overrides);
+  await press("Reset to inherited");
+  expect((await stored(tenant, "policy")).overrides).toEqual({});
+
+  await page.getByLabel("Paused", { exact: true }).check();
+  await press("Save", card("Pause"));
+  expect(await text()).toContain("Rewriting is paused");
+});
+
+it("a stored credential is used and never shown again, with scripts off", async () => {
+  const { tenant, page, follow, press, card } = await newAdmin({}, { javaScriptEnabled: false });
+  await follow("Upstreams");
+  await card("anthropic").getByText("Edit", { exact: true }).click();
+  await card("anthropic").getByLabel("Provider key").fill("made-up-provider-key");
+  await press("Save", card("anthropic"));
+  expect(await card("anthropic").innerText()).toContain("Credential stored");
+  expect(await page.content()).not.toContain("made-up-provider-key");
+  await converse(tenant.key);
+  expect(sim.last.credential).toBe("made-up-provider-key");
+});
+
+it("a fact shows who saved it and from where, and can be found and forgotten", async () => {
+  const { page, follow, press, text } = await newAdmin({ settings: { memory: true } });
+  await follow("Memory");
+  await page.getByText("New fact").click();
+  await page.getByLabel("Fact", { exact: true }).fill("Deploys need the <i>release</i> role.");
+  await press("Remember");
+  await page.getByLabel("Search the facts").fill("deploys");
+  await press("Show");
+  expect(await text()).toMatch(/Deploys need the <i>release<\/i> role\..*admin\s+dashboard/s);
+  await press("Forget");
+  expect(await text()).toContain("No fact matches");
+});
+
+it("the operator creates a tenant, opens it and sets its budget", async () => {
+  const { page, follow, press } = await openTab(browser, gateway, gateway.admin);
+  await page.getByText("New tenant").click();
+  await page.getByLabel("Name").fill("Payments");
+  await page.getByLabel("Id", { exact: true }).fill("payments");
+  await press("Create tenant");
+  await follow("Payments");
+  await follow("Budgets");
+  await page.getByLabel("Daily budget").fill("40");
+  await press("Save");
+  expect((await stored({ id: "payments" }, "limits")).overrides).toEqual({ dailyBudgetUsd: 40 });
+});

@@ -1,0 +1,99 @@
+// A month of a small team's work, played through the real gateway to the simulated provider.
+import { normal } from "../../bench/holdout-traffic.ts";
+import { Agent } from "../../simulator/index.ts";
+import { DAY_MS } from "../../src/metering/days.ts";
+import { seeded } from "../../src/metering/holdout/intervals.ts";
+import { newCaller } from "../support/ledger.ts";
+
+const DAYS = 30;
+const CLIENTS = [
+  { name: "review-bot", protocol: "anthropic", model: "claude-opus-5-6" },
+  { name: "laptop", protocol: "anthropic", model: "claude-sonnet-5-6" },
+  { name: "ci-triage", protocol: "responses", model: "gpt-6.2-sol" },
+];
+
+const random = seeded(5);
+const upTo = (limit) => Math.floor(random() * limit);
+const pick = (items) => items[upTo(items.length)];
+const word = () => pick("order invoice cart session refund coupon parcel ledger basket quote".split(" "));
+const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join("\n");
+
+const COMMANDS = {
+  "npm test": () =>
+    `${lines(60, (n) => ` ✓ test/${word()}/${word()}-${n}.test.ts (${1 + upTo(30)} tests) ${upTo(900)}ms`)}\n\n Test Files  60 passed (60)`,
+  "grep -rn total src": () =>
+    lines(
+      40,
+      (n) =>
+        `src/checkout/pricing/step-${Math.floor(n / 8)}.ts:${n * 9 + upTo(9)}:  const ${word()}Total = ${word()}.total;`,
+    ),
+  "curl localhost/orders": () =>
+    JSON.stringify(
+      Array.from({ length: 25 }, (_, id) => ({ id, kind: word(), cents: upTo(9000), paid: true })),
+      null,
+      2,
+    ),
+  "cat src/cart.ts": () =>
+    lines(220, (n) => `export const ${word()}${n} = (${word()}) => ${upTo(500)} + ${word()}.${word()};`),
+  "cat src/tax.ts": () =>
+    lines(160, (n) => `export function ${word()}Rate${n}() { return ${random().toFixed(4)}; }`),
+};
+
+const bash = (command) => ({ calls: [{ name: "bash", input: { command } }] });
+
+/** The model: it mistypes one command, works for as long as its task says, and now and then retrieves. */
+export function script({ turn, latest, userText, tools }) {
+  const ref = latest[0]?.text.match(/ref=([^\]]+)\]/)?.[1];
+  if (ref && tools.length > 1 && random() < 0.06)
+    return { calls: [{ name: "trimtab_retrieve", input: { ref, lines: "1-20" } }] };
+  if (turn >= Number(userText.match(/\d+/)[0])) return { text: "Done." };
+  if (turn < 2 && userText.includes("script"))
+    return bash(`${turn === 0 ? "python" : "python3"} tools/seed.py`);
+  return bash(pick(Object.keys(COMMANDS)));
+}
+
+function run({ input: { command } }) {
+  if (command.startsWith("python "))
+    return { text: "Exit code 127\nbash: python: command not found", failed: true };
+  return COMMANDS[command]?.() ?? "Seeded 12 tables.";
+}
+
+export async function playMonth(gateway, sim) {
+  const tenant = await gateway.newTenant({
+    name: "Simulated traffic",
+    policy: { mode: "balanced", holdoutShare: 0.3 },
+    settings: { memory: true, learn: true, originalsRetentionDays: 60 },
+  });
+  const callers = await Promise.all(CLIENTS.map(({ name }) => newCaller(gateway, tenant.id, "member", name)));
+  const wait = (ms) => {
+    sim.advanceClock(ms);
+    return gateway.advanceClock(ms);
+  };
+
+  await gateway.advanceClock(-DAYS * DAY_MS);
+  for (let day = 1; day <= DAYS; day++) {
+    await wait(Date.now() - (DAYS - day) * DAY_MS - gateway.now());
+    const weekend = [0, 6].includes(new Date(gateway.now()).getUTCDay());
+    for (let task = weekend ? 4 : upTo(2); task < 6; task++) {
+      const caller = callers[task % CLIENTS.length];
+      const { protocol, model } = CLIENTS[task % CLIENTS.length];
+      const system = `You maintain a shop's checkout.\n${lines(90, (n) => `Rule ${n}: keep module ${n} covered by tests.`)}`;
+      const agent = new Agent({ protocol, model, system, run, baseUrl: gateway.url, key: caller.key });
+      const steps = Math.min(30, Math.round(6 * Math.exp(0.4 * normal(random))));
+      const { headers } = await agent.say(
+        `In ${steps} steps, fix the ${word()} ${pick(["script", "page"])} (task ${day}.${task}).`,
+      );
+      if (day < DAYS && random() < 0.15) {
+        await wait(12 * 60_000);
+        await agent.say(`By step ${steps + 5}, also update the docs.`);
+      }
+      await caller.call("PUT", `/api/conversations/${headers.get("x-trimtab-conversation-id")}/outcome`, {
+        solved: random() < 0.85,
+      });
+    }
+  }
+  for (const text of ["The staging database is reset every night.", "Run the tests with pnpm, never npm."])
+    await callers[1].call("POST", "/api/memory/facts", { text, client: "claude-code" });
+  await gateway.settled();
+  return { ...tenant, callers };
+}
