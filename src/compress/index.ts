@@ -11,7 +11,7 @@ export { fingerprintsOf } from "./repeats/lines.ts";
 
 /** A larger result would not fit a Worker's memory once split into lines, and passes through. */
 export const MAX_CHARS = 8_000_000;
-export const MAX_LINES = 200_000;
+export const MAX_LINES = 100_000;
 /** Each stretch between two reminders is compared with the whole conversation. */
 const MAX_PARTS = 100;
 /** Providers count tokens in their own ways, so a smaller saving may be none. */
