@@ -7,7 +7,7 @@ const MAX_PROJECT_CHARS = 100;
 export const projectSchema = z
   .string()
   .max(MAX_PROJECT_CHARS)
-  .regex(/^\P{Cc}*$/u, "A project's name cannot hold control characters")
+  .refine((name) => !/\p{Cc}/u.test(name), "A project's name cannot hold control characters")
   .overwrite((name) => name.toWellFormed().normalize("NFC").trim().toLowerCase());
 
 /** A project is named after its folder, which is the same in everybody's checkout. */
