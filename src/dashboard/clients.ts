@@ -31,14 +31,13 @@ export function clientSetups(origin: string, hasCredential: (upstream: string) =
     {
       name: "Claude Code",
       command: "trimtab wrap claude",
-      place: "In your shell. The last four lines restore what a custom address turns off",
+      place: "In your shell. The last three lines restore what a custom address turns off",
       text: exported(
         `ANTHROPIC_BASE_URL=${origin}`,
         hasCredential("anthropic")
           ? 'ANTHROPIC_AUTH_TOKEN="$TRIMTAB_KEY"'
           : 'ANTHROPIC_CUSTOM_HEADERS="x-trimtab-key: $TRIMTAB_KEY"',
         HINT_ADVICE.deferred_tools_off.setting,
-        HINT_ADVICE.long_cache_off.setting,
         "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING=1",
         "CLAUDE_CODE_GATEWAY_HINT_HEADERS=1",
       ),

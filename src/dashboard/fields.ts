@@ -24,6 +24,8 @@ export interface Field {
   nullable?: boolean;
   required?: boolean;
   placeholder?: string;
+  /** Starts a group of fields. */
+  heading?: string;
 }
 
 export type Values = Record<string, unknown>;
@@ -31,6 +33,7 @@ export type Values = Record<string, unknown>;
 const LABELS: Record<string, string> = {
   budgetUsd: "Monthly budget ($)",
   dailyBudgetUsd: "Daily budget ($)",
+  folds: "Fold old history",
   allowModeHeader: "Allow the mode header",
   longCache: "One-hour cache",
   collapseMinRun: "Shortest run to collapse",
@@ -43,13 +46,20 @@ const LABELS: Record<string, string> = {
   selfServiceKeys: "Self-service keys",
 };
 
+const HEADINGS: Record<string, string> = {
+  disabledCompressors: "Compression",
+  folds: "Folds",
+  stabilise: "Caching and replies",
+  prices: "Prices and features",
+};
+
 export function fieldsOf({ shape }: z.ZodObject): Field[] {
   return Object.entries(shape).map(([name, schema]: [string, z.ZodType]) => {
     const nullable = schema instanceof z.ZodNullable;
     const control = controlOf(nullable ? schema.unwrap() : schema);
     // In a form, null is an empty control.
-    const help = schema.description?.replace(/\bnull\b/g, "empty").replace(/\bNull\b/g, "Empty");
-    return { name, label: LABELS[name] ?? words(name), help, nullable, ...control };
+    const help = schema.description?.replace(/\bnull\b/g, "blank").replace(/\bNull\b/g, "Blank");
+    return { name, label: LABELS[name] ?? words(name), heading: HEADINGS[name], help, nullable, ...control };
   });
 }
 

@@ -8,13 +8,14 @@ const numbers = (options: Intl.NumberFormatOptions): ((value: number) => string)
 const NOTHING = "–";
 const USD = { style: "currency", currency: "USD" } as const;
 const cents = numbers(USD);
-const fractionsOfCents = numbers({ ...USD, minimumSignificantDigits: 2, maximumSignificantDigits: 2 });
+const fractionsOfCents = numbers({ ...USD, maximumFractionDigits: 4, minimumFractionDigits: 4 });
+const wholeDollars = numbers({ ...USD, notation: "compact", maximumSignificantDigits: 3 });
+const tickOfCents = numbers({ ...USD, maximumFractionDigits: 6 });
 const percentage = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 const day = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 
 export const count = numbers({ maximumFractionDigits: 2 });
 export const compact = numbers({ notation: "compact", maximumFractionDigits: 1 });
-export const axisDollars = numbers({ ...USD, notation: "compact", maximumSignificantDigits: 3 });
 export const axisPercent = numbers({ style: "percent", maximumFractionDigits: 1 });
 export const signed = numbers({
   signDisplay: "exceptZero",
@@ -25,7 +26,11 @@ export const signed = numbers({
 /** Small amounts keep their digits: one request often costs less than a cent. */
 export function dollars(value: number | null): string {
   if (value === null) return NOTHING;
-  return Math.abs(value) < 0.1 && Math.abs(value) >= 5e-7 ? fractionsOfCents(value) : cents(value);
+  return Math.abs(value) < 0.01 && Math.abs(value) >= 0.00005 ? fractionsOfCents(value) : cents(value);
+}
+
+export function axisDollars(value: number): string {
+  return Number.isInteger(value) ? wholeDollars(value) : tickOfCents(value);
 }
 
 export function percent(value: number | null): string {

@@ -102,7 +102,7 @@ it("a key is shown once, works, takes a budget, and is revoked, all in the audit
   await press("Revoke");
   await expect(converse(key)).rejects.toMatchObject({ status: 401 });
   await follow("Audit log");
-  expect(await text()).toMatch(/key\.revoke.*key\.update.*"budgetUsd":12\.5.*key\.create/s);
+  expect(await text()).toMatch(/key\.revoke.*key\.update.*budgetUsd: 12\.5.*key\.create/s);
 });
 
 it("a policy saves only what was changed, and a refusal keeps what was typed", async () => {
@@ -110,7 +110,7 @@ it("a policy saves only what was changed, and a refusal keeps what was typed", a
   await follow("Policy");
   await page.getByLabel("Protected paths").fill("docs/**\n\n *.md ");
   await page.getByLabel("Holdout share").fill("7");
-  await page.getByLabel("Folds", { exact: true }).uncheck();
+  await page.getByLabel("Fold old history").uncheck();
   await press("Save", card("Policy"));
   expect(await text()).toMatch(/That did not work.*holdoutShare/s);
 

@@ -95,8 +95,9 @@ it("a learned rule shows its evidence, and can be reworded and rejected", async 
     .first()
     .click();
   expect(await text()).toContain("python: command not found");
+  await page.getByText("Edit", { exact: true }).first().click();
   await page.getByLabel("Rule", { exact: true }).first().fill("Call python3, never python.");
-  await press("Approve");
+  await press("Save and approve");
   expect((await get("/api/rules?status=approved")).items).toMatchObject([
     { text: "Call python3, never python." },
   ]);

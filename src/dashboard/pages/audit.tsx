@@ -7,6 +7,12 @@ import type { Key } from "./keys.tsx";
 
 type Entry = z.infer<typeof recordSchema>;
 
+function describe(detail: object): string {
+  return Object.entries(detail)
+    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join(" · ");
+}
+
 export const audit: Page = {
   path: "/audit",
   nav: { group: "Manage", label: "Audit log", roles: ["operator", "admin"] },
@@ -53,10 +59,7 @@ export const audit: Page = {
                   head: "What",
                   kind: "long",
                   cell: ({ target, detail }) => (
-                    <Named
-                      name={names.get(target) ?? target}
-                      note={Object.keys(detail).length > 0 && <code>{JSON.stringify(detail)}</code>}
-                    />
+                    <Named name={names.get(target) ?? target} note={describe(detail)} />
                   ),
                 },
               ]}

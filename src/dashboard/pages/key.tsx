@@ -24,7 +24,7 @@ export const key: Page = {
       title: found.name,
       intro: (
         <>
-          <KeyStatus status={found.status} /> tt_…{found.hint}, made on {moment(found.createdAt)}.{" "}
+          <KeyStatus status={found.status} /> {found.hint}, made on {moment(found.createdAt)}.{" "}
           <a href={visit.link("", { keyId: found.id })}>See its usage</a>.
         </>
       ),

@@ -20,7 +20,7 @@ const EXPIRY: Field = {
   label: "Last day",
   kind: "date",
   nullable: true,
-  help: "Empty never expires.",
+  help: "Blank never expires.",
 };
 
 export const KEY_FIELDS: Field[] = [
@@ -39,7 +39,7 @@ export const KEY_FIELDS: Field[] = [
     label: "Models",
     kind: "lines",
     nullable: true,
-    help: "With * as a wildcard. Empty allows all.",
+    help: "With * as a wildcard. Blank allows all.",
   },
 ];
 
@@ -47,7 +47,7 @@ const OWNER: Field = {
   name: "email",
   label: "Owner's e-mail",
   kind: "email",
-  help: "Joins the key to a person. Leave it empty for an app.",
+  help: "Joins the key to a person. Leave it blank for an app.",
 };
 
 /** People who make their own keys choose only what the API lets them. */
@@ -79,12 +79,10 @@ export const keys: Page = {
       intro: visit.isAdmin ? "One for each person and app, so that spend has a name." : "Your own keys.",
       body: (
         <>
-          {(visit.isAdmin || visit.me.via === "access") && (
-            <Card>
-              <Folded title="New key" action="create-key" submit="Create key" fields={newKeyFields(visit)} />
-            </Card>
-          )}
           <Card>
+            {(visit.isAdmin || visit.me.via === "access") && (
+              <Folded title="New key" action="create-key" submit="Create key" fields={newKeyFields(visit)} />
+            )}
             <Table
               rows={all}
               empty="No keys yet"
@@ -95,7 +93,7 @@ export const keys: Page = {
                   cell: (key) => (
                     <Named
                       name={<a href={visit.link(path`/keys/${key.id}`)}>{key.name}</a>}
-                      note={`tt_…${key.hint}`}
+                      note={key.hint}
                     />
                   ),
                 },

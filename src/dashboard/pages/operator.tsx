@@ -19,7 +19,7 @@ const TENANT_FIELDS: Field[] = [
     name: "id",
     label: "Id",
     kind: "text",
-    help: "Lower-case letters, digits and hyphens. Empty makes one up.",
+    help: "Lower-case letters, digits and hyphens. Blank makes one up.",
   },
 ];
 

@@ -5,7 +5,7 @@ import { compact, count, moment, plural, words } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card, Empty, Pager, Segments, type Tone, Verbatim } from "../ui/basics.tsx";
 import { conversationLink } from "../ui/figures.tsx";
-import { Button, Form, targetOf } from "../ui/form.tsx";
+import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
 import { path, type Visit } from "../visit.ts";
 import { offNotice } from "./memory.tsx";
 
@@ -84,9 +84,9 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
     `${count(tally.affected)} of ${count(tally.conversations)}`;
   return (
     <Card
-      title={`${words(rule.kind)}, in ${rule.project}`}
+      title={rule.text}
       note={
-        `${plural(rule.failures, "failure")} in ${count(rule.conversations)} of ${plural(rule.ofConversations, "conversation")} wasted ` +
+        `Project ${rule.project}: ${plural(rule.failures, "failure")} in ${count(rule.conversations)} of ${plural(rule.ofConversations, "conversation")} wasted ` +
         `${compact(rule.wastedTokens)} tokens. The rule's rent over the same time would be ${compact(rule.rentTokens)}.`
       }
       aside={
@@ -107,7 +107,7 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
         <details>
           <summary>Evidence from {plural(evidence.length, "failure")}</summary>
           {evidence.map(({ conversation, client, at, failedCall, error, fix }) => (
-            <div class="field">
+            <div class="stack">
               <p class="muted">
                 <a href={conversationLink(visit, conversation)}>{moment(at)}</a> · {client}
               </p>
@@ -122,18 +122,25 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
           ))}
         </details>
       )}
-      {visit.isAdmin ? (
-        <Form
-          action="approve"
-          target={rule.id}
-          submit={status === "approved" ? "Save the wording" : "Approve"}
-          fields={WORDING}
-          values={rule}
-        >
-          {status !== "rejected" && <Button action="reject">Reject</Button>}
-        </Form>
-      ) : (
-        <p>{rule.text}</p>
+      {visit.isAdmin && (
+        <>
+          <Actions target={rule.id}>
+            {status !== "approved" && (
+              <Button action="approve" primary>
+                Approve
+              </Button>
+            )}
+            {status !== "rejected" && <Button action="reject">Reject</Button>}
+          </Actions>
+          <Folded
+            title="Edit"
+            action="approve"
+            target={rule.id}
+            submit="Save and approve"
+            fields={WORDING}
+            values={rule}
+          />
+        </>
       )}
     </Card>
   );

@@ -10,7 +10,7 @@ export const SignIn: FC<{ problem?: string }> = ({ problem }) => (
       </Alert>
     )}
     <form method="post">
-      <div class="field">
+      <div class="stack">
         <label for="token">Trimtab key or operator token</label>
         <input
           id="token"

@@ -62,9 +62,10 @@ export const Copyable: FC<{ text: string }> = ({ text }) => (
 );
 
 /** A saving, or a loss shown as one. */
-export const Saving: FC<{ usd: number | null }> = ({ usd }) => (
-  <span class={usd ? (usd > 0 ? "gain" : "loss") : undefined}>{dollars(usd)}</span>
-);
+export const Saving: FC<{ usd: number | null }> = ({ usd }) => {
+  const text = dollars(usd);
+  return <span class={usd && text !== dollars(0) ? (usd > 0 ? "gain" : "loss") : undefined}>{text}</span>;
+};
 
 /** A name, with a second line in small type. */
 export const Named: FC<{ name: Child; note: Child }> = ({ name, note }) => (

@@ -55,7 +55,9 @@ const Plot: FC<ChartProps> = (props) => {
   const reaches = kind === "bars" ? columns.flatMap((column) => stack(column).flat()) : columns.flat();
   const lowest = reaches.reduce((a, b) => Math.min(a, b), 0);
   const highest = reaches.reduce((a, b) => Math.max(a, b), 0) || (lowest < 0 ? 0 : 1);
-  const y = scaleLinear([lowest, highest], [100, 0]).nice(4);
+  // Only the top is rounded, or a loss of a cent would open a whole empty band below the axis.
+  const [, top = highest] = scaleLinear([lowest, highest], []).nice(4).domain();
+  const y = scaleLinear([lowest, top], [100, 0]);
   const step = 100 / slots.length;
   const x: Scale = (index) => (index + 0.5) * step;
   const labelEvery = Math.ceil(slots.length / MOST_LABELS);

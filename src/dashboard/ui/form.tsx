@@ -1,5 +1,6 @@
 import { createContext, type FC, type PropsWithChildren, useContext } from "hono/jsx";
 import { type Field, postedText, textOf, type Values } from "../fields.ts";
+import { Badge } from "./basics.tsx";
 
 /** A form that the API refused. It is shown again as it was typed, except for secrets. */
 export const Posted = createContext<URLSearchParams | undefined>(undefined);
@@ -29,15 +30,22 @@ export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
           const text = refused && field.kind !== "secret" ? postedText(refused, field.name) : was;
           const id = [action, target, field.name].map(encodeURIComponent).join("-");
           return (
-            <div class={`field ${field.kind}`}>
-              <Control id={id} field={field} text={text} changed={overridden.includes(field.name)} />
-              {field.help && (
-                <p class="muted" id={`${id}-help`}>
-                  {field.help}
-                </p>
-              )}
-              <input type="hidden" name={`was.${field.name}`} value={was} />
-            </div>
+            <>
+              {field.heading && <h3>{field.heading}</h3>}
+              <div class="field">
+                <div>
+                  <label for={id} id={`${id}-label`}>
+                    {field.label}
+                  </label>{" "}
+                  {overridden.includes(field.name) && <Badge tone="info">set here</Badge>}
+                  <p class="muted" id={`${id}-help`}>
+                    {field.help}
+                  </p>
+                </div>
+                <Control id={id} field={field} text={text} />
+                <input type="hidden" name={`was.${field.name}`} value={was} />
+              </div>
+            </>
           );
         })}
       </fieldset>
@@ -53,73 +61,58 @@ export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
   );
 };
 
-const INPUT_TYPES = { text: "text", email: "email", secret: "password", number: "number", date: "date" };
-
-const Control: FC<{ id: string; field: Field; text: string; changed: boolean }> = ({
-  id,
-  field,
-  text,
-  changed,
-}) => {
-  const { name, kind, options = [], required, placeholder } = field;
-  const shared = { id, name, required, "aria-describedby": field.help && `${id}-help` };
-  const caption = (
-    <>
-      {field.label}
-      {changed && <span class="badge info">set here</span>}
-    </>
-  );
-  if (kind === "switch")
-    return (
-      <label>
-        <input {...shared} type="checkbox" value="true" checked={text !== ""} />
-        {caption}
-      </label>
-    );
-  if (kind === "choices")
-    return (
-      <fieldset>
-        <legend>{caption}</legend>
-        {options.map((option) => (
-          <label>
-            <input type="checkbox" name={name} value={option} checked={text.split("\n").includes(option)} />
-            {option}
-          </label>
-        ))}
-      </fieldset>
-    );
-  return (
-    <>
-      <label for={id}>{caption}</label>
-      {kind === "choice" ? (
+const Control: FC<{ id: string; field: Field; text: string }> = ({ id, field, text }) => {
+  const { name, kind, options = [], nullable, required, placeholder } = field;
+  const shared = { id, name, required, "aria-describedby": `${id}-help` };
+  switch (kind) {
+    case "switch":
+      return <input {...shared} type="checkbox" value="true" checked={text !== ""} />;
+    case "choices":
+      return (
+        <fieldset class="choices" aria-labelledby={`${id}-label`}>
+          {options.map((option) => (
+            <label>
+              <input type="checkbox" name={name} value={option} checked={text.split("\n").includes(option)} />
+              {option}
+            </label>
+          ))}
+        </fieldset>
+      );
+    case "choice":
+      return (
         <select {...shared}>
-          {(field.nullable ? ["", ...options] : options).map((option) => (
+          {(nullable ? ["", ...options] : options).map((option) => (
             <option value={option} selected={option === text}>
-              {option || "none"}
+              {option}
             </option>
           ))}
         </select>
-      ) : kind === "lines" || kind === "json" || kind === "prose" ? (
+      );
+    case "lines":
+    case "json":
+    case "prose":
+      return (
         <textarea
           {...shared}
           rows={3}
           spellcheck={false}
-          placeholder={placeholder ?? (kind === "lines" ? "One on each line" : "")}
+          placeholder={kind === "lines" ? "One on each line" : undefined}
         >
           {text}
         </textarea>
-      ) : (
+      );
+    default:
+      return (
         <input
           {...shared}
-          type={INPUT_TYPES[kind]}
+          type={kind === "secret" ? "password" : kind}
           value={text}
           step={kind === "number" ? "any" : undefined}
-          placeholder={placeholder ?? (field.nullable ? "None" : "")}
+          placeholder={placeholder ?? (nullable ? "None" : undefined)}
           autocomplete={kind === "secret" ? "new-password" : "off"}
         />
-      )}
-    </>
-  );
+      );
+  }
 };
 
 interface ButtonProps {
@@ -156,7 +149,7 @@ export const Folded: FC<PropsWithChildren<FormProps & { title: string }>> = ({ t
   const posted = useContext(Posted);
   return (
     <details open={posted?.get("action") === form.action && posted.get("target") === (form.target ?? "")}>
-      <summary>{title}</summary>
+      <summary class="button">{title}</summary>
       <Form {...form} />
     </details>
   );
