@@ -9,6 +9,7 @@ import { addMemory } from "./commands/memory.ts";
 import { addPause } from "./commands/pause.ts";
 import { addPeople } from "./commands/people.ts";
 import { addPolicy } from "./commands/policy.ts";
+import { addReplay } from "./commands/replay.ts";
 import { addRetrieve } from "./commands/retrieve.ts";
 import { addServe } from "./commands/serve.ts";
 import { addSetup } from "./commands/setup.ts";
@@ -44,6 +45,7 @@ const commands = [
   addPolicy,
   addPause,
   addUsage,
+  addReplay,
   addCompress,
   addRetrieve,
   addMemory,

@@ -2,6 +2,7 @@ import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import { day } from "../arguments.ts";
 import { codeOf, Failure, messageOf } from "../failure.ts";
+import { count, money, percent } from "../figures.ts";
 import { print, table, wantsJson } from "../output.ts";
 import { connectToTenant, tenantOption } from "../tenant.ts";
 
@@ -123,23 +124,4 @@ function summaryOf(totals: Figures): string {
     rows.push(["Subscription requests", `${count(subscription.requests)}, left out of the dollars`]);
   if (shadow.requests > 0) rows.push(["Shadow mode would have saved", money(shadow.wouldSaveUsd)]);
   return table(rows);
-}
-
-function count(value: number): string {
-  return value.toLocaleString("en-US");
-}
-
-function money(usd: number | null): string {
-  if (usd === null) return "unknown";
-  const maximumFractionDigits = Math.abs(usd) < 1 ? 4 : 2;
-  return usd.toLocaleString("en-US", {
-    style: "currency",
-    currency: "USD",
-    maximumFractionDigits,
-    signDisplay: "negative",
-  });
-}
-
-function percent(share: number | null): string {
-  return share === null ? "-" : `${(share * 100).toFixed(1)}%`;
 }

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { fieldsOf, partsOf, stringOf, textOf } from "./fields.ts";
 import type { Draft, Fields, Format, Tool } from "./types.ts";
-import { fromContent, fromItem, fromMessage, instructionsIn } from "./wire.ts";
+import { fromContent, fromItem, fromMessage, holdsThinking, instructionsIn } from "./wire.ts";
 
 /** How many conversations may be interleaved in one file of requests before the oldest is given up. */
 const MAX_OPEN = 32;
+/** A body that was made from a log may say whose. */
+const AGENTS = ["claude-code", "codex", "gemini-cli"] as const;
 
 /**
  * Saved request bodies: Anthropic Messages, Chat Completions, Responses or Gemini. Each request of
@@ -36,7 +38,9 @@ function draftOf(body: Fields): Draft {
     ...instructionsIn([...messages, ...items]),
   ];
   return {
+    client: AGENTS.find((name) => name === body.agent),
     model: stringOf(body.model),
+    thinks: messages.some(({ content }) => holdsThinking(content)),
     repository: /^[\w.-]+\/[\w.-]+/.exec(stringOf(body.source) ?? "")?.[0],
     system: system.filter(Boolean).join("\n\n"),
     // Codex puts its tools in an input item.

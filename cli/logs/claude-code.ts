@@ -1,6 +1,6 @@
 import { fieldsOf, stringOf, timeOf, totalOf } from "./fields.ts";
 import type { Draft, Fields, Format, Message } from "./types.ts";
-import { fromMessage } from "./wire.ts";
+import { fromMessage, holdsThinking } from "./wire.ts";
 
 /** Where a record left its thread, so that a later record can continue from there. */
 interface Place {
@@ -33,6 +33,9 @@ export const claudeCode: Format = {
       }
       latest.set(isSide, thread);
       thread.cwd ??= stringOf(record.cwd);
+      const { usage, content } = fieldsOf(record.message);
+      thread.longCache ||= Number(fieldsOf(fieldsOf(usage).cache_creation).ephemeral_1h_input_tokens) > 0;
+      thread.thinks ||= holdsThinking(content);
 
       const message = messageOf(record);
       if (message) {

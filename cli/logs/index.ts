@@ -132,6 +132,8 @@ function finish(draft: Draft, file: string): Conversation {
     model: messages.findLast((message) => message.model)?.model ?? draft.model,
     cwd: draft.cwd,
     repository: draft.repository,
+    longCache: draft.longCache ?? false,
+    thinks: draft.thinks ?? false,
     system: draft.system ?? "",
     tools: draft.tools ?? [],
     messages,

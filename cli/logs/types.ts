@@ -49,6 +49,10 @@ export interface Conversation {
   cwd: string | undefined;
   /** The repository that a saved body says it came from. */
   repository: string | undefined;
+  /** The client bought Anthropic's one-hour cache. */
+  longCache: boolean;
+  /** Claude's replies held thinking, which the messages leave out. */
+  thinks: boolean;
   /** Empty where the log does not record them. */
   system: string;
   tools: Tool[];
@@ -66,8 +70,7 @@ export interface Problem {
 export type Fields = Record<string, unknown>;
 
 /** What a format knows about one conversation, before its messages are put in order. */
-export interface Draft
-  extends Partial<Pick<Conversation, "client" | "model" | "cwd" | "repository" | "system" | "tools">> {
+export interface Draft extends Partial<Omit<Conversation, "id" | "file">> {
   messages: Message[];
 }
 

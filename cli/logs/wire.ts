@@ -35,6 +35,10 @@ export function fromMessage(message: Fields): Message[] {
   return [{ role: message.role, content: [...blocks, ...calls] }];
 }
 
+export function holdsThinking(content: unknown): boolean {
+  return partsOf(content).some(({ type }) => type === "thinking" || type === "redacted_thinking");
+}
+
 /** A Responses item. */
 export function fromItem(item: Fields): Message[] {
   const type = stringOf(item.type) ?? "message";

@@ -1,0 +1,18 @@
+export function count(value: number): string {
+  return value.toLocaleString("en-US");
+}
+
+export function money(usd: number | null): string {
+  if (usd === null) return "unknown";
+  const maximumFractionDigits = Math.abs(usd) < 1 ? 4 : 2;
+  return usd.toLocaleString("en-US", {
+    style: "currency",
+    currency: "USD",
+    maximumFractionDigits,
+    signDisplay: "negative",
+  });
+}
+
+export function percent(share: number | null): string {
+  return share === null ? "-" : `${(share * 100).toFixed(1)}%`;
+}

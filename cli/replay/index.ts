@@ -1,0 +1,53 @@
+import { counted } from "../../src/compress/marker.ts";
+import type { Level } from "../../src/compress/types.ts";
+import { sum } from "../../src/conversation/draft.ts";
+import { Failure, messageOf } from "../failure.ts";
+import { describeProblem, findLogs, type Problem, readLogs } from "../logs/index.ts";
+import { plain } from "../output.ts";
+import { Progress } from "../progress.ts";
+import { type Replayed, replayConversation } from "./bill.ts";
+import type { Assumptions } from "./prompt.ts";
+import { type Report, reportOf } from "./report.ts";
+
+export { textOf } from "./report.ts";
+
+const MAX_PROBLEMS_SHOWN = 50;
+
+export async function replayLogs(paths: string[], modes: Level[], assumed: Assumptions): Promise<Report> {
+  const files = await findLogs(paths).catch((error) => {
+    throw new Failure(messageOf(error), "usage");
+  });
+  const progress = new Progress();
+  let skipped = 0;
+  const onProblem = (problem: Problem): void => {
+    if (++skipped <= MAX_PROBLEMS_SHOWN) progress.note(plain(describeProblem(problem)));
+  };
+
+  const allBytes = sum(files, ({ bytes }) => bytes);
+  let [bytesDone, bytesRead] = [0, 0];
+  const onProgress = (bytes: number): void => {
+    bytesRead = bytes;
+  };
+  // A resumed session is written out again in a new file, so only its longest copy counts.
+  const longest = new Map<string, Replayed>();
+  for await (const log of readLogs(files, { onProblem, onProgress })) {
+    if ((longest.get(log.id)?.direct.requests ?? 0) >= log.messages.length / 2) continue;
+    const label = counted(longest.size, "conversation");
+    const show = (share: number): void =>
+      progress.show((bytesDone + share * (bytesRead - bytesDone)) / allBytes, label);
+    try {
+      longest.set(log.id, replayConversation(log, modes, assumed, show));
+    } catch (error) {
+      onProblem({ file: log.file, reason: `a conversation in it cannot be replayed (${messageOf(error)})` });
+    }
+    bytesDone = bytesRead;
+  }
+  progress.clear();
+  if (skipped > MAX_PROBLEMS_SHOWN) progress.note(`Skipped ${skipped - MAX_PROBLEMS_SHOWN} more.`);
+  if (longest.size === 0) {
+    throw new Failure(
+      `Found no conversation in ${paths.join(", ")}. Give logs of Claude Code (~/.claude/projects), Codex (~/.codex/sessions) or Gemini CLI, or saved request bodies.`,
+    );
+  }
+  return reportOf([...longest.values()], modes, skipped);
+}
