@@ -30,6 +30,8 @@ interface Spec<Query, Body, Result> {
   roles: Roles | "public";
   query?: Query;
   body?: Body;
+  /** `body` only describes the route: the handler reads and checks the bytes itself. */
+  readsOwnBody?: boolean;
   /** 256 KB unless given. */
   maxBodyBytes?: number;
   /** The JSON answer. With neither this nor `produces`, the answer is 204. */

@@ -71,7 +71,8 @@ async function admit(c: ApiContext, { roles }: Endpoint): Promise<void> {
 async function serve(c: ApiContext, route: Endpoint): Promise<Response> {
   await admit(c, route);
   const query = route.query && validate(route.query, c.req.query(), "query");
-  const body = route.body && validate(route.body, await readJson(c.req.raw, route.maxBodyBytes), "body");
+  const schema = route.readsOwnBody ? undefined : route.body;
+  const body = schema && validate(schema, await readJson(c.req.raw, route.maxBodyBytes), "body");
   const result = await route.handle(c, { params: c.req.param(), query, body });
   if (result instanceof Response) return result;
   return result === undefined ? c.body(null, 204) : c.json(result, route.status ?? 200);

@@ -3,7 +3,7 @@ import { Refusal } from "../refusal.ts";
 
 const DEEPEST_NESTING = 100;
 
-async function readText(request: Request, maxBytes: number): Promise<string> {
+export async function readText(request: Request, maxBytes: number): Promise<string> {
   const tooLarge = new Refusal(413, "body_too_large", `This route takes at most ${maxBytes / 1024} KB.`);
   if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge;
   // The decoder also drops the byte-order mark that Windows editors put in a saved body.

@@ -94,6 +94,20 @@ describe("deleting", () => {
   });
 });
 
+describe("moving journals to the EU", () => {
+  it("keeps running conversations whole, and erases from both places", async () => {
+    const tenant = await team();
+    const { agent } = await work(gateway, sim, tenant.key);
+    await tenant.must("PATCH", "/settings", { journalJurisdiction: "eu" });
+    await work(gateway, sim, tenant.key);
+    expect(await isShortened(agent, "moved")).toBe(true);
+    expect(sim.totals).toMatchObject({ edited: 0, rejected: 0 });
+    const places = gateway.db.prepare("SELECT jurisdiction FROM journals WHERE tenant_id = ? ORDER BY 1");
+    expect(await places.bind(tenant.id).raw()).toEqual([[null], ["eu"]]);
+    expect((await gateway.api("DELETE", tenant.path)).body).toEqual({ erased: true });
+  });
+});
+
 describe("retention", () => {
   it("follows each tenant's own periods, also when one is shortened afterwards", async () => {
     const [brief, usual] = [await team({ journalRetentionDays: 1 }), await team()];

@@ -1,4 +1,5 @@
 import { createHmac } from "node:crypto";
+import Anthropic from "@anthropic-ai/sdk";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { startSimulator } from "../../simulator/index.ts";
 import { type Gateway, startGateway } from "../support/gateway.ts";
@@ -139,6 +140,19 @@ describe("a budget", () => {
     await gateway.advanceClock(16 * MINUTE);
     // One passes, not two: the ledger supplied the cost of the lost settlement.
     expect((await exhaust(key)).passed).toBe(1);
+  });
+
+  it("that is spent fails at once in the SDK, which would otherwise sleep until the month's end", async () => {
+    const { key } = await team({ budgetUsd: 0 });
+    const client = new Anthropic({ baseURL: gateway.url, apiKey: key, authToken: null });
+    const request = {
+      model: "claude-dear",
+      max_tokens: 100,
+      messages: [{ role: "user", content: "Hello." }],
+    };
+    await expect(client.messages.create(request, { signal: AbortSignal.timeout(20_000) })).rejects.toThrow(
+      "monthly budget",
+    );
   });
 
   it("refuses a model without a price, and says how to add one", async () => {
