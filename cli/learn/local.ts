@@ -34,9 +34,13 @@ export function localSource(stateFolder: string, paths: string[]): RuleSource {
   const save = (): void => writePrivateFile(file, state);
 
   const survey: RuleSource["survey"] = async () => {
-    const files = await findLogs(paths.length > 0 ? paths : defaultLogFolders()).catch((error) => {
-      throw new Failure(messageOf(error), "usage");
-    });
+    // Under `trimtab wrap`, a Gemini CLI that had never run before keeps its logs in the state folder.
+    const wrapped = [join(stateFolder, "gemini", ".gemini", "tmp")].filter((folder) => existsSync(folder));
+    const files = await findLogs(paths.length > 0 ? paths : [...defaultLogFolders(), ...wrapped]).catch(
+      (error) => {
+        throw new Failure(messageOf(error), "usage");
+      },
+    );
     let problems = 0;
     const conversations = readLogs(files, {
       onProblem: (problem) => ++problems <= MAX_PROBLEMS_SHOWN && note(plain(describeProblem(problem))),
