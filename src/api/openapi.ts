@@ -4,11 +4,15 @@ import { version } from "../../package.json";
 import type { Endpoint } from "./app.ts";
 import { errorSchema } from "./errors.ts";
 
+type Content = NonNullable<NonNullable<RouteConfig["request"]>["body"]>["content"];
+
+function json(schema: z.ZodType): Content {
+  // The generator augments ZodType, and whether tsc then sees one type or two depends on file order.
+  return { "application/json": { schema } } as unknown as Content;
+}
+
 function routeOf(tag: string, endpoint: Endpoint): RouteConfig {
   const { method, path, summary, roles, query, body, response, produces = [], status = 200 } = endpoint;
-  const json = (schema: z.ZodType): Record<string, { schema: z.ZodType }> => ({
-    "application/json": { schema },
-  });
   const names = path.match(/(?<=\{)\w+/g) ?? [];
   const content = {
     ...Object.fromEntries(produces.map((type) => [type, { schema: z.string() }])),
