@@ -7,6 +7,8 @@ CREATE TABLE originals (
   kind TEXT NOT NULL CHECK (kind IN ('text', 'view')),
   saved_at INTEGER NOT NULL,
   expires_at INTEGER NOT NULL,
+  -- Set when expires_at was brought forward, so that a KV value would outlive its row.
+  shortened INTEGER NOT NULL DEFAULT 0,
   bytes INTEGER NOT NULL,
   -- Exactly one of these says where the sealed content is.
   kv_key TEXT,

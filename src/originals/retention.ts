@@ -13,21 +13,23 @@ export interface Scope {
 const ROWS_PER_ROUND = 2000;
 /** An invocation may make 1,000 KV operations and 1,000 D1 queries, and others need a share. */
 const MAX_KV_DELETES = 800;
+const KV_DELETES_PER_SWEEP = 150;
 const MAX_ROUNDS = 200;
 
-/** Deletes what has expired. A KV value has its own expiry, so only its row is deleted here. */
+/** Deletes what has expired. A KV value expires by itself, unless its retention was shortened. */
 export async function sweepOriginals(env: Env, now: number): Promise<void> {
   await env.DB.batch([
     env.DB.prepare("DELETE FROM original_bridges WHERE drop_at <= ?").bind(now),
     env.DB.prepare("DELETE FROM tool_usage WHERE day < ?").bind(dayOf(now - TOOL_USAGE_DAYS * DAY_MS)),
   ]);
-  await deleteInRounds(env, "originals", "expires_at <= ?", [now]);
+  await deleteLarge(env, "expires_at <= ? AND shortened", [now], KV_DELETES_PER_SWEEP);
+  await deleteInRounds(env, "originals", "expires_at <= ? AND NOT (shortened AND kv_key IS NOT NULL)", [now]);
 }
 
 /** Applies a shorter retention period to what a tenant has already stored. */
 export async function shortenOriginals(env: Env, tenantId: string, days: number): Promise<void> {
   await env.DB.prepare(
-    "UPDATE originals SET expires_at = saved_at + ?1 WHERE tenant_id = ?2 AND expires_at > saved_at + ?1",
+    "UPDATE originals SET expires_at = saved_at + ?1, shortened = 1 WHERE tenant_id = ?2 AND expires_at > saved_at + ?1",
   )
     .bind(days * DAY_MS, tenantId)
     .run();
@@ -39,25 +41,28 @@ export async function eraseOriginals(env: Env, scope: Scope): Promise<void> {
     AND (?3 IS NULL OR id IN (SELECT original_id FROM original_uses WHERE conversation_id = ?3))`;
   const values = [scope.tenantId, scope.ownerId ?? null, scope.conversationId ?? null];
 
-  const { results: large } = await env.DB.prepare(
-    `SELECT id, kv_key FROM originals WHERE ${inScope} AND kv_key IS NOT NULL LIMIT ${MAX_KV_DELETES}`,
-  )
-    .bind(...values)
-    .all<{ id: number; kv_key: string }>();
-  // Values go before their rows, so that an erasure which fails half-way can be run again.
-  await Promise.all(large.map((row) => env.ORIGINALS.delete(row.kv_key)));
-  await deleteInRounds(env, "originals", "id IN (SELECT value FROM json_each(?))", [
-    JSON.stringify(large.map((row) => row.id)),
-  ]);
-
+  const large = await deleteLarge(env, inScope, values, MAX_KV_DELETES);
   const finished = await deleteInRounds(env, "originals", `${inScope} AND kv_key IS NULL`, values);
-  if (!finished || large.length === MAX_KV_DELETES) throw erasureIncomplete();
+  if (!finished || large === MAX_KV_DELETES) throw erasureIncomplete();
   await env.DB.batch([
     env.DB.prepare("DELETE FROM original_usage WHERE tenant_id = ? AND bytes = 0").bind(scope.tenantId),
     env.DB.prepare(
       "DELETE FROM tool_usage WHERE tenant_id = ?1 AND (?2 IS NULL OR owner_id = ?2) AND ?3 IS NULL",
     ).bind(...values),
   ]);
+}
+
+/** Values go before their rows, so that a deletion which fails half-way can be run again. */
+async function deleteLarge(env: Env, condition: string, values: unknown[], most: number): Promise<number> {
+  const { results } = await env.DB.prepare(
+    `SELECT id, kv_key FROM originals WHERE ${condition} AND kv_key IS NOT NULL LIMIT ${most}`,
+  )
+    .bind(...values)
+    .all<{ id: number; kv_key: string }>();
+  await Promise.all(results.map((row) => env.ORIGINALS.delete(row.kv_key)));
+  const ids = JSON.stringify(results.map((row) => row.id));
+  await deleteInRounds(env, "originals", "id IN (SELECT value FROM json_each(?))", [ids]);
+  return results.length;
 }
 
 export function erasureIncomplete(): Refusal {
