@@ -1,30 +1,54 @@
 import { z } from "zod";
+import { Json } from "../json/node.ts";
 import { TOOL_USAGE_DAYS, toolUsage, toolUsageSchema } from "../metering/tools.ts";
-import { levelSchema, shortenedSchema } from "../originals/schema.ts";
+import { levelSchema, shortenedRequestSchema, shortenedSchema } from "../originals/schema.ts";
 import { MAX_SHORTEN_BYTES, shorten } from "../originals/shorten.ts";
+import { shortenRequest } from "../originals/shorten-request.ts";
+
 import { EVERYONE, endpoint, principalOf, SENDERS, scopeOf, scopeQuery } from "./app.ts";
+import { readText, validate } from "./input.ts";
+
+const textSchema = z.strictObject({
+  text: z.string(),
+  mode: levelSchema.optional(),
+  command: z.string().max(20_000).optional().describe("The shell command that printed the text."),
+  focus: z.string().max(20_000).optional().describe("What is being looked for. Rows that it names are kept."),
+});
+
+/** A Responses body has a `text` field too, so the history is what tells the two forms apart. */
+const HISTORY_FIELDS = ["messages", "input", "contents"];
 
 export const compress = [
   endpoint(
     {
       method: "post",
       path: "/api/compress",
-      summary: "Compress a text, and store its original",
+      summary: "Compress a text, or apply views and folds to a provider's request body",
       roles: SENDERS,
-      body: z.strictObject({
-        text: z.string(),
+      query: z.object({
         mode: levelSchema.optional(),
-        command: z.string().max(20_000).optional().describe("The shell command that printed the text."),
-        focus: z
+        model: z
           .string()
-          .max(20_000)
+          .max(200)
           .optional()
-          .describe("What is being looked for. Rows that it names are kept."),
+          .describe("For prices and the window, where a request body names no model."),
       }),
-      maxBodyBytes: MAX_SHORTEN_BYTES,
-      response: shortenedSchema,
+      body: z.union([textSchema, z.looseObject({}).describe("A request body in any supported protocol.")]),
+      readsOwnBody: true,
+      response: z.union([shortenedSchema, shortenedRequestSchema]),
     },
-    (c, { body }) => shorten(c.env, principalOf(c), body),
+    async (c, { query }) => {
+      const body = await readText(c.req.raw, MAX_SHORTEN_BYTES);
+      const root = Json.parse(body);
+      if (!HISTORY_FIELDS.some((name) => root.get(name))) {
+        const asked = validate(textSchema, JSON.parse(body), "body") as z.infer<typeof textSchema>;
+        return shorten(c.env, principalOf(c), { mode: query.mode, ...asked });
+      }
+      // The request is joined in as bytes: serialising it again would change its numbers and key order.
+      const { request, ...figures } = await shortenRequest(c.env, principalOf(c), root, query);
+      const answer = new Blob([`${JSON.stringify(figures).slice(0, -1)},"request":`, request, "}"]);
+      return new Response(answer, { headers: { "content-type": "application/json" } });
+    },
   ),
 
   endpoint(

@@ -13,6 +13,8 @@ const CONTEXT_LINES = 3;
 /** Bounds the context on each side of a match, which matters when the text is one huge line. */
 const CONTEXT_CHARS = 400;
 const MAX_FIND_CHARS = 2000;
+/** A loose search costs up to its own length at every position of the original. */
+const MAX_LOOSE_CHARS = 200;
 /** What a block's own marker is taken to cost, so that a page of many small blocks stays a page. */
 const BLOCK_CHARS = 40;
 
@@ -69,7 +71,8 @@ function page(lines: Lines, span: Span): string {
 
 function matches(lines: Lines, span: Span, find: string): string {
   const exact = blocksOf(lines, span, new RegExp(escapeRegExp(find), "g"));
-  const found = exact.total > 0 || !find.trim() ? exact : blocksOf(lines, span, loosely(find));
+  const mayLoosen = exact.total === 0 && find.trim() !== "" && find.length <= MAX_LOOSE_CHARS;
+  const found = mayLoosen ? blocksOf(lines, span, loosely(find)) : exact;
   if (found.total === 0)
     return nothing(
       `no match in lines ${lines.name(span)} of ${lines.count}. ` +

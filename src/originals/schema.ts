@@ -16,3 +16,15 @@ export const shortenedSchema = z.object({
 });
 
 export type Shortened = z.infer<typeof shortenedSchema>;
+
+export const shortenedRequestSchema = shortenedSchema
+  .pick({ tokensBefore: true, tokensAfter: true, notice: true })
+  .extend({
+    request: z
+      .looseObject({})
+      .describe("The body to send to the provider: the caller's own bytes, with the changes spliced in."),
+    protocol: z.string(),
+    refs: z.array(z.string()).describe("The stored originals that it has views or notes for."),
+  });
+
+export type ShortenedRequest = z.infer<typeof shortenedRequestSchema>;

@@ -128,7 +128,7 @@ function upsert(
     `INSERT INTO originals (tenant_id, owner_id, ref, kind, saved_at, expires_at, bytes, kv_key, body)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, unhex(?))
      ON CONFLICT DO UPDATE SET saved_at = excluded.saved_at, expires_at = excluded.expires_at,
-       bytes = excluded.bytes, kv_key = excluded.kv_key, body = excluded.body`,
+       shortened = 0, bytes = excluded.bytes, kv_key = excluded.kv_key, body = excluded.body`,
   ).bind(...name, now, expiresAt, row.body.length, row.kvKey, row.kvKey ? null : toHex(row.body));
   if (row.item.conversationId === undefined) return [save];
   const use = env.DB.prepare(
@@ -176,6 +176,27 @@ async function readLarge(env: Env, kvKey: string): Promise<Uint8Array | undefine
   if (results.length > 0) return Buffer.concat(results.map((piece) => fromHex(piece.body)));
   const value = await env.ORIGINALS.get(kvKey, "arrayBuffer");
   return value ? new Uint8Array(value) : undefined;
+}
+
+/** Those of the refs that were saved within the hour, and are readable without waiting for KV. */
+export async function justSaved(
+  env: Env,
+  holder: Holder,
+  items: readonly { ref: string }[],
+): Promise<Set<string>> {
+  const { results } = await env.DB.prepare(
+    `SELECT ref FROM originals o
+     WHERE tenant_id = ? AND owner_id = ? AND ref IN (SELECT value FROM json_each(?)) AND kind = 'text' AND saved_at > ?
+       AND (kv_key IS NULL OR EXISTS (SELECT 1 FROM original_bridges WHERE kv_key = o.kv_key))`,
+  )
+    .bind(
+      holder.tenantId,
+      holder.ownerId,
+      JSON.stringify(items.map(({ ref }) => ref)),
+      Date.now() - BRIDGE_MS,
+    )
+    .all<{ ref: string }>();
+  return new Set(results.map((row) => row.ref));
 }
 
 /** The owners in a tenant who hold an original, the latest to save it first. */

@@ -26,7 +26,12 @@ describe("a failure followed by its fix", () => {
       "Run `uv run pytest`, not `pytest`.",
       [codex("pytest -q", 127), codex("uv run pytest -q 2>&1 | tail", 0)],
     ],
-    ["Run `gmake`, not `make`.", ["make", "gmake"].map((cmd, n) => call("exec", `text(await tools.exec_command({cmd: "${cmd}"}))`, n ? undefined : "no"))],
+    [
+      "Run `gmake`, not `make`.",
+      ["make", "gmake"].map((cmd, n) =>
+        call("exec", `text(await tools.exec_command({cmd: "${cmd}"}))`, n ? undefined : "no"),
+      ),
+    ],
     ["Run `pnpm`, not `npm`.", [sh("npm test", "Unsupported URL Type workspace:"), sh("pnpm test")]],
     [
       "Run `npm run check`, not `npm run lint`.",

@@ -1,21 +1,18 @@
 import { hash } from "node:crypto";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
+import { Agent } from "../../simulator/index.ts";
 import { refOf } from "../../src/compress/marker.ts";
 import { isRetrieved } from "../../src/originals/excerpt.ts";
 import { eraseOriginals, saveOriginals, storedBytes } from "../../src/originals/store.ts";
 import { trimtab } from "../support/command.ts";
-import { type Gateway, startGateway } from "../support/gateway.ts";
 import { inside } from "../support/inside.ts";
 import { connectMcp } from "../support/mcp.ts";
+import { useSimulatedGateway } from "../support/simulated.ts";
 
 const DAY = 86_400_000;
 const BALANCED = { policy: { mode: "balanced" } };
 
-let gateway: Gateway;
-beforeAll(async () => {
-  gateway = await startGateway();
-});
-afterAll(() => gateway.stop());
+const { sim, gateway } = await useSimulatedGateway();
 
 /** Rows of hashes, which zstd cannot shrink much: 3,000 of them go to KV. */
 function rows(seed, count = 300) {
@@ -126,6 +123,51 @@ describe("compressing a text leaves nothing out", () => {
   });
 });
 
+describe("a provider's request body", () => {
+  const text = rows("request");
+  const messages = [
+    { role: "user", content: "Check." },
+    { role: "assistant", content: [{ type: "tool_use", id: "a", name: "query", input: {} }] },
+    { role: "user", content: [{ type: "tool_result", tool_use_id: "a", content: text }] },
+  ];
+  const head = '{ "seed": 12345678901234567890, "model": "claude-sonnet-5-5", ';
+  const post = async (key) => {
+    const request = {
+      method: "POST",
+      headers: { authorization: `Bearer ${key}` },
+      body: `${head}"messages": ${JSON.stringify(messages)}}`,
+    };
+    return (await fetch(`${gateway.url}/api/compress`, request)).text();
+  };
+
+  it("comes back with views whose refs work, its other bytes untouched, and the same each time", async () => {
+    const answer = await post(gateway.key);
+    expect(answer).toContain(`"request":${head}`);
+    const { request, refs, tokensBefore, tokensAfter } = JSON.parse(answer);
+    expect(request.messages[2].content[0].content).toContain(`ref=${refs[0]}]`);
+    expect(tokensAfter).toBeLessThan(tokensBefore / 4);
+    expect((await read(gateway.key, refs[0])).body).toBe(text);
+    expect(await post(gateway.key)).toBe(answer);
+  });
+
+  it("loses nothing when its originals cannot be stored", async () => {
+    const answer = await post(
+      (await gateway.newTenant({ ...BALANCED, settings: { storageQuotaBytes: 1 } })).key,
+    );
+    expect(JSON.parse(answer)).toMatchObject({ refs: [], notice: expect.stringContaining("full") });
+    expect(answer).toContain(hash("sha1", "request150"));
+  });
+
+  it.each([
+    [{}, "text"],
+    [{ text: "a", mode: "most" }, "mode"],
+    [{ messages: 3 }, "not a model request"],
+    [[], "object"],
+  ])("is not %j, and the refusal says why", async (body, cause) => {
+    expect((await compress(gateway.key, body)).error.message).toContain(cause);
+  });
+});
+
 describe.each([false, true])("MCP (2026 revision: %s)", (modern) => {
   it("compresses, retrieves and reports, and never compresses twice", async () => {
     const { key } = await gateway.newTenant(BALANCED);
@@ -148,6 +190,33 @@ describe.each([false, true])("MCP (2026 revision: %s)", (modern) => {
     expect(stats.compress.tokensOut).toBeLessThan(stats.compress.tokensIn / 2);
     await client.close();
   });
+});
+
+it("a client with both MCP and the proxy gets one retrieve tool, and no view of a view", async () => {
+  const { client, call } = await connectMcp(gateway.url, gateway.key);
+  const tools = ["query", "mcp__trimtab__trimtab_retrieve"].map((name) => ({
+    name,
+    description: name,
+    schema: { type: "object" },
+  }));
+  const piped = await call("compress", { text: rows("piped") });
+  const outputs = [rows("proxied"), piped];
+  const headers = { "x-trimtab-key": gateway.key };
+  sim.queue({ calls: outputs.map(() => ({ name: "query", input: {} })) }, { text: "Done." });
+  await new Agent({
+    protocol: "anthropic",
+    baseUrl: gateway.url,
+    headers,
+    tools,
+    run: () => outputs.shift(),
+  }).say("Go.");
+
+  expect(sim.seen.tools.map(({ name }) => name)).toEqual(tools.map(({ name }) => name));
+  expect(sim.seen.latest[1].text).toBe(piped);
+  await gateway.settled();
+  const ref = sim.seen.latest[0].text.match(/ref=(\w+)/)[1];
+  expect(await call("retrieve", { ref, find: '"id": 150,' })).toContain(hash("sha1", "proxied150"));
+  await client.close();
 });
 
 it("refuses MCP without a tenant's key, and says why", async () => {
@@ -187,6 +256,17 @@ describe("over time", () => {
     await gateway.cron();
     expect(await gateway.db.prepare("SELECT count(*) AS n FROM original_bridges").first("n")).toBe(0);
     expect((await read(gateway.key, ref)).body === text).toBe(true);
+  });
+
+  it("a shorter retention period also removes what KV already holds", async () => {
+    const { id, key } = await gateway.newTenant(BALANCED);
+    await compress(key, { text: rows("shortened", 3000) });
+    await gateway.api("PATCH", `/api/tenants/${id}/settings`, { body: { originalsRetentionDays: 1 } });
+    await gateway.advanceClock(2 * DAY);
+    await gateway.cron();
+    expect([(await gateway.kv.list({ prefix: id })).keys, await storedBytes({ DB: gateway.db }, id)]).toEqual(
+      [[], 0],
+    );
   });
 
   it("an original lasts seven days from its last save, and then frees its quota", async () => {
