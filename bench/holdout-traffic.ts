@@ -21,6 +21,7 @@ export function conversations(count: number, population: Population, random: () 
     const promptTokens = 200_000 * size * keeps(size);
     const turns = 1 + Math.round(10 * Math.sqrt(size));
     return {
+      conversations: 1,
       costUsd: promptTokens * 7e-7,
       turns,
       promptTokens,

@@ -18,6 +18,7 @@ const CASES: [effect: string, treated: number, control: number, population: Popu
   ["25% each", 500, 500, { spread: 1, keeps: () => 0.75 }],
   ["25% each", 2500, 2500, { spread: 1.5, keeps: () => 0.75 }],
   ["uneven", 900, 100, { spread: 1.5, keeps: unevenly }],
+  ["uneven", 2500, 2500, { spread: 1.5, keeps: unevenly }],
 ];
 
 function trueChange({ spread, keeps = () => 1 }: Population): number {
@@ -51,13 +52,14 @@ const share = (count: number): string => `${((100 * count) / trials).toFixed(1)}
 console.table(
   CASES.map(([effect, treated, control, population]) => {
     const truth = trueChange(population);
-    const counts = { found: 0, welch: 0, covered: 0 };
+    const counts = { found: 0, welch: 0, covered: 0, overstated: 0 };
     for (let trial = 0; trial < trials; trial++) {
       const a = conversations(treated, population, random);
       const b = conversations(control, { spread: population.spread }, random);
       const { finding, interval } = measure("costPerConversation", a, b);
       if (finding === "lower" || finding === "higher") counts.found++;
       if (interval && interval.low <= truth && truth <= interval.high) counts.covered++;
+      if (interval && interval.high < truth) counts.overstated++;
       if (welchFindsDifference(a, b)) counts.welch++;
     }
     return {
@@ -66,6 +68,7 @@ console.table(
       spread: population.spread,
       "finds a difference": share(counts.found),
       "interval holds the truth": share(counts.covered),
+      "overstates the saving": share(counts.overstated),
       "Welch's test finds one": share(counts.welch),
     };
   }),

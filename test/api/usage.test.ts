@@ -22,6 +22,15 @@ async function adminWith(...requests) {
   return admin;
 }
 
+/** Multiplies a tenant's rows in SQL, which is much quicker than recording them one by one. */
+async function copyRows(table, tenantId, copies) {
+  const columns = `SELECT group_concat(name) AS names FROM pragma_table_info('${table}') WHERE name NOT IN ('id', 'seq')`;
+  const names = await gateway.db.prepare(columns).first("names");
+  const sql = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${copies})
+    INSERT INTO ${table} (id, ${names}) SELECT id || '-' || i, ${names} FROM ${table}, n WHERE tenant_id = ?`;
+  await gateway.db.prepare(sql).bind(tenantId).run();
+}
+
 async function everyPage(caller, path) {
   const items = [];
   for (let cursor = ""; ; ) {
@@ -230,17 +239,7 @@ describe("export", () => {
 
   it("holds every row of a list longer than one query, and only the header of an empty one", async () => {
     const admin = await adminWith({});
-    const copies = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3999)`;
-    const { results } = await gateway.db
-      .prepare("SELECT name FROM pragma_table_info('ledger') WHERE cid > 1")
-      .all();
-    const rest = results.map(({ name }) => name).join(", ");
-    await gateway.db
-      .prepare(
-        `${copies} INSERT INTO ledger (id, ${rest}) SELECT id || i, ${rest} FROM ledger, n WHERE tenant_id = ?`,
-      )
-      .bind(admin.tenantId)
-      .run();
+    await copyRows("ledger", admin.tenantId, 3999);
     expect(new Set((await admin.get("/api/usage/export")).trim().split("\r\n")).size).toBe(4001);
     expect((await admin.get("/api/usage/export?by=conversation")).trim().split("\r\n")).toHaveLength(1);
     expect(await admin.get("/api/usage/export?by=conversation&format=jsonl")).toBe("");
@@ -271,6 +270,20 @@ describe("the holdout", () => {
         turns: { finding: "no_clear_difference" },
       },
     });
+  });
+
+  it("counts every conversation of a group large enough to be pooled", async () => {
+    const admin = await adminWith(...side("treated", 1), ...side("holdout", 2));
+    await copyRows("conversations", admin.tenantId, 49);
+    const { treated, control, interval, change } = (await admin.get("/api/holdout")).metrics
+      .costPerConversation;
+    expect([treated, control]).toEqual([
+      { conversations: 1500, value: expect.closeTo(1.145, 6) },
+      { conversations: 1500, value: expect.closeTo(2.145, 6) },
+    ]);
+    // The normal approximation, which is good for these even costs, gives 0.0023 on each side.
+    expect(change - interval.low).toBeCloseTo(0.0023, 3);
+    expect(interval.high - change).toBeCloseTo(0.0023, 3);
   });
 
   it("reported outcomes and arms give cost per solved task against the control arm", async () => {

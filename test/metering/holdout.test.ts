@@ -23,6 +23,14 @@ describe("with no true difference", () => {
     expect(Array.from({ length: 20 }, () => compare(group(), group()).verdict)).not.toContain("pass");
   });
 
+  it("pooling a large sample hides none of its variance, even when costs drift over time", () => {
+    const [one] = conversations(1, { spread: 1 }, seeded(9));
+    const drifting = Array.from({ length: 5000 }, (_, index) => ({ ...one, costUsd: 1 + index / 5000 }));
+    const { interval } = measure("costPerConversation", drifting, drifting);
+    const textbook = (1.96 * Math.sqrt(2 / 12 / 5000)) / 1.5;
+    expect((interval.high - interval.low) / 2 / textbook).toBeCloseTo(1, 0.5);
+  });
+
   it("identical conversations differ in nothing", () => {
     const [one] = conversations(1, { spread: 1, successRate: 1 }, seeded(9));
     const { metrics } = compare(Array(90).fill(one), Array(31).fill(one));

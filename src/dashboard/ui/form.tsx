@@ -20,7 +20,7 @@ interface FormProps {
 export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
   const { action, target = "", submit, fields, values = {}, overridden = [], readOnly, children } = props;
   const posted = useContext(Posted);
-  const refused = posted?.get("action") === action && posted.get("target") === target ? posted : undefined;
+  const refused = posted?.get("action") === action && targetOf(posted) === target ? posted : undefined;
   return (
     <form method="post">
       <input type="hidden" name="target" value={target} />
@@ -148,7 +148,7 @@ export const Actions: FC<PropsWithChildren<{ target?: string }>> = ({ target = "
 export const Folded: FC<PropsWithChildren<FormProps & { title: string }>> = ({ title, ...form }) => {
   const posted = useContext(Posted);
   return (
-    <details open={posted?.get("action") === form.action && posted.get("target") === (form.target ?? "")}>
+    <details open={posted?.get("action") === form.action && targetOf(posted) === (form.target ?? "")}>
       <summary class="button">{title}</summary>
       <Form {...form} />
     </details>

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { changeOf, intervalOf, ratioOf, type Scale, shareIntervalOf, type Unit } from "./intervals.ts";
 
-/** What one whole conversation came to. */
+/** What one whole conversation came to, or in a large sample the sum of a few. */
 export interface Observation {
+  conversations: number;
   /** Null unless every request had a price. */
   costUsd: number | null;
   turns: number;
@@ -10,7 +11,7 @@ export interface Observation {
   cacheReadTokens: number;
   outputTokens: number;
   repeatedCalls: number;
-  /** 1 or 0, or null when the client reported no outcome. */
+  /** How many solved their task, or null when the client reported no outcome. */
   solved: number | null;
 }
 
@@ -27,12 +28,12 @@ const tokensOf = (one: Observation): number => one.promptTokens + one.outputToke
 
 /** Each metric is a ratio of sums. A conversation that says nothing about it has no unit. */
 const METRICS = {
-  costPerConversation: { scale: "relative", unit: (c) => unitOf(c.costUsd, 1) },
-  tokensPerConversation: { scale: "relative", unit: (c) => [tokensOf(c), 1] },
-  turns: { scale: "relative", unit: (c) => [c.turns, 1] },
+  costPerConversation: { scale: "relative", unit: (c) => unitOf(c.costUsd, c.conversations) },
+  tokensPerConversation: { scale: "relative", unit: (c) => [tokensOf(c), c.conversations] },
+  turns: { scale: "relative", unit: (c) => [c.turns, c.conversations] },
   cacheReadRatio: { scale: "absolute", unit: (c) => [c.cacheReadTokens, c.promptTokens] },
-  repeatedCalls: { scale: "absolute", unit: (c) => [c.repeatedCalls, 1] },
-  successRate: { scale: "absolute", unit: (c) => unitOf(c.solved, 1) },
+  repeatedCalls: { scale: "absolute", unit: (c) => [c.repeatedCalls, c.conversations] },
+  successRate: { scale: "absolute", unit: (c) => unitOf(c.solved, c.conversations) },
   costPerSolved: { scale: "relative", unit: (c) => unitOf(c.costUsd, c.solved) },
   tokensPerSolved: { scale: "relative", unit: (c) => unitOf(tokensOf(c), c.solved) },
 } satisfies Record<string, { scale: Scale; unit(one: Observation): Unit | undefined }>;
@@ -84,23 +85,33 @@ export function compare(treated: Observation[], control: Observation[]): Compari
 
 export function measure(name: MetricName, treated: Observation[], control: Observation[]): Metric {
   const { scale, unit } = METRICS[name];
-  const a = treated.map((one): Unit | undefined => unit(one)).filter((part) => part !== undefined);
-  const b = control.map((one): Unit | undefined => unit(one)).filter((part) => part !== undefined);
+  const a = sideOf(treated, unit);
+  const b = sideOf(control, unit);
   const described = {
-    treated: { conversations: a.length, value: finite(ratioOf(a)) },
-    control: { conversations: b.length, value: finite(ratioOf(b)) },
+    treated: { conversations: a.conversations, value: finite(a.value) },
+    control: { conversations: b.conversations, value: finite(b.value) },
     scale,
-    change: finite(changeOf(ratioOf(a), ratioOf(b), scale)),
+    change: finite(changeOf(a.value, b.value, scale)),
   };
   const unknown = { ...described, interval: null, finding: "not_enough_data" } as const;
-  if (Math.min(a.length, b.length) < MIN_CONVERSATIONS) return unknown;
+  if (Math.min(a.conversations, b.conversations) < MIN_CONVERSATIONS) return unknown;
 
-  const interval = name === "successRate" ? shareIntervalOf(a, b) : intervalOf(a, b, scale);
+  const interval =
+    name === "successRate" ? shareIntervalOf(a.units, b.units) : intervalOf(a.units, b.units, scale);
   if (!Number.isFinite(interval.high - interval.low)) return unknown;
   // Sums taken in another order differ in their last digits, which must not pass for a finding.
   const noise = 1e-9;
   const finding = interval.high < -noise ? "lower" : interval.low > noise ? "higher" : "no_clear_difference";
   return { ...described, interval, finding };
+}
+
+function sideOf(
+  group: Observation[],
+  unit: (one: Observation) => Unit | undefined,
+): { units: Unit[]; conversations: number; value: number } {
+  const units = group.map(unit).filter((part) => part !== undefined);
+  const conversations = group.reduce((sum, one) => sum + (unit(one) ? one.conversations : 0), 0);
+  return { units, conversations, value: ratioOf(units) };
 }
 
 function noLower({ interval, finding }: Metric, margin: number): Verdict {

@@ -16,7 +16,12 @@ const Z = 1.959964;
 const DRAWS = 999;
 const TAIL = Math.round(((DRAWS + 1) * (1 - CONFIDENCE)) / 2);
 /** Larger samples are pooled into this many units, which bounds the work and leaves their sums unchanged. */
-const MAX_UNITS = 600;
+const MAX_UNITS = 500;
+
+/** How many conversations can share a unit, when the smaller group has this many. */
+export function poolSizeFor(smallerGroup: number): number {
+  return Math.max(1, Math.ceil(smallerGroup / MAX_UNITS));
+}
 
 export function ratioOf(units: readonly Unit[]): number {
   const [numerator, denominator] = totalOf(units);
@@ -68,9 +73,9 @@ type Random = () => number;
  * of those changes is every value that a permutation test would not reject.
  */
 function permutations(treated: readonly Unit[], control: readonly Unit[], random: Random): Draw[] {
-  const size = Math.ceil(Math.min(treated.length, control.length) / MAX_UNITS);
-  const a = pooled(treated, size);
-  const b = pooled(control, size);
+  const size = poolSizeFor(Math.min(treated.length, control.length));
+  const a = pooled(treated, size, random);
+  const b = pooled(control, size, random);
   const smaller = Math.min(a.length, b.length);
   const larger = Math.max(a.length, b.length);
   return Array.from({ length: DRAWS }, () => {
@@ -83,8 +88,8 @@ function permutations(treated: readonly Unit[], control: readonly Unit[], random
 }
 
 function bootstraps(treated: readonly Unit[], control: readonly Unit[], random: Random): Draw[] {
-  const a = pooled(treated, Math.ceil(treated.length / MAX_UNITS));
-  const b = pooled(control, Math.ceil(control.length / MAX_UNITS));
+  const a = pooled(treated, poolSizeFor(treated.length), random);
+  const b = pooled(control, poolSizeFor(control.length), random);
   return Array.from({ length: DRAWS }, () => [resampledRatio(a, random), resampledRatio(b, random)]);
 }
 
@@ -122,10 +127,12 @@ function middleOf(draws: Draw[], scale: Scale): Interval {
   return { low: known[depth - 1] ?? -Infinity, high: known[known.length - depth] ?? Infinity };
 }
 
-/** Deals the units round-robin into pools of about `size`, so that no pool is all from one busy hour. */
-function pooled(units: readonly Unit[], size: number): Unit[] {
+/** Pools of about `size`, dealt at random: any order in the dealing would hide some of the variance. */
+function pooled(units: readonly Unit[], size: number, random: Random): Unit[] {
   const count = Math.ceil(units.length / size);
-  return [...Map.groupBy(units, (_, index) => index % count).values()].map(totalOf);
+  const shuffled = units.map((unit) => ({ unit, rank: random() })).sort((a, b) => a.rank - b.rank);
+  const pools = Map.groupBy(shuffled, (_, index) => index % count);
+  return [...pools.values()].map((pool) => totalOf(pool.map(({ unit }) => unit)));
 }
 
 function totalOf(units: readonly Unit[]): Unit {

@@ -7,12 +7,14 @@ import {
   type Observation,
   TARGETS,
 } from "../holdout/compare.ts";
-import { CONFIDENCE } from "../holdout/intervals.ts";
+import { CONFIDENCE, poolSizeFor } from "../holdout/intervals.ts";
 import { allOf, between, type Filter, select, whose } from "./filter.ts";
 
 /** A longer period is cut to its latest conversations, on both sides alike. */
 const MOST_CONVERSATIONS = 50_000;
 const MOST_ARMS = 8;
+/** A hash of the row's number. An evenly spread one would make pools too alike, and intervals too narrow. */
+const SCATTER = "(seq * 48271 % 2147483647) * (seq * 69621 % 2147483647) % 2147483647";
 const DEFAULT_BASELINE = "control";
 
 const period = {
@@ -47,8 +49,8 @@ export async function holdoutReport(db: D1Database, filter: Filter): Promise<Hol
 }
 
 export async function armsReport(db: D1Database, filter: Filter, wanted?: string): Promise<ArmsReport> {
-  const { groups, ...about } = await observe(db, filter, "arm");
-  const bySize = [...groups].sort(([, a], [, b]) => b.length - a.length);
+  const { groups, ...about } = await observe(db, filter, "arm", [wanted, DEFAULT_BASELINE]);
+  const bySize = [...groups];
   if (wanted !== undefined && !groups.has(wanted))
     throw new Refusal(404, "not_found", "No conversation in this period has that arm. Leave out baseline.");
   const baseline = wanted ?? (groups.has(DEFAULT_BASELINE) ? DEFAULT_BASELINE : bySize[0]?.[0]);
@@ -58,29 +60,52 @@ export async function armsReport(db: D1Database, filter: Filter, wanted?: string
   return { ...about, baseline: baseline ?? null, arms };
 }
 
-/** Conversations are chosen by when they began, which is before a treatment could affect them. */
+/**
+ * The largest groups and those named, largest first. Conversations are chosen by when they began, which is
+ * before a treatment could affect them.
+ */
 async function observe(
   db: D1Database,
   filter: Filter,
   label: "holdout_group" | "arm",
+  named: (string | undefined)[] = [],
 ): Promise<z.infer<z.ZodObject<typeof period>> & { groups: Map<string, Observation[]> }> {
   const { sql, values } = allOf({ ...whose(filter), ...between("started_at", filter) });
-  const rows = await select<Observation & { label: string }>(
+  const chosen = `WITH chosen AS (
+    SELECT rowid AS seq, ${label} AS label, * FROM conversations WHERE ${sql} AND ${label} IS NOT NULL
+    ORDER BY started_at DESC LIMIT ${MOST_CONVERSATIONS}
+  )`;
+  const sizes = await select<{ label: string; size: number }>(
     db,
-    `SELECT ${label} AS label, iif(unpriced_requests + subscription_requests = 0, cost_usd, NULL) AS costUsd,
-       requests - failed_requests AS turns, cache_read_tokens AS cacheReadTokens, output_tokens AS outputTokens,
-       input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens AS promptTokens,
-       repeated_calls AS repeatedCalls, solved
-     FROM conversations WHERE ${sql} AND ${label} IS NOT NULL ORDER BY started_at DESC LIMIT ${MOST_CONVERSATIONS}`,
+    `${chosen} SELECT label, count(*) AS size FROM chosen GROUP BY label ORDER BY size DESC, label`,
     values,
   );
+  const compared = sizes.filter((group, rank) => rank <= MOST_ARMS || named.includes(group.label));
+  // Fetching rows costs more than the statistics do, so large groups are pooled here, to one size on all sides.
+  const pool = poolSizeFor(Math.min(...compared.map(({ size }) => size), MOST_CONVERSATIONS));
+  const pools = compared.map(({ size }) => (pool === 1 ? Number.MAX_SAFE_INTEGER : Math.ceil(size / pool)));
+  const rows =
+    compared.length === 0
+      ? []
+      : await select<Observation & { label: string }>(
+          db,
+          `${chosen} SELECT label, count(*) AS conversations, sum(solved) AS solved,
+       sum(iif(unpriced_requests + subscription_requests = 0, cost_usd, NULL)) AS costUsd,
+       sum(requests - failed_requests) AS turns, sum(repeated_calls) AS repeatedCalls,
+       sum(input_tokens + cache_read_tokens + cache_write_tokens + cache_write_1h_tokens) AS promptTokens,
+       sum(cache_read_tokens) AS cacheReadTokens, sum(output_tokens) AS outputTokens,
+       ${SCATTER} % CASE label ${pools.map((count) => `WHEN ? THEN ${count}`).join(" ")} END AS pool
+     FROM chosen WHERE pool IS NOT NULL
+     GROUP BY label, pool, solved IS NULL, unpriced_requests + subscription_requests = 0`,
+          [...values, ...compared.map((group) => group.label)],
+        );
   return {
     from: filter.from,
     to: filter.to,
     confidence: CONFIDENCE,
     minimumConversations: MIN_CONVERSATIONS,
     targets: TARGETS,
-    truncated: rows.length === MOST_CONVERSATIONS,
-    groups: Map.groupBy(rows, (row) => row.label),
+    truncated: sizes.reduce((sum, { size }) => sum + size, 0) === MOST_CONVERSATIONS,
+    groups: new Map(compared.map((group) => [group.label, rows.filter((row) => row.label === group.label)])),
   };
 }

@@ -1,0 +1,140 @@
+import { afterAll, describe, expect, it, vi } from "vitest";
+import { Agent, startSimulator } from "../../simulator/index.ts";
+import { DAY_MS, dayOf } from "../../src/metering/days.ts";
+import { record } from "../../src/metering/ledger.ts";
+import { recentPauses } from "../../src/metering/pauses.ts";
+import { startGateway } from "../support/gateway.ts";
+import { entryOf, newCaller, store } from "../support/ledger.ts";
+
+const sim = await startSimulator();
+const gateway = await startGateway({ upstream: sim.url });
+afterAll(() => Promise.all([gateway.stop(), sim.stop()]));
+
+const newAdmin = async () => newCaller(gateway, (await gateway.newTenant()).id);
+const agentOf = ({ key }) =>
+  new Agent({ protocol: "anthropic", model: "claude-sonnet-5-5", baseUrl: gateway.url, key });
+
+describe("recording", () => {
+  it("a request is billed as the provider billed it, in the ledger and in one telemetry point", async () => {
+    const admin = await newAdmin();
+    const { headers } = await agentOf(admin).say("Hello.");
+    await gateway.settled();
+    const { usage, usd } = sim.last;
+    const id = headers.get("x-trimtab-request-id");
+    expect((await admin.get("/api/usage/requests")).items).toMatchObject([
+      { id, usage, costUsd: expect.closeTo(usd, 9) },
+    ]);
+
+    const points = (await gateway.points()).filter(({ indexes }) => indexes[0] === admin.tenantId);
+    expect(points).toHaveLength(1);
+    // Saved queries name these by position: blob3, blob9, double1 and double9.
+    const [{ blobs, doubles }] = points;
+    expect([blobs[2], blobs[8], doubles[0], doubles[8]]).toEqual([
+      "claude-sonnet-5-5",
+      "priced",
+      200,
+      expect.closeTo(usd, 9),
+    ]);
+  });
+
+  it("a row outlasts a blip in D1 and an outage of telemetry, and counts once", async () => {
+    const admin = await newAdmin();
+    const agent = agentOf(admin);
+    await agent.say("The key is now known to the gateway.");
+    await gateway.settled();
+    await gateway.fault("DB", "error");
+    await gateway.fault("TELEMETRY", "error");
+    await agent.say("D1 is down.");
+    await vi.waitFor(() => expect(gateway.logs.join()).toContain("telemetry_failed"), { timeout: 10_000 });
+    await gateway.fault("DB", undefined);
+    await gateway.fault("TELEMETRY", undefined);
+    await gateway.settled();
+    expect((await admin.get("/api/usage")).totals.requests).toBe(2);
+  });
+
+  it("a row that cannot be written in the time allowed is logged with its spend, as is a miss of our own", async () => {
+    const errors = vi.spyOn(console, "error").mockImplementation(() => {});
+    const miss = { cause: "gateway", place: "history", tokens: 900, lostUsd: 0.5 };
+    vi.useFakeTimers();
+    const startedAt = Date.now();
+    const unbound = { TELEMETRY: { writeDataPoint() {} } };
+    await Promise.all([
+      record(unbound, entryOf({ tenantId: "t", ownerId: "o", keyId: "k" }, { miss })),
+      vi.runAllTimersAsync(),
+    ]);
+    const waited = Date.now() - startedAt;
+    vi.useRealTimers();
+    expect(waited).toBeLessThan(30_000);
+    expect(errors.mock.calls.map(([line]) => JSON.parse(line))).toMatchObject([
+      { event: "gateway_cache_miss", place: "history" },
+      { event: "ledger_row_lost", keyId: "k", costUsd: 1 },
+    ]);
+    errors.mockRestore();
+  });
+
+  it("an owner's recent pauses are their own answered requests, oldest first", async () => {
+    const admin = await newAdmin();
+    const requests = [
+      { at: 2, pauseMs: 7 },
+      { at: 1 },
+      { at: 3, outcome: "failed" },
+      { at: 4, ownerId: "other" },
+    ];
+    await store(
+      gateway,
+      requests.map((fields) => entryOf(admin, fields)),
+    );
+    const pauses = await recentPauses({ DB: gateway.db }, admin.tenantId, admin.ownerId);
+    expect(pauses).toMatchObject([{ pauseMs: undefined }, { pauseMs: 7, usage: { cacheRead: 900 } }]);
+  });
+});
+
+describe("retention", () => {
+  const EVER = "?from=2000-01-01";
+  const countsOf = async (admin) => ({
+    requests: (await admin.get(`/api/usage/requests${EVER}`)).items.length,
+    conversations: (await admin.get(`/api/conversations${EVER}`)).items.length,
+    spentUsd: (await admin.get(`/api/usage${EVER}`)).totals.costUsd,
+  });
+
+  it("the sweep drops old requests first, then conversations, and daily totals last", async () => {
+    const admin = await newAdmin();
+    const times = [44, 46, 181, 762].map((days) => Date.now() - days * DAY_MS);
+    await store(
+      gateway,
+      times.map((at) => entryOf(admin, { at, conversationId: dayOf(at) })),
+    );
+    await gateway.cron();
+    expect(await countsOf(admin)).toEqual({ requests: 1, conversations: 2, spentUsd: 3 });
+  });
+
+  it("deleting a conversation keeps the spend, and deleting a tenant leaves nothing", async () => {
+    const admin = await newAdmin();
+    const member = await newCaller(gateway, admin.tenantId, "member");
+    const view = { ref: "r", tool: "t", compressor: "log", lossy: true, tokensBefore: 2, tokensAfter: 1 };
+    const entries = Object.entries({ a: admin, b: admin, c: member });
+    await store(
+      gateway,
+      entries.map(([conversationId, who]) =>
+        entryOf(who, { conversationId, views: [view], notices: ["shed"] }),
+      ),
+    );
+
+    await admin.call("DELETE", "/api/conversations/a");
+    expect(await countsOf(admin)).toEqual({ requests: 2, conversations: 2, spentUsd: 3 });
+
+    await gateway.api("DELETE", `/api/tenants/${admin.tenantId}`);
+    for (const table of ["ledger", "conversations", "daily_usage", "daily_views", "daily_events"])
+      expect(
+        await gateway.db.prepare(`SELECT 1 FROM ${table} WHERE tenant_id = ?`).bind(admin.tenantId).first(),
+      ).toBeNull();
+  });
+
+  it("past four million rows the oldest go early", async () => {
+    const admin = await newAdmin();
+    await store(gateway, [entryOf(admin), entryOf(admin, { id: "newest" })]);
+    await gateway.db.prepare("UPDATE ledger SET seq = seq + 3999999 WHERE id = 'newest'").run();
+    await gateway.cron();
+    expect(await countsOf(admin)).toMatchObject({ requests: 1, spentUsd: 2 });
+  });
+});
