@@ -1,6 +1,7 @@
 import { parseExact, parseObject } from "../../json/exact.ts";
 import type { Usage } from "../../metering/entry.ts";
-import type { BodySplicer, Frame, Framing, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
+import { type BlockFormat, BlockStream, blockBody } from "../blocks.ts";
+import type { BodySplicer, Frame, Framing, SpliceOptions } from "../protocol.ts";
 
 interface Block {
   type?: string;
@@ -47,45 +48,20 @@ function usageOf(usage: WireUsage): Usage {
   };
 }
 
-function roundOf({ content = [], stop_reason, usage }: Reply, ended: boolean): Round {
-  const finished = stop_reason === "tool_use" || stop_reason === "end_turn";
-  // The provider refuses an empty text block in a request, although it may send one.
-  const blocks = content.filter((block) => block.type !== "text" || block.text);
-  return {
-    messages: [{ role: "assistant", content: blocks }],
+const format: BlockFormat<Block, Reply, StreamEvent> = {
+  blockOf,
+  toolOf: ({ type, name = "" }) => (type === "tool_use" ? name : undefined),
+  isBlank: ({ type, text }) => type === "text" && !text,
+  textBlock: (text) => ({ type: "text", text }),
+  read: ({ content = [], stop_reason, usage }) => ({
+    blocks: content,
+    stop: stop_reason,
     usage: usage && usageOf(usage),
-    state: !ended ? "open" : finished ? "finished" : "cut",
-  };
-}
+  }),
+  write: (reply, content, stop_reason) => ({ ...reply, content, stop_reason }),
+};
 
-const isCall = (block: Block | undefined): boolean => block?.type === "tool_use";
-const isHidden = (block: Block | undefined, { hiddenTool }: SpliceOptions): boolean =>
-  hiddenTool !== undefined && isCall(block) && block?.name === hiddenTool;
-
-/** A client must not be told to run tools when every call was hidden from it. */
-function stopReason({ content = [], stop_reason }: Reply, options: SpliceOptions): string | undefined {
-  const calls = content.filter(isCall);
-  const allHidden = calls.length > 0 && calls.every((call) => isHidden(call, options));
-  return allHidden && stop_reason === "tool_use" ? "end_turn" : stop_reason;
-}
-
-export function bodySplicer(options: SpliceOptions): BodySplicer {
-  const blocks: Block[] = [];
-  let last: Reply = {};
-  return {
-    push(body) {
-      last = parseObject<Reply>(body, parseExact) ?? {};
-      blocks.push(...(last.content ?? []));
-      return roundOf(last, true);
-    },
-    close(remark) {
-      const content = blocks.filter((block) => !isHidden(block, options));
-      if (content.length === blocks.length) return undefined;
-      if (remark) content.push({ type: "text", text: remark });
-      return JSON.stringify({ ...last, content, stop_reason: stopReason(last, options) });
-    },
-  };
-}
+export const bodySplicer = (options: SpliceOptions): BodySplicer => blockBody(format, options);
 
 /** The field of a block that each kind of delta extends. */
 const EXTENDS: Record<string, string> = {
@@ -95,95 +71,66 @@ const EXTENDS: Record<string, string> = {
   compaction_delta: "content",
 };
 
-/** One envelope for all rounds, with blocks numbered straight through: SDKs accept nothing else. */
-export class AnthropicStream implements StreamSplicer {
-  readonly #options: SpliceOptions;
+function blockOf(events: StreamEvent[]): Block {
+  const block = { ...events[0]?.content_block };
+  let input = "";
+  for (const { delta = {} } of events) {
+    const field = EXTENDS[delta.type ?? ""];
+    if (field) block[field] = `${block[field] ?? ""}${delta[field] ?? ""}`;
+    if (delta.type === "input_json_delta") input += delta.partial_json;
+    if (delta.type === "citations_delta") block.citations = [block.citations ?? [], delta.citation].flat();
+  }
+  return input ? { ...block, input: parseObject(input, parseExact) ?? {} } : block;
+}
+
+export class AnthropicStream extends BlockStream<Block, StreamEvent, Reply> {
   readonly #framing: Framing;
-  #rounds = 1;
-  #shown = 0;
-  #blocks = new Map<number | undefined, { block: Block; input: string; shownAs: number | undefined }>();
-  #reply: Reply = {};
-  #held: Frame[] = [];
-  #failed = false;
 
   constructor(options: SpliceOptions, framing: Framing) {
-    this.#options = options;
+    super(format, options);
     this.#framing = framing;
   }
 
   push(frame: Frame): Uint8Array[] {
     const event = parseObject<StreamEvent>(frame.data) ?? {};
-    if (event.type === "error") this.#failed = true;
+    if (event.type === "error") this.failed = true;
     if (event.type === "message_start") {
-      this.#reply.usage = event.message?.usage;
-      return this.#rounds === 1 ? [frame.bytes] : [];
+      this.ending.usage = event.message?.usage;
+      return this.rounds === 1 ? [frame.bytes] : [];
     }
-    if (event.type?.startsWith("content_block_")) return this.#pushBlockEvent(event, frame);
+    if (event.type?.startsWith("content_block_")) return this.pushBlockEvent(event.index ?? 0, event, frame);
     if (event.type === "message_delta") {
       const reported = Object.entries(event.usage ?? {}).filter(([, count]) => count !== null);
-      if (event.usage) this.#reply.usage = { ...this.#reply.usage, ...Object.fromEntries(reported) };
-      this.#reply.stop_reason = event.delta?.stop_reason ?? this.#reply.stop_reason;
+      if (event.usage) this.ending.usage = { ...this.ending.usage, ...Object.fromEntries(reported) };
+      this.ending.stop_reason = event.delta?.stop_reason ?? this.ending.stop_reason;
     }
     const closes = event.type === "message_delta" || event.type === "message_stop";
-    if (this.#failed || !(closes || this.#held.length)) return [frame.bytes];
-    this.#held.push(frame);
+    if (this.failed || !(closes || this.held.length)) return [frame.bytes];
+    this.held.push(frame);
     return [];
   }
 
-  round(): Round {
-    const round = roundOf(this.#whole(), this.#held.length > 0);
-    return this.#failed ? { ...round, state: "failed" } : round;
-  }
-
-  nextRound(): void {
-    this.#rounds++;
-    this.#blocks = new Map();
-    this.#reply = {};
-    this.#held = [];
-  }
-
   close(remark?: string): Uint8Array[] {
-    const stop_reason = stopReason(this.#whole(), this.#options);
-    const changed = this.#rounds > 1 || stop_reason !== this.#reply.stop_reason;
-    const closing = this.#held.map((frame) => {
+    const stop_reason = this.shownStop();
+    const changed = this.rounds > 1 || stop_reason !== this.ending.stop_reason;
+    const closing = this.held.map((frame) => {
       const event = changed ? parseObject<StreamEvent>(frame.data) : undefined;
       if (event?.type !== "message_delta") return frame.bytes;
       // These counts overwrite those of `message_start`, so the client sees the last round's context.
-      const usage = { cache_read_input_tokens: 0, cache_creation_input_tokens: 0, ...this.#reply.usage };
+      const usage = { cache_read_input_tokens: 0, cache_creation_input_tokens: 0, ...this.ending.usage };
       return this.#encode({ ...event, delta: { ...event.delta, stop_reason }, usage });
     });
-    const index = this.#shown;
+    const index = this.shown;
     const said: StreamEvent[] = [
-      { type: "content_block_start", index, content_block: { type: "text", text: "" } },
+      { type: "content_block_start", index, content_block: format.textBlock("") },
       { type: "content_block_delta", index, delta: { type: "text_delta", text: remark } },
       { type: "content_block_stop", index },
     ];
     return [...(remark ? said.map((event) => this.#encode(event)) : []), ...closing];
   }
 
-  #pushBlockEvent(event: StreamEvent, frame: Frame): Uint8Array[] {
-    if (event.content_block) {
-      const shownAs = isHidden(event.content_block, this.#options) ? undefined : this.#shown++;
-      this.#blocks.set(event.index, { block: { ...event.content_block }, input: "", shownAs });
-    }
-    const open = this.#blocks.get(event.index);
-    if (!open) return [frame.bytes];
-    const { block, shownAs } = open;
-    const { type = "", ...delta } = event.delta ?? {};
-    const field = EXTENDS[type];
-    if (field) block[field] = `${block[field] ?? ""}${delta[field] ?? ""}`;
-    if (type === "input_json_delta") open.input += delta.partial_json;
-    if (type === "citations_delta") block.citations = [block.citations ?? [], delta.citation].flat();
-    if (shownAs === undefined) return [];
-    const inPlace = shownAs === event.index || this.#options.hiddenTool === undefined;
-    return [inPlace ? frame.bytes : this.#encode({ ...parseExact<StreamEvent>(frame.data), index: shownAs })];
-  }
-
-  #whole(): Reply {
-    const content = [...this.#blocks.values()].map(({ block, input }) =>
-      input ? { ...block, input: parseObject(input, parseExact) ?? {} } : block,
-    );
-    return { ...this.#reply, content };
+  protected renumbered({ data }: Frame, index: number): Uint8Array {
+    return this.#encode({ ...parseExact<StreamEvent>(data), index });
   }
 
   #encode(event: StreamEvent): Uint8Array {

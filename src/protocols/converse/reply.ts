@@ -2,11 +2,12 @@ import { Buffer } from "node:buffer";
 import { parseExact, parseObject } from "../../json/exact.ts";
 import type { Usage } from "../../metering/entry.ts";
 import { eventStream, FAILURE } from "../bedrock/event-stream.ts";
-import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
+import { type BlockFormat, BlockStream, blockBody } from "../blocks.ts";
+import type { BodySplicer, Frame, SpliceOptions } from "../protocol.ts";
 
 interface Block {
   text?: string;
-  toolUse?: { name?: string; input?: unknown };
+  toolUse?: { name?: string; type?: string; input?: unknown };
   reasoningContent?: object;
 }
 
@@ -45,45 +46,24 @@ function usageOf(usage: WireUsage): Usage {
   };
 }
 
-function roundOf(content: Block[], { stopReason, usage }: Reply): Round {
-  const finished = stopReason === "tool_use" || stopReason === "end_turn";
-  return {
-    // Bedrock refuses blank text in a request, although it may send some.
-    messages: [{ role: "assistant", content: content.filter(({ text }) => text?.trim() !== "") }],
+const format: BlockFormat<Block, Reply, StreamEvent> = {
+  blockOf,
+  toolOf: ({ toolUse }) => (toolUse?.type?.startsWith("server") ? undefined : toolUse?.name),
+  isBlank: ({ text }) => text?.trim() === "",
+  textBlock: (text) => ({ text }),
+  read: ({ output, stopReason, usage }) => ({
+    blocks: output?.message?.content ?? [],
+    stop: stopReason,
     usage: usage && usageOf(usage),
-    state: !stopReason ? "open" : finished ? "finished" : "cut",
-  };
-}
+  }),
+  write: (reply, content, stopReason) => ({
+    ...reply,
+    output: { ...reply.output, message: { ...reply.output?.message, content } },
+    stopReason,
+  }),
+};
 
-const isHidden = (block: Block | undefined, { hiddenTool }: SpliceOptions): boolean =>
-  hiddenTool !== undefined && block?.toolUse?.name === hiddenTool;
-
-/** A client must not be told to run tools when every call was hidden from it. */
-function shownStop(content: Block[], { stopReason }: Reply, options: SpliceOptions): string | undefined {
-  const calls = content.filter((block) => block.toolUse);
-  const allHidden = calls.length > 0 && calls.every((call) => isHidden(call, options));
-  return allHidden && stopReason === "tool_use" ? "end_turn" : stopReason;
-}
-
-export function bodySplicer(options: SpliceOptions): BodySplicer {
-  const blocks: Block[] = [];
-  let last: Reply = {};
-  return {
-    push(body) {
-      last = parseObject<Reply>(body, parseExact) ?? {};
-      const content = last.output?.message?.content ?? [];
-      blocks.push(...content);
-      return roundOf(content, last);
-    },
-    close(remark) {
-      const content = blocks.filter((block) => !isHidden(block, options));
-      if (content.length === blocks.length) return undefined;
-      if (remark) content.push({ text: remark });
-      const output = { ...last.output, message: { ...last.output?.message, content } };
-      return JSON.stringify({ ...last, output, stopReason: shownStop(blocks, last, options) });
-    },
-  };
-}
+export const bodySplicer = (options: SpliceOptions): BodySplicer => blockBody(format, options);
 
 function blockOf(events: StreamEvent[]): Block {
   const deltas = events.flatMap(({ delta }) => delta ?? []);
@@ -109,53 +89,33 @@ function encode(name: string | undefined, event: StreamEvent): Uint8Array {
   return eventStream.encode(name, JSON.stringify(event));
 }
 
-/** One message for all rounds, with blocks numbered straight through. */
-export class ConverseStream implements StreamSplicer {
-  readonly #options: SpliceOptions;
-  #rounds = 1;
-  #shown = 0;
-  #blocks = new Map<number, { events: StreamEvent[]; shownAs: number | undefined }>();
-  #ending: Reply = {};
-  #held: Frame[] = [];
-  #failed = false;
-
+export class ConverseStream extends BlockStream<Block, StreamEvent, Reply> {
   constructor(options: SpliceOptions) {
-    this.#options = options;
+    super(format, options);
   }
 
   push(frame: Frame): Uint8Array[] {
-    if (frame.name === FAILURE) this.#failed = true;
-    if (frame.name === "messageStart" && this.#rounds > 1) return [];
+    if (frame.name === FAILURE) this.failed = true;
+    if (frame.name === "messageStart" && this.rounds > 1) return [];
     const event = parseObject<StreamEvent>(frame.data) ?? {};
-    const index = event.contentBlockIndex;
-    if (index !== undefined) return this.#pushBlockEvent(index, event, frame);
-    this.#ending = { ...this.#ending, ...event };
-    if (this.#failed || !this.#ending.stopReason) return [frame.bytes];
-    this.#held.push(frame);
+    if (event.contentBlockIndex !== undefined)
+      return this.pushBlockEvent(event.contentBlockIndex, event, frame);
+    this.ending = { ...this.ending, ...event };
+    if (this.failed || !this.ending.stopReason) return [frame.bytes];
+    this.held.push(frame);
     return [];
   }
 
-  round(): Round {
-    const round = roundOf(this.#content(), this.#ending);
-    return this.#failed ? { ...round, state: "failed" } : round;
-  }
-
-  nextRound(): void {
-    this.#rounds++;
-    this.#blocks = new Map();
-    this.#ending = {};
-    this.#held = [];
-  }
-
   close(remark?: string): Uint8Array[] {
-    const stopReason = shownStop(this.#content(), this.#ending, this.#options);
-    const closing = this.#held.map(({ name, data, bytes }) =>
-      name === "messageStop" && stopReason !== this.#ending.stopReason
+    const stopReason = this.shownStop();
+    const closing = this.held.map(({ name, data, bytes }) =>
+      name === "messageStop" && stopReason !== this.ending.stopReason
         ? encode(name, { ...parseObject(data), stopReason })
         : bytes,
     );
     if (!remark) return closing;
-    const contentBlockIndex = this.#shown;
+    // Only a call has a start event. Other blocks begin with their first delta.
+    const contentBlockIndex = this.shown;
     return [
       encode("contentBlockDelta", { contentBlockIndex, delta: { text: remark } }),
       encode("contentBlockStop", { contentBlockIndex }),
@@ -163,20 +123,7 @@ export class ConverseStream implements StreamSplicer {
     ];
   }
 
-  /** Only a call has a start event. Other blocks begin with their first delta. */
-  #pushBlockEvent(index: number, event: StreamEvent, frame: Frame): Uint8Array[] {
-    const block = this.#blocks.get(index) ?? {
-      events: [],
-      shownAs: isHidden(event.start, this.#options) ? undefined : this.#shown++,
-    };
-    this.#blocks.set(index, block);
-    block.events.push(event);
-    if (block.shownAs === undefined) return [];
-    const inPlace = block.shownAs === index || this.#options.hiddenTool === undefined;
-    return [inPlace ? frame.bytes : encode(frame.name, { ...event, contentBlockIndex: block.shownAs })];
-  }
-
-  #content(): Block[] {
-    return [...this.#blocks.values()].map(({ events }) => blockOf(events));
+  protected renumbered({ name, data }: Frame, contentBlockIndex: number): Uint8Array {
+    return encode(name, { ...parseExact<StreamEvent>(data), contentBlockIndex });
   }
 }
