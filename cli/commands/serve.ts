@@ -71,5 +71,10 @@ function takeOverSignals(): Promise<unknown> {
       // Miniflare's own listener kills the runtime and exits on the spot.
       process.removeAllListeners(signal).on(signal, resolve);
     }
+    // npm passes a signal only to the shell that it put in between, which dies and leaves us behind.
+    if (["npx", "start", "trimtab", "demo"].includes(process.env.npm_lifecycle_event ?? "")) {
+      const parent = process.ppid;
+      setInterval(() => process.ppid === parent || resolve(undefined), 250).unref();
+    }
   });
 }

@@ -82,7 +82,7 @@ async function expectToServe(cwd: string, command: string, ...args: string[]) {
   expect((await fetch(`${url}/dashboard`)).status).toBe(200);
 
   child.kill("SIGTERM");
-  await once(child, "close");
+  expect(await once(child, "exit")).toEqual([0, null]);
   await expect(fetch(`${url}/healthz`)).rejects.toThrow();
 }
 
@@ -120,6 +120,27 @@ describe.each(Object.entries(SOURCES))("installed from %s", (_, specifierOf) => 
   test("trimtab deploy passes a dry run", async () => {
     expect(await run(project, trimtab, "deploy", "--dry-run", "--state", scratchFolder())).toContain(
       "dryRun: true",
+    );
+  });
+
+  test("the library compresses, and has types", async () => {
+    const program = `import { compress } from "trimtab";
+      const { text, tokensAfter } = compress(${JSON.stringify(LOG)});
+      console.log(text.includes("[trimtab: ") && tokensAfter > 0);`;
+    writeFileSync(join(project, "use.js"), program);
+    expect(await run(project, "node", "use.js")).toBe("true");
+
+    // The last line is an error only if the types are really there.
+    writeFileSync(join(project, "use.ts"), `${program}\n// @ts-expect-error\ntokensAfter.length;`);
+    await run(
+      project,
+      process.execPath,
+      join(ROOT, "node_modules/.bin/tsc"),
+      "--noEmit",
+      "--strict",
+      "--module",
+      "nodenext",
+      "use.ts",
     );
   });
 

@@ -17,7 +17,7 @@ const latest = (request) => request.seen.latest.map(({ text }) => text).join("\n
 const results = (request) => request.seen.results.map(({ text }) => text);
 const visible = ({ seen }) =>
   seen.messages.flatMap(({ parts }) =>
-    parts.filter(({ type }) => type !== "thinking").map(({ marker, ...part }) => part),
+    parts.filter(({ type }) => type !== "thinking").map(({ marker, signature, ...part }) => part),
   );
 
 function retrieve(seen, find: string) {
