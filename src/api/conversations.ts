@@ -6,6 +6,7 @@ import {
   listConversations,
   outcomeStatement,
 } from "../metering/reports/conversations.ts";
+import { foldAccountSchema, listFolds } from "../metering/reports/folds.ts";
 import { listTurns, requestSchema } from "../metering/reports/requests.ts";
 import { type ApiContext, audit, EVERYONE, endpoint, notFound, READERS, scopeOf, scopeQuery } from "./app.ts";
 import { nameField } from "./fields.ts";
@@ -70,6 +71,20 @@ export const conversations = [
     async (c, { params, query }) => {
       const { id } = await find(c, params.conversationId, query);
       return paged(query, (slice) => listTurns(c.env.DB, scopeOf(c, query).tenantId, id, slice));
+    },
+  ),
+  endpoint(
+    {
+      method: "get",
+      path: `${one}/folds`,
+      summary: "List a conversation's folds, with what each cost and has earned since",
+      roles: EVERYONE,
+      query: scopeQuery.extend(pageQuery.shape),
+      response: pageSchema(foldAccountSchema),
+    },
+    async (c, { params, query }) => {
+      const { id } = await find(c, params.conversationId, query);
+      return paged(query, (slice) => listFolds(c.env.DB, scopeOf(c, query).tenantId, id, slice));
     },
   ),
   endpoint(

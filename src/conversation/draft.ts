@@ -163,6 +163,15 @@ export class Draft {
     return sum(this.turns.slice(from, to), (turn) => this.sizeOf(turn).sent);
   }
 
+  /** The last client turn before `end` that is still forwarded, or -1. */
+  clientTurnBefore(end: number): number {
+    for (let index = Math.min(end, this.turns.length) - 1; index >= 0; index--) {
+      const { source, removedBy } = this.turn(index);
+      if (source.side === "client" && !removedBy) return index;
+    }
+    return -1;
+  }
+
   /** Whether a signature covers the history, so that editing it would be refused. */
   hasBoundThinking(): boolean {
     return this.thoughts().some(({ bound }) => bound);

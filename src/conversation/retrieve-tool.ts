@@ -8,9 +8,7 @@ export const RETRIEVE = "trimtab_retrieve";
 export function retrieveTool(): AddedTool {
   const definition = {
     name: RETRIEVE,
-    description:
-      "Returns text that a [trimtab: … ref=REF] marker left out. Only this view was shortened, never the source. " +
-      'Narrow it with find (a literal string) or lines ("120-180").',
+    description: 'Fetches text omitted at a trimtab marker. find: literal text. lines: "120-180".',
     parameters: {
       type: "object",
       properties: { ref: { type: "string" }, find: { type: "string" }, lines: { type: "string" } },
