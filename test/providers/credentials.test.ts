@@ -1,0 +1,179 @@
+import { generateKeyPairSync } from "node:crypto";
+import { Sha256 } from "@aws-crypto/sha256-js";
+import { ConverseCommand } from "@aws-sdk/client-bedrock-runtime";
+import { SignatureV4 } from "@smithy/signature-v4";
+import { jwtVerify } from "jose";
+import { describe, expect, it } from "vitest";
+import { Agent, SERVICE_ACCOUNT_TOKEN } from "../../simulator/index.ts";
+
+import { agentFor, bash, connect, gateway, OUTPUT, retrieve, STORED, sim } from "./rig.ts";
+import * as sdk from "./sdks.ts";
+
+describe("AWS keys", () => {
+  const keys = {
+    accessKeyId: "AKIAMADEUP",
+    secretAccessKey: "made/up+secret",
+    sessionToken: "made-up-session",
+  };
+  const signing = (key: string) => ({
+    authSchemePreference: ["sigv4"],
+    credentials: { accessKeyId: key, secretAccessKey: "unused", sessionToken: "the-caller's" },
+  });
+
+  async function signatureByAws({ method, path, headers, bytes }) {
+    const names = /SignedHeaders=([^,]+)/.exec(headers.authorization)[1].split(";");
+    const signingDate = new Date(headers["x-amz-date"].replace(/(....)(..)(..T..)(..)/, "$1-$2-$3:$4:"));
+    const signer = new SignatureV4({
+      credentials: keys,
+      region: "eu-west-1",
+      service: "bedrock",
+      sha256: Sha256,
+      applyChecksum: false,
+    });
+    const request = {
+      method,
+      path,
+      body: bytes,
+      headers: Object.fromEntries(names.map((name) => [name, headers[name]])),
+    };
+    return (await signer.sign(request, { signingDate })).headers.authorization;
+  }
+
+  it("signs every rewritten request as AWS's own signer does", async () => {
+    const tenant = await connect("bedrock", { region: "eu-west-1", credential: { type: "aws", ...keys } });
+    const client = sdk.bedrockRuntime(tenant, signing(tenant.key));
+    const send = sdk.converseLoop(client, true);
+    sim.queue({ calls: [bash] }, (seen) => ({ calls: [retrieve(seen, '"id": 9,')] }));
+    await send("Check 🙂");
+    await send([OUTPUT]);
+    const modelId = "arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/a(b)";
+    await client.send(
+      new ConverseCommand({ modelId, messages: [{ role: "user", content: [{ text: "Hello." }] }] }),
+    );
+
+    expect(sim.requests).toHaveLength(4);
+    expect(sim.seen.model).toBe(modelId);
+    for (const request of sim.requests)
+      expect(request.headers.authorization).toBe(await signatureByAws(request));
+  });
+
+  it("refuses a caller's own signature, which could never be valid upstream", async () => {
+    const agent = await agentFor("converse", undefined);
+    const authorization =
+      "AWS4-HMAC-SHA256 Credential=AKIAOWN/20261225/us-east-1/bedrock/aws4_request, Signature=0";
+    agent.options.headers = { authorization, "x-trimtab-key": agent.options.key };
+    await expect(agent.say("Hello.")).rejects.toThrow(/cannot pass through a gateway/);
+  });
+});
+
+describe("a stored key", () => {
+  it.each([
+    ["azure", "/anthropic/v1/messages", "x-api-key", STORED],
+    ["gemini", "/v1beta/openai/chat/completions", "authorization", `Bearer ${STORED}`],
+    ["bedrock", "/openai/v1/chat/completions", "authorization", `Bearer ${STORED}`],
+  ])("of kind %s goes to %s in %s", async (kind, path, header, value) => {
+    const { key } = await connect(kind);
+    const body = { model: "m", max_tokens: 9, messages: [{ role: "user", content: "Hello." }] };
+    expect((await gateway.api("POST", `/u/cloud${path}`, { token: key, body })).status).toBe(200);
+    expect(sim.last.headers[header]).toBe(value);
+  });
+
+  it("serves Responses on Azure's v1 path", async () => {
+    await (await agentFor("responses", "azure")).say("Hello.");
+    expect(sim.last).toMatchObject({ path: "/openai/v1/responses", headers: { "api-key": STORED } });
+  });
+});
+
+describe("a Vertex service account", () => {
+  const { privateKey, publicKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  const pem = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+  const tokenUri = `${sim.url}/oauth2/token`;
+
+  async function sender(clientEmail: string, key = pem) {
+    const credential = { type: "service_account", clientEmail, privateKey: key, tokenUri };
+    return sdk.claudeLoop(sdk.vertexClaude(await connect("vertex", { credential })), false, sdk.CLAUDE);
+  }
+
+  it.each([
+    ["as issued", pem],
+    ["with CRLF", pem.replaceAll("\n", "\r\n")],
+    ["with JSON's escapes", pem.replaceAll("\n", "\\n")],
+  ])("exchanges one signed assertion for a token, given its key %s", async (_name, key) => {
+    const send = await sender("gateway@demo.example", key);
+    await send("One.");
+    await send("Two.");
+    expect(sim.requests.map(({ credential }) => credential)).toEqual([
+      "",
+      SERVICE_ACCOUNT_TOKEN,
+      SERVICE_ACCOUNT_TOKEN,
+    ]);
+    const assertion = new URLSearchParams(sim.requests[0].text).get("assertion");
+    const { payload } = await jwtVerify(assertion, publicKey, {
+      issuer: "gateway@demo.example",
+      audience: tokenUri,
+    });
+    expect(payload.scope).toBe("https://www.googleapis.com/auth/cloud-platform");
+  });
+
+  it("says why it got no token", async () => {
+    await expect((await sender("a@demo.example", "not a key"))("Hello.")).rejects.toThrow(/not an RSA key/);
+    sim.fail({ type: "status", status: 400, body: { error: "invalid_grant" } });
+    await expect((await sender("b@demo.example"))("Hello.")).rejects.toThrow(/invalid_grant/);
+  });
+
+  it("is renewed before its hour is up", async () => {
+    const send = await sender("renewed@demo.example");
+    await send("One.");
+    await gateway.advanceClock(56 * 60_000);
+    await send("Two.");
+    expect(sim.requests.filter(({ path }) => path === "/oauth2/token")).toHaveLength(2);
+  });
+});
+
+describe("access", () => {
+  it.each([
+    ["gemini", "/v1beta/cachedContents"],
+    ["gemini", "/upload/v1beta/files"],
+    ["gemini", `/v1beta/models/${sdk.GEMINI}:batchGenerateContent`],
+    ["vertex", "/v1/projects/demo/locations/global/batchPredictionJobs"],
+    ["vertex", "/v1/projects/demo/locations/global/endpoints/1:undeployModel"],
+    ["bedrock", "/async-invoke"],
+    ["azure", "/openai/files"],
+    ["azure", "/openai/deployments/gpt-5.5/images/generations"],
+  ])("a stored %s credential does not reach %s", async (kind, path) => {
+    const { key } = await connect(kind);
+    expect((await gateway.api("POST", `/u/cloud${path}`, { token: key, body: {} })).status).toBe(403);
+    expect(sim.requests).toEqual([]);
+  });
+
+  it.each([
+    ["gemini", "/v1beta/models/costly:generateContent"],
+    ["bedrock", "/model/costly/invoke"],
+    ["bedrock", "/model/costly/converse"],
+    ["vertex", "/v1/projects/demo/locations/global/publishers/anthropic/models/costly:rawPredict"],
+    ["azure", "/openai/deployments/costly/embeddings"],
+  ])("a key's models are checked against the %s path %s, whatever the body says", async (kind, path) => {
+    const { id } = await connect(kind);
+    const { body } = await gateway.api("POST", `/api/tenants/${id}/keys`, {
+      body: { name: "cheap", models: ["cheap"] },
+    });
+    const answer = await gateway.api("POST", `/u/cloud${path}`, {
+      token: body.key,
+      body: { model: "cheap" },
+    });
+    expect([answer.status, JSON.stringify(answer.body)]).toEqual([403, expect.stringContaining("costly")]);
+  });
+
+  it("a cloud's path at the root goes to the tenant's only upstream of that kind", async () => {
+    const { key } = await connect("bedrock");
+    const agent = new Agent({ protocol: "converse", baseUrl: gateway.url, key });
+    await agent.say("Hello.");
+    expect(sim.last.credential).toBe(STORED);
+
+    const other = await connect("bedrock");
+    await gateway.api("PUT", `/api/tenants/${other.id}/upstreams/second`, {
+      body: { kind: "bedrock", baseUrl: sim.url },
+    });
+    await expect(agent.fork({ key: other.key }).say("Hello.")).rejects.toThrow(/has several: cloud, second/);
+  });
+});
