@@ -1,8 +1,10 @@
 import { Command, CommanderError } from "commander";
 import { address } from "./arguments.ts";
 import { addCompress } from "./commands/compress.ts";
+import { addDemo } from "./commands/demo.ts";
 import { addDeploy } from "./commands/deploy.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addEval } from "./commands/eval.ts";
 import { addKeys } from "./commands/keys.ts";
 import { addLearn } from "./commands/learn.ts";
 import { addMemory } from "./commands/memory.ts";
@@ -33,6 +35,7 @@ const program = new Command("trimtab")
 
 // In the order of the help. Commands import heavy modules inside their actions, so that all start quickly.
 const commands = [
+  addDemo,
   addServe,
   addDeploy,
   addDoctor,
@@ -46,6 +49,7 @@ const commands = [
   addPause,
   addUsage,
   addReplay,
+  addEval,
   addCompress,
   addRetrieve,
   addMemory,
