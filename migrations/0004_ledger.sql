@@ -124,6 +124,7 @@ CREATE TABLE daily_events (
   PRIMARY KEY (tenant_id, day, owner_id, key_id, model, kind, name)
 ) WITHOUT ROWID;
 
+-- The same sums again, for one whole conversation, under the labels of its first request.
 CREATE TABLE conversations (
   tenant_id TEXT NOT NULL,
   id TEXT NOT NULL,

@@ -47,7 +47,7 @@ interface Upsert {
   add?: Columns;
   /** The first value given stays. */
   first?: Columns;
-  /** The newest value replaces the old. */
+  /** The value with the latest `last_at` stays, whatever order the writes arrive in. */
   latest?: Columns;
 }
 
@@ -57,7 +57,9 @@ function writeOf({ table, key, add = {}, first = {}, latest = {} }: Upsert, id: 
   const updates = [
     ...Object.keys(add).map((name) => `${name} = ${name} + excluded.${name}`),
     ...Object.keys(first).map((name) => `${name} = coalesce(${name}, excluded.${name})`),
-    ...Object.keys(latest).map((name) => `${name} = excluded.${name}`),
+    ...Object.keys(latest).map(
+      (name) => `${name} = iif(excluded.last_at >= last_at, excluded.${name}, ${name})`,
+    ),
   ];
   const conflict =
     table === "ledger"

@@ -115,8 +115,8 @@ describe("usage", () => {
   it("ranks misses by dollars with their cure, counts our own apart, and names a lost setting", async () => {
     const admin = await adminWith(
       { ...miss("system_changed", 0.5), hints: ["deferred_tools_off"] },
-      miss("idle_expiry", 2, "turn 3"),
       { ...miss("idle_expiry", 1, "turn 9"), conversationId: "late" },
+      { ...miss("idle_expiry", 2, "turn 3"), at: Date.now() - 1000 },
       miss("gateway", 0.25),
       miss("provider", undefined),
     );

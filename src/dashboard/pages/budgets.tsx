@@ -60,6 +60,11 @@ export const budgets: Page = {
     return {
       title: "Budgets",
       intro: "A request that would pass a limit is refused before it reaches the provider.",
+      tools: visit.isAdmin && (
+        <a class="button" href={visit.link("/keys")}>
+          Set a key's budget
+        </a>
+      ),
       body: [<Spending spent={status} />, ...cards],
     };
   },

@@ -67,6 +67,13 @@ function wilson(units: readonly Unit[]): Interval & { share: number } {
 type Draw = [treated: number, control: number];
 type Random = () => number;
 
+/** Typed arrays, because a report makes millions of draws in an isolate that is also relaying streams. */
+interface Pools {
+  numerators: Float64Array;
+  denominators: Float64Array;
+  order: Int32Array;
+}
+
 /**
  * Reassigning the groups at random swaps some treated units for as many controls. The change at which that
  * reassignment would look just like the real one is the change between the two swapped sets, so the middle
@@ -76,45 +83,43 @@ function permutations(treated: readonly Unit[], control: readonly Unit[], random
   const size = poolSizeFor(Math.min(treated.length, control.length));
   const a = pooled(treated, size, random);
   const b = pooled(control, size, random);
-  const smaller = Math.min(a.length, b.length);
-  const larger = Math.max(a.length, b.length);
+  const smaller = Math.min(a.order.length, b.order.length);
+  const larger = Math.max(a.order.length, b.order.length);
   return Array.from({ length: DRAWS }, () => {
     // The number swapped is hypergeometric: deal the smaller group's places from all of the units.
     let swapped = 0;
     for (let dealt = 0; dealt < smaller; dealt++)
       if (random() * (smaller + larger - dealt) < larger - swapped) swapped++;
-    return [subsetRatio(a, swapped, random), subsetRatio(b, swapped, random)];
+    return [drawnRatio(a, swapped, false, random), drawnRatio(b, swapped, false, random)];
   });
 }
 
 function bootstraps(treated: readonly Unit[], control: readonly Unit[], random: Random): Draw[] {
   const a = pooled(treated, poolSizeFor(treated.length), random);
   const b = pooled(control, poolSizeFor(control.length), random);
-  return Array.from({ length: DRAWS }, () => [resampledRatio(a, random), resampledRatio(b, random)]);
+  return Array.from({ length: DRAWS }, () => [
+    drawnRatio(a, a.order.length, true, random),
+    drawnRatio(b, b.order.length, true, random),
+  ]);
 }
 
-/** Draws without replacement, by shuffling the front of `units` in place. */
-function subsetRatio(units: Unit[], count: number, random: Random): number {
+/** The ratio over `count` pools drawn at random. Without replacement, those drawn move to the front. */
+function drawnRatio(
+  { numerators, denominators, order }: Pools,
+  count: number,
+  replace: boolean,
+  random: Random,
+): number {
   let numerator = 0;
   let denominator = 0;
-  for (let index = 0; index < count; index++) {
-    const other = index + Math.floor(random() * (units.length - index));
-    const unit = units[other] as Unit;
-    units[other] = units[index] as Unit;
-    units[index] = unit;
-    numerator += unit[0];
-    denominator += unit[1];
-  }
-  return numerator / denominator;
-}
-
-function resampledRatio(units: readonly Unit[], random: Random): number {
-  let numerator = 0;
-  let denominator = 0;
-  for (let drawn = 0; drawn < units.length; drawn++) {
-    const unit = units[Math.floor(random() * units.length)] as Unit;
-    numerator += unit[0];
-    denominator += unit[1];
+  for (let drawn = 0; drawn < count; drawn++) {
+    const first = replace ? 0 : drawn;
+    const place = first + ((random() * (order.length - first)) | 0);
+    const pool = order[place] as number;
+    order[place] = order[first] as number;
+    order[first] = pool;
+    numerator += numerators[pool] as number;
+    denominator += denominators[pool] as number;
   }
   return numerator / denominator;
 }
@@ -128,11 +133,16 @@ function middleOf(draws: Draw[], scale: Scale): Interval {
 }
 
 /** Pools of about `size`, dealt at random: any order in the dealing would hide some of the variance. */
-function pooled(units: readonly Unit[], size: number, random: Random): Unit[] {
+function pooled(units: readonly Unit[], size: number, random: Random): Pools {
   const count = Math.ceil(units.length / size);
   const shuffled = units.map((unit) => ({ unit, rank: random() })).sort((a, b) => a.rank - b.rank);
-  const pools = Map.groupBy(shuffled, (_, index) => index % count);
-  return [...pools.values()].map((pool) => totalOf(pool.map(({ unit }) => unit)));
+  const dealt = Map.groupBy(shuffled, (_, index) => index % count).values();
+  const totals = [...dealt].map((pool) => totalOf(pool.map(({ unit }) => unit)));
+  return {
+    numerators: Float64Array.from(totals, (total) => total[0]),
+    denominators: Float64Array.from(totals, (total) => total[1]),
+    order: Int32Array.from(totals.keys()),
+  };
 }
 
 function totalOf(units: readonly Unit[]): Unit {
@@ -141,9 +151,11 @@ function totalOf(units: readonly Unit[]): Unit {
 
 /** Mulberry32: uniform in [0, 1). */
 export function seeded(seed: number): Random {
-  let state = seed;
+  // In a plain variable, every state beyond 31 bits would be a new object on the heap.
+  const states = Int32Array.of(seed);
   return () => {
-    state = (state + 0x6d2b79f5) | 0;
+    const state = ((states[0] as number) + 0x6d2b79f5) | 0;
+    states[0] = state;
     let mixed = Math.imul(state ^ (state >>> 15), state | 1);
     mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
     return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
