@@ -3,16 +3,20 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Client } from "../../cli/client.ts";
 import { readCredential } from "../../cli/credential.ts";
+import { migrate } from "../../cli/local/migrate.ts";
 import { table } from "../../cli/output.ts";
+import { Agent, type Simulator, startSimulator } from "../../simulator/index.ts";
 import { trimtab } from "../support/command.ts";
 import { type Gateway, startGateway } from "../support/gateway.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
+let sim: Simulator;
 let gateway: Gateway;
 beforeAll(async () => {
-  gateway = await startGateway();
+  sim = await startSimulator();
+  gateway = await startGateway({ upstream: sim.url });
 });
-afterAll(() => gateway.stop());
+afterAll(() => Promise.all([gateway.stop(), sim.stop()]));
 
 const as = (key: string) => (line: string, input?: string) =>
   trimtab(line.split(" "), { gateway: { url: gateway.url, key }, input });
@@ -123,6 +127,25 @@ test("the doctor tries compression and finds a mistaken shell", async () => {
   expect(stdout).toMatch(/^ok +compression +.*came back exactly$/m);
   expect(stdout).toMatch(/^warn +shell +ANTHROPIC_BASE_URL must not end in \/v1/m);
   expect(code).toBe(0);
+});
+
+test("usage is shown and exported, and an unknown price is not shown as zero", async () => {
+  const { key } = await gateway.newTenant();
+  for (const model of ["claude-sonnet-5-5", "unlisted"]) {
+    await new Agent({ protocol: "anthropic", baseUrl: gateway.url, key, model }).say("Hello.");
+  }
+  await gateway.settled();
+  const { stdout } = await as(key)("usage --by model");
+  expect(stdout).toMatch(/^claude-sonnet-5-5 +1 +\$0\.0+[1-9]/m);
+  expect(stdout).toMatch(/^unlisted +1 +unknown/m);
+  const rows = (await as(key)("usage --export jsonl")).stdout.trim().split("\n");
+  expect(rows.map((row) => JSON.parse(row).model).sort()).toEqual(["claude-sonnet-5-5", "unlisted"]);
+});
+
+test("migrations are applied once, and a newer version's state is refused", async () => {
+  await migrate(gateway.db);
+  await gateway.db.exec("INSERT INTO d1_migrations (name) VALUES ('9999_future.sql')");
+  await expect(migrate(gateway.db)).rejects.toThrow("written by a newer Trimtab");
 });
 
 test("a list is followed through all its pages", async () => {
