@@ -1,7 +1,7 @@
 import { DEFAULT_MODELS } from "../models.ts";
 import type { Lifetime, Part } from "../shape.ts";
 import { type Block, readContent, STOP_REASONS, writeBlock } from "../wire/anthropic.ts";
-import { ANY_OBJECT, type Client, ensure, stopOf } from "./client.ts";
+import { ANY_OBJECT, type Client, ensure, markedUsage, stopOf } from "./client.ts";
 
 interface Whole {
   id: string;
@@ -93,13 +93,13 @@ export const anthropic: Client<Whole> = {
       model,
       parts: readContent(content),
       stop: stopOf(STOP_REASONS, stop_reason),
-      usage: {
-        input: usage.input_tokens,
-        cacheRead: usage.cache_read_input_tokens ?? 0,
-        cacheWrite: (usage.cache_creation_input_tokens ?? 0) - cacheWrite1h,
+      usage: markedUsage(
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cache_read_input_tokens,
+        usage.cache_creation_input_tokens,
         cacheWrite1h,
-        output: usage.output_tokens,
-      },
+      ),
     };
   },
 };

@@ -38,6 +38,17 @@ export function stopOf(
   return reason === reasons.calls ? "calls" : reason === reasons.length ? "length" : "end";
 }
 
+/** For providers that report cached tokens apart from the input, with one-hour writes among all writes. */
+export function markedUsage(
+  input: number,
+  output: number,
+  cacheRead = 0,
+  written = 0,
+  cacheWrite1h = 0,
+): Usage {
+  return { input, cacheRead, cacheWrite: written - cacheWrite1h, cacheWrite1h, output };
+}
+
 export interface CacheDetails {
   cached_tokens?: number;
   cache_write_tokens?: number;

@@ -2,7 +2,7 @@ import { DEFAULT_MODELS } from "../models.ts";
 import type { Part, Tool } from "../shape.ts";
 import { STOP_REASONS } from "../wire/anthropic.ts";
 import { type Block, readContent, writeBlock } from "../wire/converse.ts";
-import { ANY_OBJECT, bearer, type Client, ensure, stopOf } from "./client.ts";
+import { ANY_OBJECT, bearer, type Client, ensure, markedUsage, stopOf } from "./client.ts";
 
 interface Whole {
   output: { message: { content: Block[] } };
@@ -71,13 +71,13 @@ export const converse: Client<Whole> = {
       model: "",
       parts: readContent(output.message.content),
       stop: stopOf(STOP_REASONS, stopReason),
-      usage: {
-        input: usage.inputTokens,
-        cacheRead: usage.cacheReadInputTokens ?? 0,
-        cacheWrite: (usage.cacheWriteInputTokens ?? 0) - cacheWrite1h,
+      usage: markedUsage(
+        usage.inputTokens,
+        usage.outputTokens,
+        usage.cacheReadInputTokens,
+        usage.cacheWriteInputTokens,
         cacheWrite1h,
-        output: usage.outputTokens,
-      },
+      ),
     };
   },
 };
