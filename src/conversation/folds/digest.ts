@@ -89,10 +89,7 @@ export class Digests {
     }
     const count = sum(exchanges, ({ facts }) => facts.length);
     const text = [
-      marker(
-        `you next made ${count} call${count === 1 ? "" : "s"}, listed here with names from their text; in full at`,
-        ref,
-      ),
+      marker(`your next ${count === 1 ? "call" : `${count} calls`}, folded to names`, ref),
       ...lines.map(
         ({ head, times, names }) => `- ${head}${times > 1 ? ` ×${times}` : ""}${names && `: ${names}`}`,
       ),

@@ -13,8 +13,8 @@ export interface Exchange extends Standing {
   removable: boolean;
   /** The tokens that a fold could take out, before its own note. */
   tokens: number;
-  /** It is in a run of reads and searches, and not the run's last. */
-  collapses: boolean;
+  /** The number of calls in the run of reads and searches that it can collapse with, or 0. */
+  run: number;
 }
 
 /** Below this, a digest is no shorter than the text. */
@@ -50,8 +50,9 @@ function isRemovable(before: DraftTurn | undefined, model: DraftTurn, client: Dr
 function markRuns(exchanges: Exchange[], minRun: number): void {
   let run: Exchange[] = [];
   const close = (): void => {
-    if (sum(run, ({ facts }) => facts.length) >= minRun)
-      for (const each of run.slice(0, -1)) each.collapses = each.removable;
+    const calls = sum(run, ({ facts }) => facts.length);
+    // The run's most recent exchange stays.
+    for (const each of run.slice(0, -1)) if (each.removable && calls >= minRun) each.run = calls;
     run = [];
   };
   for (const exchange of exchanges) {
@@ -82,8 +83,8 @@ export function exchangesOf(replay: Replay): Exchange[] {
         ? draft.sentTokens(index, index + 2) - client.systemTokens
         : sum(client.texts.filter(isWorthDigesting), viewTokensOf);
       const failed = client.texts.some((text) => textFactsOf(text).failure !== undefined);
-      const standing = since.judge(facts, tokens, failed);
-      exchanges.push({ model, client, facts, removable, tokens, collapses: false, ...standing });
+      const standing = since.judge(facts, { tokens, failed, retrieved: model.hidden !== undefined });
+      exchanges.push({ model, client, facts, removable, tokens, run: 0, ...standing });
     }
     since.pass(facts, isPersonsTurn(replay, index + 1));
   }

@@ -13,7 +13,7 @@ export interface CallFacts {
   /** The files that it names, by their last two path segments. */
   files: string[];
   /** "plan" replaces a to-do list. "brief" brings instructions or a person's answer, which do not age. */
-  kind: "read" | "edit" | "plan" | "brief" | "other";
+  kind: "read" | "edit" | "plan" | "brief" | "report" | "other";
   collapsible: boolean;
   protected: boolean;
 }
@@ -27,6 +27,7 @@ export interface TextFacts {
 
 const PLAN_TOOL = /todo_?write|write_?todos|update_?plan/i;
 const BRIEF_TOOL = /^(?:skill|activate_skill|exit_?plan_?mode|ask_?user\w*|request_user_input)$/i;
+const SUBAGENT_TOOL = /^(?:task|agent|wait_agent|invoke_agent)$/i;
 const EDIT_TOOL = /edit|write_?file|^write$|patch|replace|create_?file/i;
 const FILE_IN_COMMAND = /(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]\w{0,5}(?![\w/(])/g;
 const FILE_IN_PATCH = /^\*\*\* (?:Update|Add|Delete) File: (.+)$/gm;
@@ -49,6 +50,7 @@ function filesOf(call: Call): string[] {
 function kindOf(call: Call): CallFacts["kind"] {
   if (PLAN_TOOL.test(call.name)) return "plan";
   if (BRIEF_TOOL.test(call.name)) return "brief";
+  if (SUBAGENT_TOOL.test(call.name)) return "report";
   const views = (call.input as { command?: unknown } | undefined)?.command === "view";
   if (EDIT_TOOL.test(call.name) && !views) return "edit";
   return showsEditableFile(call) ? "read" : "other";

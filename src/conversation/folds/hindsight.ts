@@ -3,7 +3,7 @@ import type { CallFacts } from "./facts.ts";
 
 /** The idle age at which output of about a thousand tokens goes. */
 const OUTPUT_AGE = 4;
-/** Source is quoted by edits long after it was read, where output is mostly acted on at once. */
+/** Output is mostly acted on at once. Source, reports and what the model has fetched back are used for longer. */
 const SOURCE_FACTOR = 4;
 const UNRESOLVED_FACTOR = 1.5;
 const SUPERSEDED_FACTOR = 0.5;
@@ -22,6 +22,13 @@ export interface Standing {
   inUse: boolean;
 }
 
+interface Outcome {
+  tokens: number;
+  failed: boolean;
+  /** The reply holds a retrieval. */
+  retrieved: boolean;
+}
+
 /** What has happened since an exchange, gathered by walking from the newest to the oldest. */
 export class Hindsight {
   #age = 0;
@@ -35,7 +42,7 @@ export class Hindsight {
     return calls.every(({ identity, kind }) => kind !== "edit" && this.#asked.has(identity));
   }
 
-  judge(calls: CallFacts[], tokens: number, failed: boolean): Standing {
+  judge(calls: CallFacts[], { tokens, failed, retrieved }: Outcome): Standing {
     const age = this.#age;
     const files = filesIn(calls);
     const touched = Math.min(...files.map((file) => this.#touchedAt.get(file) ?? Infinity));
@@ -49,7 +56,8 @@ export class Hindsight {
     // Keeping a text costs its size on every request, and fetching it back costs much the same
     // whatever its size. So the larger it is, the sooner it should go.
     const bySize = OUTPUT_AGE * ((1000 * calls.length) / (tokens || 1)) ** 0.25;
-    const usual = files.length > 0 ? SOURCE_FACTOR : failed ? UNRESOLVED_FACTOR : 1;
+    const lasts = files.length > 0 || retrieved || calls.some(({ kind }) => kind === "report");
+    const usual = lasts ? SOURCE_FACTOR : failed ? UNRESOLVED_FACTOR : 1;
     const keep = Math.min(
       MAX_AGE,
       Math.max(MIN_AGE, bySize) * (this.supersedes(calls) ? SUPERSEDED_FACTOR : usual),

@@ -64,7 +64,7 @@ export function retire(draft: Draft, choice: Choice): Cut {
   const reminders = remindersToKeep(draft);
   const { runs, inPlace } = arrange(draft, choice, reminders);
   const texts = inPlace.flatMap(({ client }) => client.texts).filter(isWorthDigesting);
-  const depth = choice.chosen.every(({ collapses }) => collapses) ? "collapse" : "retire";
+  const depth = choice.chosen.every(({ run }) => run > 0) ? "collapse" : "retire";
   const terse = depth === "collapse" && choice.reason !== "rent";
   const digests = new Digests(draft, namesLeftAfter(draft, runs.flat(), texts), terse);
   const views = texts

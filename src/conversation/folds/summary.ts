@@ -1,3 +1,4 @@
+import { groupBy } from "../../portable.ts";
 import { textOf } from "../../protocols/shape.ts";
 import { countTokens } from "../../tokens/index.ts";
 import { callOf, stringsIn } from "../calls.ts";
@@ -146,7 +147,7 @@ export function summarise(
   written: string | undefined,
 ): string {
   const messages = turns.map(personsWordsIn).filter(Boolean);
-  const tools = Map.groupBy(
+  const tools = groupBy(
     turns.flatMap(({ calls }) => calls),
     ({ part }) => part.name,
   );

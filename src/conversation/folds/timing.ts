@@ -18,7 +18,13 @@ const MIN_SHARE = 0.05;
 /** What a digest is expected to keep, before it has been written. */
 const DIGEST_SHARE = 0.1;
 const DIGEST_TOKENS = 15;
+/** The written digests may fall this far short of the saving that was priced. */
+const ESTIMATE_MARGIN = 0.7;
 const LONG_WRITE_PRICE = 2;
+/** A few reads in a row are usually about to be used together. This many are a survey. */
+const LONG_RUN = 6;
+/** A history seen for the first time is too short to have an old part, below this many calls. */
+const MIN_UNSEEN_CALLS = 12;
 
 export interface Choice {
   reason: Fold["reason"];
@@ -29,43 +35,6 @@ export interface Choice {
   worthwhile: number;
 }
 
-/** Whether this request will write the whole history anyway. */
-function isCold(replay: Replay, preamble: Preamble): boolean {
-  const { draft, conversation, isNew } = replay;
-  const visit = draft.previous?.visit;
-  // Signed history that we have not touched may well be cached from before it came through here.
-  if (!visit) return isNew && !draft.hasBoundThinking();
-  return hasExpired(replay) || visit.model !== conversation.model || !samePreamble(visit.sent, preamble.sent);
-}
-
-const savingOf = ({ tokens }: Exchange): number => Math.max(0, tokens * (1 - DIGEST_SHARE) - DIGEST_TOKENS);
-
-function byRent(
-  replay: Replay,
-  due: Exchange[],
-  settled: number,
-  fixedTokens: number,
-  worthwhile: number,
-): (Choice & { gain: number }) | undefined {
-  const { draft, situation } = replay;
-  const { read, write, kind } = situation.cache;
-  const chosen = due.filter(({ model }) => model.index > settled);
-  const saving = sum(chosen, savingOf);
-  if (saving < worthwhile) return undefined;
-  const from = kind === "automatic" ? Math.max(0, (chosen[0]?.model.index ?? 0) - 1) : settled + 1;
-  const cached = draft.sentTokens(from, draft.previous?.turn) - saving + fixedTokens;
-  const price =
-    Math.max(0, cached) *
-    ((historyLifetimeMs(replay) === LIFETIME_MS["1h"] && kind === "markers" ? LONG_WRITE_PRICE : write) -
-      read);
-  const rentPaid = read * sum(chosen, (exchange) => savingOf(exchange) * (1 + Math.max(0, exchange.overdue)));
-  // A conversation tends to go on for as long again as it has so far.
-  const rentAhead = read * saving * (draft.turns.length / 2);
-  const pays =
-    rentAhead >= price && rentPaid >= price * (draft.hasBoundThinking() ? RARE_RENT_MULTIPLE : RENT_MULTIPLE);
-  return pays ? { reason: "rent", chosen, settled, worthwhile, gain: rentPaid - price } : undefined;
-}
-
 export interface Pressure {
   /** The forwarded prompt, by our own count. */
   tokens: number;
@@ -73,36 +42,76 @@ export interface Pressure {
   addsTool: boolean;
 }
 
+/** Whether this request will write the whole history anyway. */
+function isCold(replay: Replay, preamble: Preamble): boolean {
+  const { draft, conversation, isNew } = replay;
+  const visit = draft.previous?.visit;
+  // Signed history that we have not touched may well be cached from before it came through here.
+  if (!visit) return isNew && !draft.hasBoundThinking() && draft.calls.length >= MIN_UNSEEN_CALLS;
+  return hasExpired(replay) || visit.model !== conversation.model || !samePreamble(visit.sent, preamble.sent);
+}
+
+const savingOf = ({ tokens }: Exchange): number => Math.max(0, tokens * (1 - DIGEST_SHARE) - DIGEST_TOKENS);
+
+/** The extra cost of writing tokens to the cache that would have been read from it. */
+function rewritePrice(replay: Replay, tokens: number): number {
+  const { kind, read, write } = replay.situation.cache;
+  const isLong = kind === "markers" && historyLifetimeMs(replay) === LIFETIME_MS["1h"];
+  return Math.max(0, tokens) * ((isLong ? LONG_WRITE_PRICE : write) - read);
+}
+
+/** Prices a fold of what lies after `settled`. `extraTokens` lie before the history and are rewritten too. */
+function byRent(
+  replay: Replay,
+  { chosen: due, settled, worthwhile }: Omit<Choice, "reason">,
+  extraTokens: number,
+): (Choice & { gain: number }) | undefined {
+  const { draft, situation } = replay;
+  const { read, kind } = situation.cache;
+  const chosen = due.filter(({ model }) => model.index > settled);
+  const saving = sum(chosen, savingOf);
+  if (saving < worthwhile) return undefined;
+  // An automatic cache matches up to the edit itself; one with markers, only up to a marker.
+  const from = kind === "automatic" ? Math.max(0, (chosen[0]?.model.index ?? 0) - 1) : settled + 1;
+  const price = rewritePrice(replay, draft.sentTokens(from, draft.previous?.turn) - saving + extraTokens);
+  const paid = read * sum(chosen, (exchange) => savingOf(exchange) * (1 + Math.max(0, exchange.overdue)));
+  // A conversation tends to go on for as long again as it has so far.
+  const ahead = read * saving * (draft.turns.length / 2);
+  const asked = price * (draft.hasBoundThinking() ? RARE_RENT_MULTIPLE : RENT_MULTIPLE);
+  if (paid < asked || ahead < price) return undefined;
+  const needed = Math.max(worthwhile, (saving * asked * ESTIMATE_MARGIN) / (paid || 1));
+  return { reason: "rent", chosen, settled, worthwhile: needed, gain: paid - price };
+}
+
+/** Decides whether a fold is due, and what it should take. */
 export function choose(
   replay: Replay,
   preamble: Preamble,
   exchanges: Exchange[],
-  pressure: Pressure,
+  { tokens, forced, addsTool }: Pressure,
 ): Choice | undefined {
   const { draft, policy } = replay;
   const isBound = draft.hasBoundThinking();
-  if (isBound && !pressure.forced && !isPersonsTurn(replay, draft.turns.length - 1)) return undefined;
+  if (isBound && !forced && !isPersonsTurn(replay, draft.turns.length - 1)) return undefined;
 
-  const worthwhile = Math.max(MIN_TOKENS, pressure.tokens * MIN_SHARE);
   const hasCache = historyLifetimeMs(replay) > 0;
-  const isDue = ({ overdue }: Exchange): boolean => overdue >= (isBound ? -RARE_LEAD : 0);
-  const free = pressure.forced ?? (!hasCache || isCold(replay, preamble) ? "cold" : undefined);
-  // A token written now costs as much as a dozen requests' rent, so finished runs of reads go early.
-  const goesEarly = (exchange: Exchange): boolean =>
-    exchange.collapses &&
-    (policy.collapse === "always" ||
-      (free !== undefined && (hasCache || free !== "cold") && !exchange.inUse));
-  const due = exchanges.filter((exchange) => isDue(exchange) || goesEarly(exchange));
-  if (free && sum(due, savingOf) >= worthwhile) return { reason: free, chosen: due, settled: -1, worthwhile };
+  const cold = hasCache && isCold(replay, preamble);
+  // A token written now costs as much as a dozen requests' rent, so long runs of reads go early.
+  const goesEarly = ({ run, inUse }: Exchange): boolean =>
+    policy.collapse === "always" ? run > 0 : (cold || forced !== undefined) && run >= LONG_RUN && !inUse;
+  const chosen = exchanges.filter((each) => each.overdue >= (isBound ? -RARE_LEAD : 0) || goesEarly(each));
+  const whole = { chosen, settled: -1, worthwhile: Math.max(MIN_TOKENS, tokens * MIN_SHARE) };
 
-  const settled = pressure.addsTool ? undefined : draft.lastFold?.settledUpTo;
-  const fixedTokens = pressure.addsTool ? preamble.tokens : 0;
-  const options = (free ? [] : [-1, ...(settled === undefined ? [] : [settled])]).flatMap(
-    (from) => byRent(replay, due, from, fixedTokens, worthwhile) ?? [],
-  );
-  const best = options.sort((a, b) => b.gain - a.gain)[0];
-  const always = policy.collapse === "always" ? exchanges.filter(({ collapses }) => collapses) : [];
-  return (
-    best ?? (always.length > 0 ? { reason: "always", chosen: always, settled: -1, worthwhile: 1 } : undefined)
-  );
+  if (forced || cold || !hasCache) {
+    if (sum(chosen, savingOf) >= whole.worthwhile) return { ...whole, reason: forced ?? "cold" };
+  } else {
+    // Either only what has fallen due since the last fold goes, or everything does, for a longer rewrite.
+    const starts = [-1, ...(draft.lastFold && !addsTool ? [draft.lastFold.settledUpTo] : [])];
+    const options = starts.flatMap(
+      (settled) => byRent(replay, { ...whole, settled }, addsTool ? preamble.tokens : 0) ?? [],
+    );
+    if (options.length > 0) return options.reduce((best, each) => (each.gain > best.gain ? each : best));
+  }
+  const runs = policy.collapse === "always" ? exchanges.filter(goesEarly) : [];
+  return runs.length > 0 ? { reason: "always", chosen: runs, settled: -1, worthwhile: 1 } : undefined;
 }

@@ -32,6 +32,14 @@ describe("collapse", () => {
     expect(await scene.get(`/api/originals/${refsIn(shown())[0]}`)).toContain(sourceFile(12));
   });
 
+  it("spares a few reads that the model has yet to act on, even when the cache is cold", async () => {
+    const scene = await open();
+    await readFiles(scene, 0, 3);
+    await idle();
+    await scene.reply("Now I see.");
+    expect(sim.seen.calls).toHaveLength(3);
+  });
+
   it("happens on every request for a tenant that asks, and each time the ledger names the fold", async () => {
     const scene = await open("anthropic", { policy: { collapse: "always" } });
     await readFiles(scene, 0, 5);
