@@ -65,7 +65,6 @@ function mayFoldAt(request: number): boolean {
 function situationOf(protocol: Protocol, conversation: Conversation, options: StatelessOptions): Situation {
   const policy = { ...options.policy, stabilise: false, longCache: false };
   const rates = ratesFor(conversation.model, { overrides: options.prices });
-  const terms = cacheTermsOf(options.cache === false ? undefined : protocol.caching, conversation, rates);
   return {
     now: 0,
     policy,
@@ -73,8 +72,7 @@ function situationOf(protocol: Protocol, conversation: Conversation, options: St
     paused: false,
     pausedCompressors: options.pausedCompressors ?? [],
     journal: "writable",
-    // A client's markers move with every request, so no decision may depend on them.
-    cache: terms.kind === "none" ? terms : { ...terms, kind: "automatic", lifetimeMs: Infinity },
+    cache: cacheTermsOf(options.cache === false ? undefined : protocol.caching, conversation, rates),
     window: policy.contextWindow ?? contextWindowOf(conversation.model) ?? DEFAULT_WINDOW,
     selfManaging: false,
     compacting: false,
@@ -85,9 +83,12 @@ function situationOf(protocol: Protocol, conversation: Conversation, options: St
 }
 
 /** A digest of everything beside the history that an entry depends on. */
-function scopeOf({ model, system, tools, cacheSettings }: Conversation, situation: Situation): string {
+function scopeOf(conversation: Conversation, situation: Situation): string {
+  const { model, system, tools, cacheSettings, markers, compaction, historyUpstream } = conversation;
   const nodes = [...system, ...tools.map(({ node }) => node), ...cacheSettings];
-  const digest = new Digest().text(JSON.stringify([model, situation]));
+  const digest = new Digest().text(
+    JSON.stringify([model, markers[0]?.lifetime, compaction, historyUpstream, situation]),
+  );
   return nodes.reduce((all, node) => all.json(node), digest).finish();
 }
 
@@ -148,17 +149,20 @@ export function compressRequest(
     const message = 'This is not a model request: it has no list of "messages", "input" or "contents".';
     throw new Refusal(400, "unknown_protocol", message);
   }
-  // No reply comes back through here, so nobody would answer a tool of our own.
-  const conversation = { ...read, model: options.model ?? read.model, allowsRetrieval: false };
-  const situation = situationOf(protocol, conversation, options);
-  const planned = rehearse(conversation, situation, options.memo);
-  if (protocol.caching.kind === "markers" && !options.partial) {
-    const cache = { ...situation.cache, kind: protocol.caching.kind };
-    planned.breakpoints = planBreakpoints(
-      { ...planned, situation: { ...situation, cache } },
-      planned.preamble,
-    );
-  }
+  const conversation: Conversation = {
+    ...read,
+    model: options.model ?? read.model,
+    // No reply comes back through here, so nobody would answer a tool of our own.
+    allowsRetrieval: false,
+    // A client's markers move with every request, so no decision may depend on where they are.
+    markers: [{ node: root, place: "end", lifetime: read.markers.at(-1)?.lifetime ?? "5m" }],
+  };
+  const planned = rehearse(conversation, situationOf(protocol, conversation, options), options.memo);
+  const markers = options.partial ? [] : read.markers;
+  planned.breakpoints = planBreakpoints(
+    { ...planned, conversation: { ...conversation, markers } },
+    planned.preamble,
+  );
   const patch = rewrite(protocol, planned);
   const { before, after } = promptSizeOf(planned);
   return {

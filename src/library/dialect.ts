@@ -20,6 +20,9 @@ interface Opaque {
   value: unknown;
 }
 
+/** Reads a piece that is no part of what was said. Unlike an opaque one, it does not keep a fold away. */
+export const NOTHING: Block = { type: "text", text: "" };
+
 export interface Reading {
   role: "system" | "user" | "assistant";
   content: Block[];

@@ -5,7 +5,7 @@ import {
   SystemMessage,
   ToolMessage,
 } from "@langchain/core/messages";
-import type { Block, Dialect } from "./dialect.ts";
+import { type Block, type Dialect, NOTHING } from "./dialect.ts";
 
 interface Piece {
   type: string;
@@ -25,10 +25,11 @@ function readPlain(piece: Piece): Extract<Block, { type: "text" | "opaque" }> {
 }
 
 function readReply(piece: Piece): Block {
-  if (CALL_TYPES.has(piece.type)) return { type: "text", text: "" };
-  const signature = piece.type === "redacted_thinking" ? piece.data : piece.signature;
-  const isBound = /thinking|reasoning/.test(piece.type) && typeof signature === "string";
-  return isBound ? { type: "thinking", signature } : readPlain(piece);
+  if (CALL_TYPES.has(piece.type)) return NOTHING;
+  if (!/thinking|reasoning/.test(piece.type)) return readPlain(piece);
+  // Bedrock nests the signature.
+  const { signature = piece.data } = (piece.reasoningText ?? piece) as Piece;
+  return typeof signature === "string" ? { type: "thinking", signature } : NOTHING;
 }
 
 /** The same message with other content. `lc_kwargs` is what a serialised message is built from. */

@@ -1,5 +1,5 @@
 // The Vercel AI SDK's messages, described here so that the main entry point needs none of its types.
-import type { Block, Dialect } from "./dialect.ts";
+import { type Block, type Dialect, NOTHING } from "./dialect.ts";
 
 export interface ModelMessage {
   role: "system" | "user" | "assistant" | "tool";
@@ -8,6 +8,7 @@ export interface ModelMessage {
 
 interface Part {
   type: string;
+  kind?: string;
   text?: string;
   toolCallId?: string;
   toolName?: string;
@@ -43,9 +44,11 @@ function readPart(part: Part, role: ModelMessage["role"]): Block {
     const failed = /^error|denied$/.test(output.type);
     return { type: "tool_result", tool_use_id: id, content: readOutput(output), is_error: failed };
   }
+  if (part.kind === "anthropic.message_start") return NOTHING;
+  if (type !== "reasoning") return readPlain(part);
   const claude = providerOptions?.anthropic ?? providerOptions?.amazonBedrock ?? providerOptions?.bedrock;
-  const signature = type === "reasoning" && (claude?.signature ?? claude?.redactedData);
-  return typeof signature === "string" ? { type: "thinking", signature } : readPlain(part);
+  const signature = claude?.signature ?? claude?.redactedData;
+  return typeof signature === "string" ? { type: "thinking", signature } : NOTHING;
 }
 
 function withTexts(part: Part, texts: Map<number, string> | undefined): Part {
