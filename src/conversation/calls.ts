@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Call } from "../compress/types.ts";
 import { parseObject } from "../json/exact.ts";
+import { Json } from "../json/node.ts";
 import type { CallPart } from "../protocols/shape.ts";
 
 const decoded = new WeakMap<CallPart, Call>();
@@ -10,7 +11,9 @@ export function callOf(part: CallPart): Call {
   let call = decoded.get(part);
   if (!call) {
     const input = part.input?.value();
-    call = { name: part.name, input: typeof input === "string" ? (parseObject(input) ?? input) : input };
+    // Parsed by the scanner, whose limit on nesting then holds for arguments too.
+    const inner = typeof input === "string" && parseObject(input, (text) => Json.parse(text).value());
+    call = { name: part.name, input: inner || input };
     decoded.set(part, call);
   }
   return call;

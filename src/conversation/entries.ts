@@ -106,6 +106,8 @@ export interface HiddenExchange {
 /** A request as the provider's cache saw it, from which the next one's hit is predicted. */
 export interface Visit {
   at: number;
+  /** Since the request before it. */
+  pauseMs?: number;
   model: string;
   settings: string;
   /** As the client sent them, and as they were forwarded. */

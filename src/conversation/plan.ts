@@ -45,7 +45,7 @@ export function plan(
   const continues = draft.turns.at(-1)?.source.side === "model";
   const handover: ReplyEntry =
     continues && last ? { ...(lastEntry ?? records.steps.get(last.key))?.reply } : {};
-  if (!draft.turns.some(({ source }) => source.side === "model")) handover.pins = pins;
+  if (past.isNew) handover.pins = pins;
 
   const preamble = planPreamble(past);
   if (preamble.newBaseline) handover.baseline = preamble.newBaseline;
@@ -65,7 +65,9 @@ export function plan(
   else if (fold) handover.fold = fold;
 
   const tail = draft.turns.findLast(({ source }) => source.side === "client");
-  const note = tail && !tail.note ? noteFor(draft, preamble.changes) : undefined;
+  // The provider has already seen the turn before a reply that it began.
+  const isSent = continues && draft.previous?.turn === draft.turns.length - 1;
+  const note = tail && !isSent ? noteFor(draft, preamble.changes) : undefined;
   if (tail && note) {
     tail.note = note;
     handover.note = note;

@@ -34,13 +34,15 @@ export interface Replay {
   isNew: boolean;
   /** The first turn that the journal should have known and did not: the client has edited it. */
   divergesAt: number | undefined;
+  /** Names the history before the last reply. Unrelated conversations share it when it is their examples. */
+  seed: string | undefined;
 }
 
 /** Whether the model can get back what a view leaves out. */
 export function canRetrieve({ conversation, situation, draft }: Replay): boolean {
   if (situation.callerRetrieves) return true;
   if (conversation.historyUpstream) return false;
-  if (draft.tool && hasRoomForTool(conversation)) return true;
+  if (draft.tool && hasRoomForTool(conversation) && conversation.allowsRetrieval) return true;
   return clientRetrieves(conversation) && situation.keepsOriginals;
 }
 
@@ -68,9 +70,9 @@ export function replay(
   situation: Situation,
 ): Replay {
   const replyOf = ({ key }: Step): ReplyEntry | undefined =>
-    records.steps.get(key)?.reply ?? records.replies.get(key);
-  const firstReply = steps.find((step) => step.replyTurn !== undefined);
-  const known = firstReply && replyOf(firstReply)?.pins;
+    records.steps.has(key) ? records.steps.get(key)?.reply : records.replies.get(key);
+  const known = steps.map(replyOf).find((reply) => reply?.pins)?.pins;
+  const lastReply = steps.findLastIndex(({ replyTurn }) => replyTurn !== undefined);
   const draft = new Draft(conversation);
   // With the journal down, the history most likely went through here, and is recomputed as it was.
   const isForeign = !known && situation.journal !== "unreachable";
@@ -89,6 +91,7 @@ export function replay(
     newTexts: [],
     isNew: !known,
     divergesAt: undefined,
+    seed: steps[lastReply - 1]?.key,
   };
   let budget = MAX_NEW_BYTES;
   const makeView = (text: DraftText): void => {
@@ -105,9 +108,11 @@ export function replay(
     result.newTexts.push(text);
   };
 
-  for (const step of steps) {
+  let isPinned = false;
+  for (const [index, step] of steps.entries()) {
     const recorded = records.steps.get(step.key);
-    const reply = step === firstReply && !known ? { pins } : replyOf(step);
+    let reply = replyOf(step);
+    isPinned ||= reply?.pins !== undefined;
     if (reply && step.replyTurn !== undefined) draft.addReply(step.replyTurn, reply);
     const parts = step.parts.map(({ turn, part }, i): PartRecord => {
       const texts =
@@ -119,10 +124,16 @@ export function replay(
     });
     if (recorded?.fold) draft.addFold(recorded.fold);
     if (recorded) continue;
+    // Unseen history is pinned as late as can be, because it may open with examples that others share.
+    const hasView = parts.some(({ texts }) => texts?.some(({ view }) => view));
+    if (!known && !isPinned && (hasView || index === lastReply)) {
+      reply = { ...reply, pins };
+      isPinned = true;
+    }
     result.entries.set(step.key, { parts, ...(reply && { reply }) });
     const lastTurn = step.parts.at(-1)?.turn ?? 0;
     const isOld = lastTurn > 0 && lastTurn < liveFrom;
-    if (known && isOld) result.divergesAt ??= reply ? lastTurn : (step.replyTurn ?? lastTurn);
+    if (known && isPinned && isOld) result.divergesAt ??= reply ? lastTurn : (step.replyTurn ?? lastTurn);
   }
   return result;
 }

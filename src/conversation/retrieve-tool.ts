@@ -23,16 +23,17 @@ export function clientRetrieves({ tools }: Conversation): boolean {
   return tools.some(({ name }) => name.endsWith(RETRIEVE));
 }
 
-/** Whether there is a list to add the tool to, without clashing. */
-export function hasRoomForTool({ tools }: Conversation): boolean {
-  return tools.length > 0 && !tools.some(({ name }) => name === RETRIEVE);
-}
-
-/** OpenAI refuses more tools than this. */
+/** OpenAI refuses more tools than this. A longer list is on its way to a provider with no such limit. */
 const MAX_TOOLS = 128;
 
+/** Whether there is a list to add the tool to, without clashing. */
+export function hasRoomForTool({ tools }: Conversation): boolean {
+  return tools.length > 0 && tools.length !== MAX_TOOLS && !tools.some(({ name }) => name === RETRIEVE);
+}
+
 export function mayIntroduceTool(conversation: Conversation): boolean {
-  const { allowsRetrieval, historyUpstream, tools } = conversation;
-  const fits = tools.length > 0 && tools.length !== MAX_TOOLS;
-  return allowsRetrieval && !historyUpstream && fits && !clientRetrieves(conversation);
+  const { allowsRetrieval, historyUpstream } = conversation;
+  return (
+    allowsRetrieval && !historyUpstream && hasRoomForTool(conversation) && !clientRetrieves(conversation)
+  );
 }

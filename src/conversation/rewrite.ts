@@ -91,6 +91,9 @@ function rewriteClientTurn(
   const endsEmpty = !last || (last.kind === "text" && last.text.size === 2);
   const marker = endsEmpty && texts.length === 0 ? undefined : plan.breakpoints.turns.get(turn.index);
   if (message && (texts.length > 0 || marker)) writer.extend(patch, message, texts, marker);
+  // A turn of system messages alone has nothing of the user's to extend.
+  const end = turn.source.messages.at(-1);
+  if (!message && end && texts.length > 0) patch.insertAfter(end.node, writer.userMessage(texts.join("\n")));
 }
 
 function rewriteText(patch: Patch, { node, view, result }: DraftText, suffix: string): void {

@@ -38,6 +38,7 @@ export function visitOf(plan: Plan, usage: Usage): Visit {
   const automatic = situation.cache.kind === "automatic" && promptTokens >= MIN_AUTOMATIC_TOKENS;
   return {
     at: situation.now,
+    pauseMs: pauseOf(plan),
     model: conversation.model,
     settings: settingsKeyOf(plan),
     received: preamble.received,

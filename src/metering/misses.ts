@@ -1,5 +1,6 @@
 import { rewrites } from "../conversation/pins.ts";
 import type { Plan } from "../conversation/plan.ts";
+import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
 import { hasExpired, pauseOf, settingsKeyOf } from "../conversation/visit.ts";
 import type { Miss, Rates, Usage } from "./entry.ts";
@@ -18,7 +19,7 @@ export function uncachedRate(usage: Usage, rates: Rates): number {
 }
 
 /** The first thing, in the order that the provider reads a request, that differs from the one before. */
-function causeOf(plan: Plan): Pick<Miss, "cause" | "place"> {
+function causeOf(plan: Plan, usage: Usage): Pick<Miss, "cause" | "place"> {
   const { conversation, draft, preamble, pins, divergesAt, situation } = plan;
   if (!draft.previous)
     return { cause: "first_request", place: draft.turns.length > 1 ? "history never seen" : "start" };
@@ -27,8 +28,9 @@ function causeOf(plan: Plan): Pick<Miss, "cause" | "place"> {
   const [was, is] = acts ? [visit.sent, preamble.sent] : [visit.received, preamble.received];
   if (divergesAt !== undefined) return { cause: "history_edited", place: `turn ${divergesAt + 1}` };
   if (visit.model !== conversation.model) return { cause: "model_changed", place: "model" };
-  if (hasExpired(plan))
-    return { cause: "idle_expiry", place: `${Math.round((pauseOf(plan) ?? 0) / 60_000)} min idle` };
+  const pauseMs = pauseOf(plan) ?? 0;
+  const idle = { cause: "idle_expiry", place: `${Math.round(pauseMs / 60_000)} min idle` } as const;
+  if (hasExpired(plan)) return idle;
   if (was.tools !== is.tools) return { cause: "tools_changed", place: "tools" };
   if (was.system !== is.system) return { cause: "system_changed", place: "system" };
   if (visit.settings !== settingsKeyOf(plan))
@@ -38,7 +40,9 @@ function causeOf(plan: Plan): Pick<Miss, "cause" | "place"> {
   if (acts && draft.sentTokens(0, turn) !== visit.historyTokens)
     return { cause: "gateway", place: "history" };
   if (draft.thoughts(turn).length !== visit.thoughts) return { cause: "history_edited", place: "thinking" };
-  return { cause: "provider", place: "unknown" };
+  // An automatic cache that does not charge for writes may keep them for as little as five minutes.
+  const isBestEffort = situation.cache.kind === "automatic" && usage.cacheWrite === 0;
+  return isBestEffort && pauseMs > LIFETIME_MS["5m"] ? idle : { cause: "provider", place: "unknown" };
 }
 
 /** What the cache would have held, had nothing disturbed it. */
@@ -64,7 +68,7 @@ export function missOf(plan: Plan, usage: Usage, rates: Rates | undefined): Miss
   const tokens = Math.round(expected - usage.cacheRead);
   if (tokens <= Math.max(TOLERANCE_TOKENS, expected * TOLERANCE_SHARE)) return undefined;
   return {
-    ...causeOf(plan),
+    ...causeOf(plan, usage),
     tokens,
     lostUsd: rates && tokens * (uncachedRate(usage, rates) - rates.cacheRead),
   };

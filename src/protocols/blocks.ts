@@ -76,6 +76,7 @@ export abstract class BlockStream<Block, Event, Reply extends object> implements
   protected rounds = 1;
   protected shown = 0;
   protected failed = false;
+  protected stopped = false;
   /** What this round has said of its stop reason and usage. */
   protected ending = {} as Reply;
   protected held: Frame[] = [];
@@ -94,7 +95,7 @@ export abstract class BlockStream<Block, Event, Reply extends object> implements
   protected abstract renumbered(frame: Frame, index: number): Uint8Array;
 
   round(): Round {
-    const round = roundOf(this.#format, this.#said(), this.held.length > 0);
+    const round = roundOf(this.#format, this.#said(), this.stopped);
     return this.failed ? { ...round, state: "failed" } : round;
   }
 
@@ -103,6 +104,7 @@ export abstract class BlockStream<Block, Event, Reply extends object> implements
     this.#blocks = new Map();
     this.ending = {} as Reply;
     this.held = [];
+    this.stopped = false;
   }
 
   protected shownStop(): string | undefined {

@@ -2,12 +2,12 @@ import type { HiddenExchange } from "../conversation/entries.ts";
 import { roundMessages } from "../conversation/hidden.ts";
 import { rewrites } from "../conversation/pins.ts";
 import type { Plan } from "../conversation/plan.ts";
-import { isStabilised } from "../conversation/prefix/preamble.ts";
 import { rewrite } from "../conversation/rewrite.ts";
 import { MIN_AUTOMATIC_TOKENS, promptSizeOf } from "../conversation/visit.ts";
 import { Json } from "../json/node.ts";
 import { Patch } from "../json/patch.ts";
 import { send } from "../upstreams/send.ts";
+import { chargeFor } from "./charges.ts";
 import { type Failure, readFailure } from "./failure.ts";
 import type { Job } from "./job.ts";
 import type { Planning } from "./planning.ts";
@@ -16,6 +16,13 @@ export interface Sent {
   response: Response;
   /** Only the gateway asked for the stream's usage. */
   hideUsage: boolean;
+}
+
+/** A history held upstream is longer than it looks, and may have been cached under our key. */
+function wantsCacheKey({ conversation, pins, policy, situation }: Plan, isCacheable: boolean): boolean {
+  const continuesUpstream = conversation.historyUpstream && conversation.turns.length > 0;
+  const repairs = policy.stabilise && rewrites(pins.mode) && !situation.selfManaging;
+  return repairs && situation.cache.kind !== "none" && (isCacheable || continuesUpstream);
 }
 
 function bodyOf({ protocol, admission }: Job, plan: Plan): { body: Uint8Array; hideUsage: boolean } {
@@ -27,30 +34,37 @@ function bodyOf({ protocol, admission }: Job, plan: Plan): { body: Uint8Array; h
   }
   // Below this size nothing is cached, and our own count bills a request well enough to leave it alone.
   const isCacheable = promptSizeOf(plan).after >= MIN_AUTOMATIC_TOKENS;
-  const keyField =
-    protocol.caching.kind === "automatic" && admission.upstream.acceptsCacheKey && protocol.caching.keyField;
-  if (
-    keyField &&
-    isCacheable &&
-    rewrites(pins.mode) &&
-    isStabilised(plan) &&
-    !conversation.root.get(keyField)
-  ) {
-    // One person's conversations share a key when they share a preamble, and so share its cache.
-    const { tools, system } = preamble.sent;
-    const key = `${admission.principal.ownerId.slice(-12)}-${tools.slice(0, 10)}${system.slice(0, 10)}`;
-    patch.set(conversation.root, keyField, `trimtab-${key}`);
+  const keyField = protocol.caching.kind === "automatic" && protocol.caching.keyField;
+  if (keyField && admission.upstream.acceptsCacheKey && wantsCacheKey(plan, isCacheable)) {
+    // One person's conversations share a key when they share their tools, and so share that cache.
+    const key = `trimtab-${admission.principal.ownerId.slice(-12)}-${preamble.sent.tools}`;
+    if (!conversation.root.get(keyField)) patch.set(conversation.root, keyField, key);
   }
   const mayAsk = (rewrites(pins.mode) || pins.group !== undefined) && (isCacheable || !patch.isEmpty);
   const hideUsage = mayAsk && protocol.writer.requestUsage?.(patch, conversation) === true;
   return { body: patch.render(), hideUsage };
 }
 
-function post({ admission, abort }: Job, body: Uint8Array, attempt: number): Promise<Response> {
+async function post(job: Job, plan: Plan, body: Uint8Array, attempt: number): Promise<Response> {
+  const { admission, abort } = job;
   const headers = new Headers(admission.headers);
   // A provider may answer a repeated key with its stored response, and this is another request.
   if (attempt > 0) headers.delete("idempotency-key");
-  return send(admission, { method: "POST", path: admission.path, headers, body, signal: abort.signal });
+  const isWanted = !abort.signal.aborted;
+  try {
+    return await send(admission, {
+      method: "POST",
+      path: admission.path,
+      headers,
+      body,
+      signal: abort.signal,
+    });
+  } catch (error) {
+    // The provider may bill a request that the client did not wait for.
+    if (isWanted && abort.signal.aborted)
+      job.rounds.push(chargeFor(job, plan, { usage: undefined, state: "open" }, []));
+    throw error;
+  }
 }
 
 /** Sends the client's request, and again after each refusal that the gateway can mend. */
@@ -58,7 +72,7 @@ export async function forward(job: Job, planning: Planning): Promise<Sent | Fail
   for (let attempt = 0; ; attempt++) {
     const { body, hideUsage } = bodyOf(job, planning.plan);
     const sentAt = Date.now();
-    const response = await post(job, body, attempt);
+    const response = await post(job, planning.plan, body, attempt);
     job.latencyMs = Date.now() - sentAt;
     if (response.ok) return { response, hideUsage };
     const failure = await readFailure(response);
@@ -89,5 +103,5 @@ export function forwardRound(job: Job, plan: Plan, rounds: HiddenExchange["round
       ...messages.flatMap((each) => [",", each]),
       "]",
     );
-  return post(job, patch.render(), rounds.length);
+  return post(job, plan, patch.render(), rounds.length);
 }

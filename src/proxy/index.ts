@@ -10,7 +10,7 @@ import { checkModel } from "../tenancy/models.ts";
 import { send } from "../upstreams/send.ts";
 import { type Admission, admit, targetOf } from "./admit.ts";
 import { readBody } from "./body.ts";
-import { ceilingOf, chargeFor } from "./charges.ts";
+import { ceilingOf } from "./charges.ts";
 import { clientOf } from "./client.ts";
 import { failureResponse, problemResponse } from "./failure.ts";
 import { forward } from "./forward.ts";
@@ -26,12 +26,19 @@ import { settle } from "./settle.ts";
 const CLIENT_LEFT = 499;
 const LONGEST_RETRY_SECONDS = 60;
 
+type Context = Pick<ExecutionContext, "waitUntil">;
+
 /** Serves a provider's path: admit, read, plan, forward, relay, settle. */
-export async function proxy(
-  request: Request,
-  env: Env,
-  ctx: Pick<ExecutionContext, "waitUntil">,
-): Promise<Response> {
+export function proxy(request: Request, env: Env, ctx: Context): Promise<Response> {
+  const response = respond(request, env, ctx);
+  // When a client leaves, the runtime would drop its request with memory and budget still claimed.
+  ctx.waitUntil(response);
+  return response;
+}
+
+async function respond(request: Request, env: Env, ctx: Context): Promise<Response> {
+  const abort = new AbortController();
+  request.signal.addEventListener("abort", () => abort.abort());
   const id = `req_${crypto.randomUUID().replaceAll("-", "")}`;
   const startedAt = Date.now();
   const target = targetOf(request);
@@ -57,8 +64,6 @@ export async function proxy(
       admission.headers.delete("content-encoding");
       const recognised = recognise(target.route.protocols, root, target.pathname);
       protocol = recognised.protocol;
-      const abort = new AbortController();
-      request.signal.addEventListener("abort", () => abort.abort());
       const tally = { notices: new Set<never>(), rounds: [], summaries: [], retrievals: 0, latencyMs: 0 };
       response = await serve(
         { id, startedAt, env, background, admission, client, ...recognised, abort, ...tally },
@@ -98,16 +103,13 @@ async function serve(job: Job, memory: MemoryClaim): Promise<Response> {
   const finish: Finish = (...how) => ending.resolve(how);
   job.background(
     "settle_failed",
-    ending.promise.then(async ([status, outcome]) => {
+    ending.promise.then(([status, outcome]) => {
       memory.release();
-      if (reservation) await settle(job, planning.plan, reservation, { status, outcome });
+      if (reservation) settle(job, planning.plan, reservation, { status, outcome });
     }),
   );
   const response = await exchange(job, planning, memory, finish).catch((error) => {
     const left = job.abort.signal.aborted;
-    // The provider may bill a request that the client did not wait for.
-    if (left && job.rounds.length === 0)
-      job.rounds.push(chargeFor(job, planning.plan, { usage: undefined, state: "open" }, []));
     const refusal = refuse(job.protocol, error, job.id);
     finish(left ? CLIENT_LEFT : refusal.status, left ? "cancelled" : "failed");
     return refusal;
@@ -131,7 +133,9 @@ async function exchange(
     return failureResponse(job.protocol, sent);
   }
   const rounds = new Rounds(job, planning);
-  const streams = job.protocol.framing.matches(sent.response.headers.get("content-type") ?? "");
+  const type = sent.response.headers.get("content-type") ?? "";
+  // Some servers do not label their streams.
+  const streams = job.protocol.framing.matches(type) || (job.conversation.stream && !/json|html/.test(type));
   return streams ? relayStream(job, rounds, sent, finish) : relayBody(job, rounds, sent, finish);
 }
 

@@ -13,6 +13,16 @@ import type { Job } from "./job.ts";
 import { situationOf } from "./situation.ts";
 import { writeSummary } from "./summary.ts";
 
+/** A second plan finds the first one's work on record. What still stands of it is still this request's. */
+function succeeding(first: Plan, next: Plan): Plan {
+  return {
+    ...next,
+    divergesAt: first.divergesAt,
+    newTexts: first.newTexts.filter(({ id, record }) => next.draft.texts.get(id)?.record === record),
+    fold: next.fold ?? (next.draft.lastFold === first.fold ? first.fold : undefined),
+  };
+}
+
 /** Joins the pure planner to the journal, for one request. */
 export class Planning {
   readonly steps: Step[];
@@ -40,7 +50,7 @@ export class Planning {
     if (!conversation.historyUpstream) await journal.read(steps, conversation.turns);
     const readOnly = admission.route.kind === "count" || conversation.historyUpstream;
     const state = readOnly ? "read-only" : journal.reachable ? "writable" : "unreachable";
-    return new Planning(job, steps, journal, await situationOf(job, state, journal.knows(steps)));
+    return new Planning(job, steps, journal, await situationOf(job, state, journal.knowsConversation));
   }
 
   /** Puts the plan on record, so that every later request can forward the same. */
@@ -49,11 +59,12 @@ export class Planning {
     // An opening is only counted, so a conversation's first request waits for no write.
     const hasReply = this.steps.some(({ replyTurn }) => replyTurn !== undefined);
     if (this.isJournalled && hasReply) {
-      const { newTexts } = this.plan;
       while (!(await this.journal.write(this.plan.pins.conversationId, this.plan.entries))) {
         // Another request was first, or the write failed. The journal's version stands either way.
-        this.plan = this.#replan(this.journal.reachable ? {} : { journal: "unreachable" });
-        if (!this.journal.reachable) this.plan.newTexts = newTexts;
+        this.plan = succeeding(
+          this.plan,
+          this.#replan(this.journal.reachable ? {} : { journal: "unreachable" }),
+        );
       }
     }
     if (!this.journal.reachable) this.#job.notices.add("journal_unreachable");
@@ -77,12 +88,7 @@ export class Planning {
     this.plan = next;
     await this.#improveSummary();
     if (this.plan.fold) this.#storeInBackground();
-    this.plan = {
-      ...this.plan,
-      isNew: before.isNew,
-      newTexts: before.newTexts,
-      fold: this.plan.fold ?? before.fold,
-    };
+    this.plan = succeeding(before, this.plan);
     this.#job.notices.add(refusal === "signature" ? "thinking_dropped" : "overflow_compacted");
     return true;
   }

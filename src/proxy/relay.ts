@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { causeOf, log } from "../log.ts";
 import type { LedgerEntry } from "../metering/entry.ts";
-import type { Framing, Problem, StreamSplicer } from "../protocols/protocol.ts";
+import type { BodySplicer, Framing, Problem, Round, StreamSplicer } from "../protocols/protocol.ts";
 import { Refusal } from "../refusal.ts";
 import { failureResponse, problemOf, readFailure } from "./failure.ts";
 import type { Sent } from "./forward.ts";
@@ -19,6 +19,17 @@ const BROKEN: Problem = {
   message: "The upstream's response broke off before its end. Send the request again.",
 };
 
+const UNREAD: Round = { messages: [], usage: undefined, state: "open" };
+
+/** A body of a shape that the splicer cannot read is still the client's, and goes to it as it came. */
+function readRound(splicer: BodySplicer, bytes: Uint8Array): Round | undefined {
+  try {
+    return splicer.push(new TextDecoder().decode(bytes));
+  } catch {
+    return undefined;
+  }
+}
+
 /** Answers with one JSON body, however many rounds it takes. */
 export async function relayBody(job: Job, rounds: Rounds, sent: Sent, finish: Finish): Promise<Response> {
   const splicer = job.protocol.bodySplicer({ hiddenTool: rounds.hiddenTool, hideUsage: false });
@@ -28,28 +39,28 @@ export async function relayBody(job: Job, rounds: Rounds, sent: Sent, finish: Fi
       return failureResponse(job.protocol, await readFailure(response));
     }
     const bytes = await response.bytes().catch(async () => {
-      await rounds.take({ messages: [], usage: undefined, state: "open" });
+      await rounds.take(UNREAD);
       throw new Refusal(502, BROKEN.code, BROKEN.message);
     });
-    const round = splicer.push(new TextDecoder().decode(bytes));
-    if (await rounds.take(round)) continue;
+    const round = readRound(splicer, bytes);
+    if (await rounds.take(round ?? UNREAD)) continue;
     await rounds.record();
-    finish(response.status, round.state === "failed" ? "failed" : "complete");
+    finish(response.status, round?.state === "failed" ? "failed" : "complete");
     const init = { status: response.status, headers: headersForClient(response.headers) };
-    return new Response(splicer.close(rounds.remark) ?? (bytes.length ? bytes : null), init);
+    return new Response((round && splicer.close(rounds.remark)) ?? (bytes.length ? bytes : null), init);
   }
 }
 
 type Send = (pieces: Uint8Array[]) => Promise<void>;
 
-/** Passes one round's events on as they come. A broken connection shows in the round's state. */
+/** Passes one round's events on as they come. Returns whether the connection lasted. */
 async function pipeRound(
   job: Job,
   response: Response,
   framing: Framing,
   splicer: StreamSplicer,
   send: Send,
-): Promise<void> {
+): Promise<boolean> {
   const split = framing.splitter();
   try {
     for await (const chunk of response.body ?? [])
@@ -57,8 +68,10 @@ async function pipeRound(
     // Some servers omit the blank line after their last event. Half an event must not reach the client.
     const unterminated = split().flatMap((frame) => splicer.push(frame));
     if (splicer.round().state !== "open") await send(unterminated);
+    return true;
   } catch (error) {
     if (!job.abort.signal.aborted) log("warn", "stream_broken", { requestId: job.id, cause: causeOf(error) });
+    return false;
   }
 }
 
@@ -82,15 +95,15 @@ async function pipeRounds(
   const splicer = protocol.streamSplicer({ hiddenTool: rounds.hiddenTool, hideUsage: sent.hideUsage });
   for (let { response } = sent; ; response = await keepingAlive(rounds.next(), protocol.framing, write)) {
     if (!response.ok) return problemOf(await readFailure(response));
-    await pipeRound(job, response, protocol.framing, splicer, write);
+    const lasted = await pipeRound(job, response, protocol.framing, splicer, write);
     const round = splicer.round();
     if ((await rounds.take(round)) && !abort.signal.aborted) {
       splicer.nextRound();
       continue;
     }
-    // Even a reply that was cut short is recorded, because clients send back what they have of it.
+    // The answer to a body of no known shape need not end as this protocol's do.
+    if (round.state === "open" && (!lasted || job.conversation.turns.length > 0)) return BROKEN;
     await rounds.record();
-    if (round.state === "open") return BROKEN;
     await write(splicer.close(rounds.remark));
     return round.state === "failed" ? "reported" : undefined;
   }
@@ -113,7 +126,13 @@ export function relayStream(job: Job, rounds: Rounds, sent: Sent, finish: Finish
       log("error", "relay_failed", { requestId: job.id, cause: causeOf(error) });
       return BROKEN;
     });
-    if (typeof problem === "object") await write([job.protocol.errorEvent(problem)]);
+    if (typeof problem === "object") {
+      // Even a reply that was cut short is recorded, because clients send back what they have of it.
+      await rounds
+        .record()
+        .catch((error) => log("error", "reply_lost", { requestId: job.id, cause: causeOf(error) }));
+      await write([job.protocol.errorEvent(problem)]);
+    }
     finish(status, job.abort.signal.aborted && problem ? "cancelled" : problem ? "failed" : "complete");
     await writer.close().catch(leave);
   };

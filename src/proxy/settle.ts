@@ -133,17 +133,19 @@ function entryOf(job: Job, plan: Plan, status: number, outcome: LedgerEntry["out
 }
 
 /** The books for one request: its reservation, its ledger row, and any alert that it sets off. */
-export async function settle(
+export function settle(
   job: Job,
   plan: Plan,
   reservation: Reservation,
   { status, outcome }: Pick<LedgerEntry, "status" | "outcome">,
-): Promise<void> {
+): void {
   const entry = entryOf(job, plan, status, outcome);
-  await Promise.all([
+  // Each is waited for apart, so that one failure does not end the request before the others are done.
+  for (const work of [
     reservation.settle({ tokens: promptTokensOf(entry.usage) + entry.usage.output, usd: entry.costUsd }),
     record(job.env, entry),
     learnFrom(job, plan),
     watch(job.env, job.admission.principal, entry),
-  ]);
+  ])
+    job.background("settle_failed", work);
 }

@@ -112,12 +112,12 @@ export async function startGateway(options: { upstream?: string; vars?: Record<s
       running = await start(Number(new URL(url).port));
     },
 
-    /** Moves `Date` and `performance.now`, and rings the Durable Object alarms that fall due. */
-    async advanceClock(ms: number) {
+    /** Moves `Date` and `performance.now`, and rings the alarms that fall due, which wakes every Durable Object. */
+    async advanceClock(ms: number, { alarms = true } = {}) {
       await control("settled");
       offsetMs += ms;
       const objects = [];
-      for (const { name, class_name } of config.durable_objects.bindings) {
+      for (const { name, class_name } of alarms ? config.durable_objects.bindings : []) {
         const ids = await running.miniflare.listDurableObjectIds(class_name);
         objects.push(...ids.map((id) => ({ binding: name, id })));
       }

@@ -56,17 +56,22 @@ export class JournalSession implements Records {
   async read(steps: Step[], turns: Turn[]): Promise<void> {
     if (steps.every(({ replyTurn }) => replyTurn === undefined)) return;
     await this.#attempt("read", () => this.#read(steps, turns));
-    if (!this.reachable || this.knows(steps)) return;
+    if (!this.reachable || this.#holdsFirstReply(steps)) return;
     const former = await within(LOOKUP_MS, formerPlace(this.#env, this.place)).catch(() => undefined);
     if (!former) return;
     const home = this.place;
     this.place = former;
     await this.#attempt("read", () => this.#read(steps, turns));
-    if (!this.knows(steps)) this.place = home;
+    if (!this.#holdsFirstReply(steps)) this.place = home;
   }
 
-  /** Whether the conversation's first reply is on record. */
-  knows(steps: Step[]): boolean {
+  /** Whether the conversation's pins are on record. */
+  get knowsConversation(): boolean {
+    const copied = [...this.steps.values()].map(({ reply }) => reply);
+    return [...copied, ...this.replies.values()].some((reply) => reply?.pins);
+  }
+
+  #holdsFirstReply(steps: Step[]): boolean {
     const key = steps.find(({ replyTurn }) => replyTurn !== undefined)?.key ?? "";
     return this.steps.has(key) || this.replies.has(key);
   }
@@ -96,16 +101,14 @@ export class JournalSession implements Records {
     return !dropsFold && !found?.rows.length;
   }
 
-  /** Returns whether the journal has the entry. */
-  async writeReply(conversationId: string, key: string, entry: ReplyEntry): Promise<boolean> {
+  /** Another isolate may replace a reply's entry, so its copy only stands in when the journal has none. */
+  async writeReply(conversationId: string, key: string, entry: ReplyEntry): Promise<void> {
     const row = await this.#seal(key, entry);
     this.#keep(key, entry, undefined, row.sealed.length);
-    const written = await this.#attempt(
-      "write_reply",
-      async () => void (await this.#send(conversationId, [], [row])),
-    );
-    if (written) copies.delete(this.#nameOf(key));
-    return written;
+    await this.#attempt("write_reply", async () => {
+      const { epoch } = await this.#send(conversationId, [], [row]);
+      this.#keep(key, entry, epoch, row.sealed.length);
+    });
   }
 
   async #read(steps: Step[], turns: Turn[]): Promise<void> {
@@ -125,6 +128,7 @@ export class JournalSession implements Records {
       if (!replyKey) continue;
       stepKeyOf.set(replyKey, key);
       const reply = copies.get(this.#nameOf(replyKey));
+      if (reply?.epoch !== undefined) epochs.add(reply.epoch);
       if (reply) this.replies.set(key, reply.entry as ReplyEntry);
     }
 
@@ -133,8 +137,9 @@ export class JournalSession implements Records {
     // An answer that comes after the deadline must not change what the plan was made from.
     if (!this.reachable) return;
     if ([...epochs].some((held) => held !== epoch)) {
-      for (const { key } of steps) copies.delete(this.#nameOf(key));
+      for (const key of [...this.steps.keys(), ...stepKeyOf.keys()]) copies.delete(this.#nameOf(key));
       this.steps.clear();
+      this.replies.clear();
       this.#unsaved.clear();
       return this.#read(steps, turns);
     }

@@ -4,6 +4,7 @@ import { minimumCachedTokens } from "./minimum.ts";
 import { isStabilised, type Preamble } from "./preamble.ts";
 
 const MAX_MARKERS = 4;
+const ROUNDS_IN_LOOKBACK = 3;
 export const LIFETIME_MS: Record<Lifetime, number> = { "5m": 5 * 60_000, "1h": 60 * 60_000 };
 
 /** Claude's tokenizers give more tokens than ours for the same text. */
@@ -37,11 +38,25 @@ function anchorOf({ draft }: Replay): number | undefined {
   return turn !== undefined && turn >= 0 ? turn : undefined;
 }
 
+/** Hidden rounds take up to four of the 20 blocks each, and can push the last marker out of reach. */
+function beforeLongReply({ draft }: Replay): number | undefined {
+  const reply = draft.turns.findLast(({ source }) => source.side === "model");
+  return reply?.hidden && reply.hidden.rounds.length > ROUNDS_IN_LOOKBACK ? reply.index - 1 : undefined;
+}
+
+/** After two pauses in a row that the cache did not outlast, a third write would be wasted too. */
+function isTooSlow({ draft, situation }: Replay, lifetime: Lifetime): boolean {
+  const visit = draft.previous?.visit;
+  return (
+    visit !== undefined && Math.min(situation.now - visit.at, visit.pauseMs ?? 0) > LIFETIME_MS[lifetime]
+  );
+}
+
 function besideClientMarkers(replay: Replay): Breakpoints {
   const { conversation, draft, pins } = replay;
   const { markers } = conversation;
   const turns = new Map<number, Lifetime>();
-  const anchor = anchorOf(replay);
+  const anchor = (draft.unseenFold ? undefined : beforeLongReply(replay)) ?? anchorOf(replay);
   const messages = anchor === undefined ? [] : draft.turn(anchor).source.messages;
   const [from, to] = [messages[0]?.node.id ?? 0, messages.at(-1)?.node.nextId ?? 0];
   // Hour-long markers must come first, which holds if ours copies the one after it.
@@ -55,7 +70,7 @@ function besideClientMarkers(replay: Replay): Breakpoints {
 }
 
 export function planBreakpoints(replay: Replay, preamble: Preamble): Breakpoints {
-  const { conversation, situation, draft, pins, isNew } = replay;
+  const { conversation, situation, draft, pins, isNew, seed } = replay;
   const none: Breakpoints = { preamble: undefined, turns: new Map(), lengthened: false };
   if (situation.cache.kind !== "markers" || pins.mode === "off") return none;
   if (conversation.markers.length > 0) return besideClientMarkers(replay);
@@ -64,14 +79,15 @@ export function planBreakpoints(replay: Replay, preamble: Preamble): Breakpoints
   const lifetime = pins.longCache ? "1h" : "5m";
   const minimum = minimumCachedTokens(conversation.model) * COUNT_MARGIN;
   // A write costs more than plain input, so only what has come back once is written.
-  const isShared = situation.sharesPreamble(
-    `${conversation.model} ${preamble.sent.tools} ${preamble.sent.system}`,
-  );
-  const cameBack = !isNew || (situation.journal === "unreachable" && draft.turns.length > 1);
+  const start = `${conversation.model} ${preamble.sent.tools} ${preamble.sent.system}`;
+  const isShared = situation.sharesPreamble(start);
+  const sharesSeed = isNew && seed !== undefined && situation.sharesPreamble(`${start} ${seed}`);
+  const isRunning = !isNew || (situation.journal === "unreachable" && draft.turns.length > 1);
+  const cameBack = isRunning && !isTooSlow(replay, lifetime);
   const marksPreamble = (cameBack || isShared) && preamble.tokens >= minimum;
   const tail = draft.turns.findLastIndex(({ source }) => source.side === "client");
   // The previous tail is marked too, in case more blocks than the lookback have come since.
-  const wanted = cameBack ? [anchorOf(replay) ?? -1, tail - 2, tail] : [];
+  const wanted = cameBack ? [anchorOf(replay) ?? -1, tail - 2, tail] : sharesSeed ? [tail - 2] : [];
   const turns = wanted.filter(
     (turn) =>
       turn >= 0 && !draft.turn(turn).removedBy && preamble.tokens + draft.sentTokens(0, turn + 1) >= minimum,

@@ -18,10 +18,12 @@ export interface PastRequest {
 }
 
 /** Whether an owner's recent requests would have cost less with the one-hour cache, whichever they had. */
-export function longCachePays(requests: PastRequest[]): boolean {
+export function longCachePays(all: PastRequest[]): boolean {
   const writtenBy = ({ usage }: PastRequest): number => usage.cacheWrite + usage.cacheWrite1h;
   const isBridged = ({ pauseMs = 0 }: PastRequest): boolean =>
     pauseMs > LIFETIME_MS["5m"] && pauseMs <= LIFETIME_MS["1h"];
+  // A request that wrote nothing went to a provider that has no such choice, or was too short to cache.
+  const requests = all.filter((request) => writtenBy(request) > 0);
   const bridged = requests.filter(isBridged);
   const brisk = requests.filter(({ pauseMs = Infinity }) => pauseMs <= LIFETIME_MS["5m"]);
   if (requests.length < MIN_REQUESTS || bridged.length < MIN_PAUSES) return false;

@@ -1,9 +1,12 @@
 import { marker } from "../../compress/marker.ts";
 
-const MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\\.?";
+const MONTH =
+  "(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?" +
+  "|Oct(?:ober)?|(?:Nov|Dec)(?:ember)?)\\b\\.?";
 const WEEKDAY = "(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?";
 const DAY = "\\d{1,2}(?:st|nd|rd|th)?";
-const TIME = "\\d{1,2}:\\d\\d(?::\\d\\d(?:[.,]\\d{1,9})?)?(?:\\s?[AP]M)?(?:Z|[+-]\\d\\d:?\\d\\d)?";
+const TIME =
+  "(?:[01]?\\d|2[0-3]):[0-5]\\d(?::\\d\\d(?:[.,]\\d{1,9})?)?(?:\\s?[AP]M)?(?:Z|[+-]\\d\\d:?\\d\\d)?";
 const DATES = [
   `\\d{4}[-/.]\\d\\d?[-/.]\\d\\d?(?:T${TIME})?`,
   "\\d\\d?[-/.]\\d\\d?[-/.]\\d{4}",

@@ -94,6 +94,7 @@ export class AnthropicStream extends BlockStream<Block, StreamEvent, Reply> {
   push(frame: Frame): Uint8Array[] {
     const event = parseObject<StreamEvent>(frame.data) ?? {};
     if (event.type === "error") this.failed = true;
+    if (event.type === "message_stop") this.stopped = true;
     if (event.type === "message_start") {
       this.ending.usage = event.message?.usage;
       return this.rounds === 1 ? [frame.bytes] : [];

@@ -73,6 +73,8 @@ export function read(root: Json): Conversation | undefined {
   if (history?.type !== "array") return undefined;
   const messages = readMessages(history.items());
   const toolList = root.get("tools");
+  // Chat Completions has `messages` too, and Anthropic's additions would spoil it.
+  if (toolList?.items()[0]?.get("function")) return undefined;
   const choice = root.get("tool_choice");
   const edits = root.get("context_management")?.get("edits")?.items() ?? [];
   const providerCompacts = edits.some((edit) => typeOf(edit)?.startsWith("compact"));

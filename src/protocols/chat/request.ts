@@ -43,6 +43,8 @@ export function read(root: Json): Conversation | undefined {
   if (history?.type !== "array") return undefined;
   const [preamble, messages] = splitPreamble(readMessages(history.items()));
   const toolList = root.get("tools");
+  // Anthropic has `messages` too, and OpenAI's additions would spoil it.
+  if (toolList?.items()[0]?.get("input_schema")) return undefined;
   return {
     root,
     history,

@@ -102,6 +102,7 @@ export class ConverseStream extends BlockStream<Block, StreamEvent, Reply> {
       return this.pushBlockEvent(event.contentBlockIndex, event, frame);
     this.ending = { ...this.ending, ...event };
     if (this.failed || !this.ending.stopReason) return [frame.bytes];
+    this.stopped = true;
     this.held.push(frame);
     return [];
   }

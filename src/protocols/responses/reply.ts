@@ -146,10 +146,10 @@ export class ResponsesStream implements StreamSplicer {
     const { event, frames = [] } = this.#closing ?? {};
     const all = [...this.#earlier, ...this.#output()];
     const output = all.filter((item) => !isHidden(item, this.#options));
-    if (output.length === all.length) return frames.map(({ bytes }) => bytes);
+    if (!event || output.length === all.length) return frames.map(({ bytes }) => bytes);
     const item = remark ? remarkItem(remark) : undefined;
     const said = item ? this.#eventsOf(item, remark) : [];
-    const response = { ...event?.response, output: item ? [...output, item] : output };
+    const response = { ...event.response, output: item ? [...output, item] : output };
     const events = [...said, { ...event, response }].map((each) => this.#encode(each));
     return [...events, ...frames.slice(1).map(({ bytes }) => bytes)];
   }
