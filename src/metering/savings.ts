@@ -3,6 +3,7 @@
 import { sum } from "../conversation/draft.ts";
 import type { Plan } from "../conversation/plan.ts";
 import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
+import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
 import { isStabilised, samePreamble } from "../conversation/prefix/preamble.ts";
 import { hasExpired, pauseOf, promptSizeOf } from "../conversation/visit.ts";
 import { NO_USAGE, type Rates, type Savings, type Usage } from "./entry.ts";
@@ -66,6 +67,18 @@ function withoutStabilisation(plan: Plan, usage: Usage, scale: number): Usage {
   return reading(usage, was.tools === is.tools ? Math.min(usage.cacheRead, plan.preamble.tokens * scale) : 0);
 }
 
+/** Views can leave a prompt too short to be cached, where the client's own would have been. */
+function withoutShortening(plan: Plan, usage: Usage, scale: number): Usage {
+  const { draft, conversation, situation } = plan;
+  const { kind } = situation.cache;
+  const clientCaches = kind === "automatic" || (kind === "markers" && conversation.markers.length > 0);
+  if (!draft.previous || !clientCaches || !wasWarm(plan) || outlivedShortCache(plan)) return usage;
+  const old = promptTokensOf(usage) - draft.sentTokens(draft.previous.turn) * scale;
+  const removed = sum(draft.turns.slice(0, draft.previous.turn), (turn) => draft.sizeOf(turn).compressed);
+  const minimum = minimumCachedTokens(conversation.model);
+  return old < minimum && old + removed * scale >= minimum ? reading(usage, old) : usage;
+}
+
 /** The price of a token that lies so far from the prompt's end. */
 function rateAt(distance: number, usage: Usage, rates: Rates): number {
   let reach = 0;
@@ -109,8 +122,9 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates): Esti
   const scale = Math.min(MAX_SCALE, promptTokensOf(actual) / (promptSizeOf(plan).after || 1));
   const shortLived = withoutLongCache(plan, actual, scale);
   const unfolded = withoutRewrite(plan, shortLived, scale);
-  const direct = withoutStabilisation(plan, unfolded, scale);
-  const [paid, asShort, asUnfolded, asDirect] = [actual, shortLived, unfolded, direct].map((usage) =>
+  const unstabilised = withoutStabilisation(plan, unfolded, scale);
+  const direct = withoutShortening(plan, unstabilised, scale);
+  const [paid, asShort, asUnfolded, asDirect] = [actual, shortLived, unfolded, unstabilised].map((usage) =>
     costOf(usage, rates),
   ) as [number, number, number, number];
 
@@ -124,7 +138,7 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates): Esti
   const atStart = (draft.tool?.tokens ?? 0) + (pins.instruction?.tokens ?? 0);
   const rewriteUsd = asShort - asUnfolded;
   const savings = {
-    compression: sum(priced, ({ compressed, rate }) => compressed * rate),
+    compression: sum(priced, ({ compressed, rate }) => compressed * rate) + costOf(direct, rates) - asDirect,
     folds: sum(priced, ({ folded, rate }) => folded * rate) - rewriteUsd,
     stabilisation: asDirect - asUnfolded - sum(priced, ({ note, rate }) => note * rate),
     lifetime: asShort - paid,

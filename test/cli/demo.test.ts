@@ -31,13 +31,14 @@ describe("trimtab demo", () => {
     expect(printed).toContain("the provider is simulated");
   });
 
-  it("ends at a dashboard whose ledger agrees with the provider's bill", async () => {
+  it("ends at a dashboard whose ledger agrees with the provider's two bills", async () => {
     const [, link, token] = /(\S+\/dashboard)\n +Sign in with the key (\w+)/.exec(printed);
-    const [requests, , through] = bills();
+    const [requests, direct, through] = bills();
     const headers = { authorization: `Bearer ${token}` };
     const totals = async () => (await (await fetch(new URL("/api/usage", link), { headers })).json()).totals;
     await expect.poll(totals, { timeout: 10_000 }).toMatchObject({ requests });
     expect((await totals()).costUsd).toBeCloseTo(through, 3);
+    expect(Math.abs((await totals()).savedShare - (1 - through / direct))).toBeLessThan(0.02);
     expect((await fetch(link)).status).toBe(200);
   });
 
