@@ -29,6 +29,11 @@ export function dollars(value: number | null): string {
   return Math.abs(value) < 0.01 && Math.abs(value) >= 0.00005 ? fractionsOfCents(value) : cents(value);
 }
 
+/** For a column of single requests, whose digits should line up. */
+export function fineDollars(value: number | null): string {
+  return value === null ? NOTHING : fractionsOfCents(value);
+}
+
 export function axisDollars(value: number): string {
   return Number.isInteger(value) ? wholeDollars(value) : tickOfCents(value);
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import axe from "axe-core";
 import { afterAll, describe, expect, it } from "vitest";
 import { startSimulator } from "../../simulator/index.ts";
+import { dollars } from "../../src/dashboard/format.ts";
 import { startGateway } from "../support/gateway.ts";
 import { launchChromium, openTab } from "./chromium.ts";
 import { playMonth, script } from "./traffic.ts";
@@ -14,9 +15,7 @@ afterAll(() => Promise.all([browser.close(), gateway.stop(), sim.stop()]));
 const team = await playMonth(gateway, sim);
 
 const get = async (path) => (await gateway.api("GET", path, { token: team.key })).body;
-const { items: costliest } = await get("/api/conversations?sort=cost");
-const conversation = costliest.find(({ group, omissions }) => group === "treated" && omissions > 0);
-const { items: turns } = await get(`/api/conversations/${conversation.id}/requests`);
+const { items: turns } = await get(`/api/conversations/${team.foldedId}/requests`);
 const { ref } = turns.flatMap(({ views }) => views).find(({ lossy }) => lossy);
 
 const home = `/dashboard/tenants/${team.id}`;
@@ -25,8 +24,8 @@ const SECTIONS =
 const PAGES = {
   overview: home,
   ...Object.fromEntries(SECTIONS.split(" ").map((name) => [name, `${home}/${name}`])),
-  timeline: `${home}/conversations/${conversation.id}`,
-  result: `${home}/conversations/${conversation.id}/results/${ref}`,
+  timeline: `${home}/conversations/${team.foldedId}`,
+  result: `${home}/conversations/${team.foldedId}/results/${ref}`,
   key: `${home}/keys/${team.callers[0].keyId}`,
   empty: "/dashboard/tenants/local",
   tenants: "/dashboard/tenants",
@@ -85,6 +84,17 @@ it("the overview shows the API's figures, and its chart can be read by keyboard"
   const download = page.waitForEvent("download");
   await page.getByRole("link", { name: "Export CSV" }).click();
   expect((await download).suggestedFilename()).toMatch(/^trimtab-by-day-.*\.csv$/);
+});
+
+it("a timeline says what its fold has earned, and leads to what the fold set aside", async () => {
+  const { page, card, follow } = await openTab(browser, gateway, team.key);
+  const [fold] = (await get(`/api/conversations/${team.foldedId}/folds`)).items;
+  await page.goto(PAGES.timeline);
+  expect(await card("Folds").innerText()).toContain(dollars(fold.earnedUsd));
+  await page.getByText("tokens set aside").first().click();
+  await follow(fold.refs[0]);
+  expect(await card("What the tool returned").innerText()).toContain("bash");
+  expect(await card("What the model was sent").innerText()).toContain(`ref=${fold.refs[0]}`);
 });
 
 it("a learned rule shows its evidence, and can be reworded and rejected", async () => {

@@ -65,6 +65,9 @@ export async function playMonth(gateway, sim) {
     settings: { memory: true, learn: true, originalsRetentionDays: 60 },
   });
   const callers = await Promise.all(CLIENTS.map(({ name }) => newCaller(gateway, tenant.id, "member", name)));
+  const system = `You maintain a shop's checkout.\n${lines(90, (n) => `Rule ${n}: keep module ${n} covered by tests.`)}`;
+  const agentOf = ({ protocol, model }, key) =>
+    new Agent({ protocol, model, system, run, baseUrl: gateway.url, key });
   const wait = (ms) => {
     sim.advanceClock(ms);
     return gateway.advanceClock(ms);
@@ -76,9 +79,7 @@ export async function playMonth(gateway, sim) {
     const weekend = [0, 6].includes(new Date(gateway.now()).getUTCDay());
     for (let task = weekend ? 4 : upTo(2); task < 6; task++) {
       const caller = callers[task % CLIENTS.length];
-      const { protocol, model } = CLIENTS[task % CLIENTS.length];
-      const system = `You maintain a shop's checkout.\n${lines(90, (n) => `Rule ${n}: keep module ${n} covered by tests.`)}`;
-      const agent = new Agent({ protocol, model, system, run, baseUrl: gateway.url, key: caller.key });
+      const agent = agentOf(CLIENTS[task % CLIENTS.length], caller.key);
       const steps = Math.min(30, Math.round(6 * Math.exp(0.4 * normal(random))));
       const { headers } = await agent.say(
         `In ${steps} steps, fix the ${word()} ${pick(["script", "page"])} (task ${day}.${task}).`,
@@ -92,8 +93,18 @@ export async function playMonth(gateway, sim) {
       });
     }
   }
+  // One long conversation, kept out of the holdout, that folds when it is taken up after a pause.
+  const { body: long } = await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, {
+    body: { name: "migration", policy: { holdoutShare: 0 } },
+  });
+  const agent = agentOf(CLIENTS[1], long.key);
+  await wait(-20 * 60_000);
+  const { headers } = await agent.say("In 28 steps, move the checkout to the new tax tables.");
+  await wait(20 * 60_000);
+  await agent.say("By step 44, also move the refunds.");
+
   for (const text of ["The staging database is reset every night.", "Run the tests with pnpm, never npm."])
     await callers[1].call("POST", "/api/memory/facts", { text, client: "claude-code" });
   await gateway.settled();
-  return { ...tenant, callers };
+  return { ...tenant, callers, foldedId: headers.get("x-trimtab-conversation-id") };
 }

@@ -124,15 +124,30 @@ describe("what a page says", () => {
     expect((await (await adminWith(fields)).open("")).html).toMatch(wording);
   });
 
+  const fold = {
+    depth: "collapse",
+    reason: "cold",
+    calls: 4,
+    tokensRemoved: 9000,
+    costUsd: 0.1,
+    refs: ["r1"],
+  };
+
+  it.each([
+    ["balanced", /<h2>Folds<.*already cold.*"Cost">\$0\.10<.*"Earned since">\$0\.07<.*"Net">[^$]*−\$0\.03</s],
+    ["shadow", /Folds that would have been made.*"Cost">\$0\.10<.*"Earned since">–</s],
+  ])("a timeline in mode %s says what each fold cost and has earned", async (mode, wording) => {
+    const turn = (folds, fields) => ({
+      conversationId: "a",
+      mode,
+      savings: { ...NO_SAVINGS, folds },
+      ...fields,
+    });
+    const admin = await adminWith(turn(-0.08, { fold }), turn(0.05, { turn: 1 }));
+    expect((await admin.open("/conversations/a")).html).toMatch(wording);
+  });
+
   it("a timeline shows folds and retrievals, and says when an original is gone", async () => {
-    const fold = {
-      depth: "collapse",
-      reason: "cold",
-      calls: 4,
-      tokensRemoved: 9000,
-      costUsd: 0.1,
-      refs: ["r1"],
-    };
     const admin = await adminWith({ conversationId: "a", fold, retrievals: 2 });
     expect((await admin.open("/conversations/a")).html).toMatch(
       /4 calls and 9K tokens set aside.*results\/r1.*asked for 2 originals/s,

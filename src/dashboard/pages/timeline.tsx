@@ -2,14 +2,16 @@ import type { Child, FC } from "hono/jsx";
 import type { Notice } from "../../metering/entry.ts";
 import { MISS_ADVICE, NOTICE_TITLES } from "../../metering/reports/advice.ts";
 import type { Conversation } from "../../metering/reports/conversations.ts";
+import type { FoldAccount } from "../../metering/reports/folds.ts";
 import type { LedgerRequest } from "../../metering/reports/requests.ts";
 import { REQUEST_DAYS } from "../../metering/retention.ts";
 import { promptTokensOf } from "../../metering/sums.ts";
-import { compact, count, dollars, moment, percent, plural } from "../format.ts";
+import { compact, count, dollars, fineDollars, moment, percent, plural } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card, Named, Pager, Saving, Table, type Tone } from "../ui/basics.tsx";
 import { Chart, type Slot } from "../ui/charts.tsx";
 import { conversationLink, Headline } from "../ui/figures.tsx";
+import { Folds } from "../ui/folds.tsx";
 import { Actions, Button, targetOf } from "../ui/form.tsx";
 import { path, type Visit } from "../visit.ts";
 import { Labels } from "./conversations.tsx";
@@ -21,9 +23,10 @@ const addressOf = (visit: Visit): string => path`/api/conversations/${visit.para
 export const timeline: Page = {
   path: "/conversations/:id",
   async render(visit) {
-    const [conversation, { items, nextCursor }] = await Promise.all([
+    const [conversation, { items, nextCursor }, folds] = await Promise.all([
       visit.get<Conversation>(addressOf(visit)),
       visit.list<LedgerRequest>(`${addressOf(visit)}/requests`, { limit: REQUESTS_PER_PAGE }),
+      visit.all<FoldAccount>(`${addressOf(visit)}/folds`),
     ]);
     const { id, keyName, keyId, client, model, startedAt } = conversation;
     const mayRead = visit.me.role !== "viewer";
@@ -56,6 +59,7 @@ export const timeline: Page = {
         <>
           <Headline figures={conversation} />
           {items.length > 0 && <Charts requests={items} />}
+          {folds.length > 0 && <Folds folds={folds} shadow={conversation.mode === "shadow"} />}
           <Card
             title="Requests"
             note={mayRead && "Open a result to see the original beside what the model was sent."}
@@ -82,10 +86,14 @@ export const timeline: Page = {
                   cell: ({ usage }) =>
                     percent(promptTokensOf(usage) ? usage.cacheRead / promptTokensOf(usage) : null),
                 },
-                { head: "Cost", kind: "number", cell: (row) => dollars(row.costUsd) },
+                { head: "Cost", kind: "number", cell: (row) => fineDollars(row.costUsd) },
                 conversation.mode === "shadow"
-                  ? { head: "Would save", kind: "number", cell: (row) => dollars(row.wouldSaveUsd) }
-                  : { head: "Saved", kind: "number", cell: (row) => <Saving usd={row.savedUsd} /> },
+                  ? { head: "Would save", kind: "number", cell: (row) => fineDollars(row.wouldSaveUsd) }
+                  : {
+                      head: "Saved",
+                      kind: "number",
+                      cell: (row) => <Saving usd={row.savedUsd} format={fineDollars} />,
+                    },
               ]}
             />
           </Card>
@@ -177,8 +185,7 @@ const Happenings: FC<{ request: LedgerRequest; result(ref: string, label: string
         "fold",
         <details>
           <summary>
-            {plural(fold.calls, "call")} and {compact(fold.tokensRemoved)} tokens set aside ({fold.depth},{" "}
-            {fold.reason})
+            {plural(fold.calls, "call")} and {compact(fold.tokensRemoved)} tokens set aside
           </summary>
           <span class="badges">{fold.refs.map((ref) => result(ref, ref))}</span>
         </details>,

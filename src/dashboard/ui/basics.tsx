@@ -62,9 +62,9 @@ export const Copyable: FC<{ text: string }> = ({ text }) => (
 );
 
 /** A saving, or a loss shown as one. */
-export const Saving: FC<{ usd: number | null }> = ({ usd }) => {
-  const text = dollars(usd);
-  return <span class={usd && text !== dollars(0) ? (usd > 0 ? "gain" : "loss") : undefined}>{text}</span>;
+export const Saving: FC<{ usd: number | null; format?: typeof dollars }> = ({ usd, format = dollars }) => {
+  const text = format(usd);
+  return <span class={usd && text !== format(0) ? (usd > 0 ? "gain" : "loss") : undefined}>{text}</span>;
 };
 
 /** A name, with a second line in small type. */

@@ -10,7 +10,7 @@ export const foldAccountSchema = requestSchema.shape.fold
     requestId: z.string(),
     turn: z.int(),
     earnedUsd: dollars.describe(
-      "The rent saved since, before costUsd. Folds share it by the tokens each removed.",
+      "The rent saved since, before costUsd. Folds share it by the tokens each removed. Null in shadow mode.",
     ),
   })
   .meta({ id: "Fold" });
@@ -26,7 +26,8 @@ export async function listFolds(
 ): Promise<Listed<FoldAccount>[]> {
   const rows = await select<{ id: string; turn: number; saved: number | null; fold: string | null }>(
     db,
-    `SELECT id, turn, folds_usd AS saved, detail -> '$.fold' AS fold
+    // In shadow mode the fold was never made, so its price is known and its earnings are not.
+    `SELECT id, turn, iif(mode = 'shadow', NULL, folds_usd) AS saved, detail -> '$.fold' AS fold
        FROM ledger WHERE tenant_id = ? AND conversation_id = ? ORDER BY at, seq`,
     [tenantId, conversationId],
   );
