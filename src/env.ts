@@ -1,3 +1,4 @@
+import type { Backlog } from "./metering/backlog.ts";
 import type { Limiter } from "./tenancy/limits/limiter.ts";
 
 /** The Worker's bindings, secrets and variables. docs/operations.md describes each. */
@@ -7,6 +8,7 @@ export interface Env {
   TELEMETRY: AnalyticsEngineDataset;
   JOURNAL: DurableObjectNamespace;
   LIMITER: DurableObjectNamespace<Limiter>;
+  BACKLOG: DurableObjectNamespace<Backlog>;
   /** The operator's bearer token. */
   TRIMTAB_ADMIN_TOKEN?: string;
   /** Wraps every tenant's data key. */

@@ -7,6 +7,7 @@ import { mcp } from "./mcp/index.ts";
 import { proxy } from "./proxy/index.ts";
 
 export { Journal } from "./conversation/journal/object.ts";
+export { Backlog } from "./metering/backlog.ts";
 export { Limiter } from "./tenancy/limits/index.ts";
 
 const app = new Hono<{ Bindings: Env }>();

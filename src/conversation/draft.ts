@@ -67,12 +67,11 @@ export class Draft {
   readonly turns: DraftTurn[];
   readonly calls: DraftCall[] = [];
   readonly texts = new Map<string, DraftText>();
-  /** Every span ever made, since a model may still quote the ref of one that was replaced. */
-  readonly spans: Span[] = [];
+  /** Each with the last turn of the request that made it. */
+  readonly folds: { fold: Fold; turn: number }[] = [];
   tool: AddedTool | undefined;
   baseline: Baseline | undefined;
   thinkingFrom = 0;
-  lastFold: Fold | undefined;
   /** The newest request on record, and the turn of its reply. */
   previous: { visit: Visit; turn: number } | undefined;
   /** A fold that the provider's cache has not seen yet. */
@@ -87,6 +86,10 @@ export class Draft {
       calls: [],
       texts: [],
     }));
+  }
+
+  get lastFold(): Fold | undefined {
+    return this.folds.at(-1)?.fold;
   }
 
   turn(index: number): DraftTurn {
@@ -125,16 +128,16 @@ export class Draft {
     this.thinkingFrom = Math.max(this.thinkingFrom, reply.thinkingFrom ?? 0);
     this.turn(index).hidden = reply.hidden;
     if (reply.note) this.turn(index - 1).note = reply.note;
-    if (reply.fold) this.addFold(reply.fold);
+    if (reply.fold) this.addFold(reply.fold, index - 1);
     if (reply.visit) {
       this.previous = { visit: reply.visit, turn: index };
       this.unseenFold = undefined;
     }
   }
 
-  addFold(fold: Fold): void {
+  addFold(fold: Fold, turn = this.turns.length - 1): void {
+    this.folds.push({ fold, turn });
     for (const span of fold.spans) {
-      this.spans.push(span);
       for (let index = span.from; index <= span.to; index++) {
         if (!span.except?.includes(index)) this.turn(index).removedBy = span;
       }
@@ -145,7 +148,6 @@ export class Draft {
     }
     this.tool ??= fold.tool;
     this.thinkingFrom = Math.max(this.thinkingFrom, fold.thinkingFrom ?? 0);
-    this.lastFold = fold;
     this.unseenFold = fold;
   }
 

@@ -121,6 +121,8 @@ export interface Visit {
   promptTokens: number;
   cachedTokens: number;
   lifetimeMs: number;
+  /** The turn before which every replaced original is known to be in storage. */
+  storedUpTo: number;
 }
 
 export interface Fold {

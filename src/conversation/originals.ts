@@ -1,14 +1,16 @@
 // Every original is still in the request, because clients resend their whole history.
 import { originalOf } from "../protocols/shape.ts";
-import type { Draft } from "./draft.ts";
-import type { Span } from "./entries.ts";
-import type { Plan } from "./plan.ts";
+import type { Draft, DraftText } from "./draft.ts";
+import type { Span, StoredView } from "./entries.ts";
 import { transcriptOf } from "./transcript.ts";
 
-export interface FoundOriginal {
+/** An original that something stands in for. Its text is only decoded when it is read. */
+export interface Replaced {
   ref: string;
-  text: string;
   view: string;
+  /** The turn at which it was replaced. */
+  turn: number;
+  read(): string;
 }
 
 export function transcriptOfSpan(draft: Draft, { from, to }: Pick<Span, "from" | "to">): string {
@@ -19,21 +21,31 @@ export function findOriginal(draft: Draft, ref: string): string | undefined {
   for (const { node, view, record } of draft.texts.values()) {
     if (view?.ref === ref || record.view?.ref === ref) return originalOf(node);
   }
-  const span = draft.spans.find((each) => each.ref === ref);
+  // A model may still quote the ref of a span that a later one replaced.
+  const span = draft.folds.flatMap(({ fold }) => fold.spans).find((each) => each.ref === ref);
   return span && transcriptOfSpan(draft, span);
 }
 
-/** The originals that this plan is the first to stand something in for. */
-export function newOriginals({ draft, newTexts, fold }: Plan): FoundOriginal[] {
-  const refolded = Object.keys(fold?.views ?? {}).flatMap((id) => draft.texts.get(id) ?? []);
-  const texts = [...new Set([...newTexts, ...refolded])].flatMap(({ node, record, view: current }) => {
-    const view = record.view ?? current;
-    return view ? [{ ref: view.ref, text: originalOf(node), view: view.text }] : [];
-  });
-  const spans = (fold?.spans ?? []).map((span) => ({
-    ref: span.ref,
-    text: transcriptOfSpan(draft, span),
-    view: span.note.text,
-  }));
-  return [...texts, ...spans];
+/** The originals that views and folds have replaced, from a turn on. */
+export function replacedSince(draft: Draft, since: number): Replaced[] {
+  const ofText = ({ node, record }: DraftText, turn: number, digest?: StoredView | null): Replaced[] => {
+    const view = record.view ?? digest;
+    return view ? [{ ref: view.ref, view: view.text, turn, read: () => originalOf(node) }] : [];
+  };
+  const ofFold = ({ fold, turn }: Draft["folds"][number]): Replaced[] => [
+    ...Object.entries(fold.views).flatMap(([id, digest]) => {
+      const text = draft.texts.get(id);
+      return text ? ofText(text, turn, digest) : [];
+    }),
+    ...fold.spans.map((span) => ({
+      ref: span.ref,
+      view: span.note.text,
+      turn,
+      read: () => transcriptOfSpan(draft, span),
+    })),
+  ];
+  return [
+    ...draft.turns.slice(since).flatMap(({ texts, index }) => texts.flatMap((text) => ofText(text, index))),
+    ...draft.folds.filter(({ turn }) => turn >= since).flatMap(ofFold),
+  ];
 }

@@ -122,7 +122,7 @@ export function replay(
       if (!recorded) added.forEach(makeView);
       return record;
     });
-    if (recorded?.fold) draft.addFold(recorded.fold);
+    if (recorded?.fold) draft.addFold(recorded.fold, step.parts.at(-1)?.turn);
     if (recorded) continue;
     // Unseen history is pinned as late as can be, because it may open with examples that others share.
     const hasView = parts.some(({ texts }) => texts?.some(({ view }) => view));

@@ -8,11 +8,11 @@ import { NO_USAGE } from "../metering/entry.ts";
 import { contextWindowOf, type PriceOverrides, ratesFor } from "../metering/prices.ts";
 import { guessProtocol } from "../protocols/guess.ts";
 import type { Protocol } from "../protocols/protocol.ts";
-import type { Conversation } from "../protocols/shape.ts";
+import { type Conversation, originalOf } from "../protocols/shape.ts";
 import { Refusal } from "../refusal.ts";
 import type { Draft } from "./draft.ts";
 import type { StepEntry } from "./entries.ts";
-import { type FoundOriginal, findOriginal, transcriptOfSpan } from "./originals.ts";
+import { findOriginal, transcriptOfSpan } from "./originals.ts";
 import type { Plan } from "./plan.ts";
 import type { Policy } from "./policy.ts";
 import { planBreakpoints } from "./prefix/breakpoints.ts";
@@ -20,6 +20,12 @@ import { Rehearsal } from "./rehearsal.ts";
 import { rewrite } from "./rewrite.ts";
 import { cacheTermsOf, DEFAULT_WINDOW, type Situation } from "./situation.ts";
 import { promptSizeOf } from "./visit.ts";
+
+interface FoundOriginal {
+  ref: string;
+  text: string;
+  view: string;
+}
 
 export interface StatelessOptions {
   /** Its `mode` is the mode. Nothing is stabilised, since that takes a memory of the first request. */
@@ -127,7 +133,7 @@ function rehearse(conversation: Conversation, situation: Situation, memo: Memo |
 
 function originalsIn(draft: Draft): FoundOriginal[] {
   const texts = [...draft.texts.values()].flatMap(({ node, view }) =>
-    view ? { ref: view.ref, text: node.string() ?? "", view: view.text } : [],
+    view ? { ref: view.ref, text: originalOf(node), view: view.text } : [],
   );
   const spans = [...new Set(draft.turns.flatMap(({ removedBy }) => removedBy ?? []))].map((span) => ({
     ref: span.ref,

@@ -32,7 +32,7 @@ export function hasExpired(replay: Replay): boolean {
   return (pauseOf(replay) ?? 0) > (replay.draft.previous?.visit.lifetimeMs ?? Infinity);
 }
 
-export function visitOf(plan: Plan, usage: Usage): Visit {
+export function visitOf(plan: Plan, usage: Usage, storedUpTo = 0): Visit {
   const { conversation, situation, draft, preamble } = plan;
   const promptTokens = promptTokensOf(usage);
   const automatic = situation.cache.kind === "automatic" && promptTokens >= MIN_AUTOMATIC_TOKENS;
@@ -49,5 +49,6 @@ export function visitOf(plan: Plan, usage: Usage): Visit {
     promptTokens,
     cachedTokens: automatic ? promptTokens : promptTokens - usage.input,
     lifetimeMs: historyLifetimeMs(plan) || LIFETIME_MS["5m"],
+    storedUpTo,
   };
 }

@@ -1,11 +1,13 @@
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
+import { within } from "../tenancy/deadline.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { pointOf } from "./telemetry.ts";
 import { writesFor } from "./writes.ts";
 
-/** About 20 seconds in all, within the 30 that `waitUntil` allows after a response. */
-const RETRY_DELAYS_MS = [100, 400, 1500, 6000, 12_000];
+/** Together within the 30 seconds that `waitUntil` allows after a response. */
+const ATTEMPT_MS = 4000;
+const RETRY_FOR_MS = 15_000;
 
 /** Records a request in the ledger and in Analytics Engine. It never throws: the reply is already out. */
 export async function record(env: Env, entry: LedgerEntry): Promise<void> {
@@ -25,25 +27,31 @@ export async function record(env: Env, entry: LedgerEntry): Promise<void> {
   } catch (error) {
     log("warn", "telemetry_failed", { ...ids, cause: causeOf(error) });
   }
-  try {
-    await withRetries(() =>
-      env.DB.batch(writesFor(entry).map((w) => env.DB.prepare(w.sql).bind(...w.params))),
-    );
-  } catch (error) {
-    // The log is now the only exact record of this spend, so it carries enough to reconcile a bill.
-    const { keyId, model, costUsd, usage } = entry;
-    log("error", "ledger_row_lost", { ...ids, keyId, model, costUsd, ...usage, cause: causeOf(error) });
+  const giveUpAt = Date.now() + RETRY_FOR_MS;
+  for (let delay = 250; ; delay *= 2) {
+    try {
+      return await within(ATTEMPT_MS, writeRow(env, entry)).catch((error) => {
+        log("warn", "ledger_row_delayed", { ...ids, cause: causeOf(error) });
+        return within(ATTEMPT_MS, env.BACKLOG.getByName(entry.tenantId).add(entry));
+      });
+    } catch (error) {
+      if (Date.now() + delay > giveUpAt) return reportLost(entry, error);
+    }
+    // Jitter keeps the requests that failed together from retrying together.
+    await new Promise((resolve) => setTimeout(resolve, delay * (0.5 + Math.random() / 2)));
   }
 }
 
-async function withRetries(attempt: () => Promise<unknown>): Promise<unknown> {
-  for (const delay of RETRY_DELAYS_MS) {
-    try {
-      return await attempt();
-    } catch {
-      // Jitter keeps the requests that failed together from retrying together.
-      await new Promise((resolve) => setTimeout(resolve, delay * (0.75 + Math.random() / 2)));
-    }
-  }
-  return attempt();
+/** Writing an entry again changes nothing. */
+export async function writeRow(env: Env, entry: LedgerEntry): Promise<void> {
+  await env.DB.batch(writesFor(entry).map(({ sql, params }) => env.DB.prepare(sql).bind(...params)));
+}
+
+/** The log is now the only exact record of this spend, so it carries enough to reconcile a bill. */
+export function reportLost(
+  { id, tenantId, keyId, model, costUsd, usage }: LedgerEntry,
+  error: unknown,
+): void {
+  const spend = { keyId, model, costUsd, ...usage };
+  log("error", "ledger_row_lost", { requestId: id, tenantId, ...spend, cause: causeOf(error) });
 }

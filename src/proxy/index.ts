@@ -21,6 +21,7 @@ import { Planning } from "./planning.ts";
 import { type Finish, relayBody, relayStream } from "./relay.ts";
 import { Rounds } from "./rounds.ts";
 import { settle } from "./settle.ts";
+import { storeInBackground } from "./storing.ts";
 
 /** nginx's status for a client that left. It appears only in the ledger. */
 const CLIENT_LEFT = 499;
@@ -125,7 +126,9 @@ async function exchange(
   finish: Finish,
 ): Promise<Response> {
   await planning.commit();
-  const sent = await forward(job, planning);
+  const answer = forward(job, planning);
+  storeInBackground(job, planning, answer);
+  const sent = await answer;
   memory.shrink();
   if (!("response" in sent)) {
     if (sent.kind === "location") job.notices.add("location_refused");

@@ -1,14 +1,9 @@
-import { registerJournal } from "../conversation/journal/registry.ts";
 import { JournalSession } from "../conversation/journal/session.ts";
-import { newOriginals } from "../conversation/originals.ts";
 import { rewrites } from "../conversation/pins.ts";
 import { type Plan, plan } from "../conversation/plan.ts";
-import { clientRetrieves } from "../conversation/retrieve-tool.ts";
 import type { Situation } from "../conversation/situation.ts";
 import { type Step, stepsOf } from "../conversation/steps.ts";
-import { promptSizeOf } from "../conversation/visit.ts";
 import { causeOf, log } from "../log.ts";
-import { saveOriginals } from "../originals/store.ts";
 import type { Job } from "./job.ts";
 import { situationOf } from "./situation.ts";
 import { writeSummary } from "./summary.ts";
@@ -69,7 +64,6 @@ export class Planning {
     }
     if (!this.journal.reachable) this.#job.notices.add("journal_unreachable");
     if (this.#situation.paused) this.#job.notices.add("paused");
-    if (this.#job.admission.route.kind === "inference") this.#storeInBackground();
   }
 
   /** Plans again after the provider's refusal. Returns whether there is something new to try. */
@@ -87,7 +81,6 @@ export class Planning {
     if (refusal === "overflow" && !next.fold) return false;
     this.plan = next;
     await this.#improveSummary();
-    if (this.plan.fold) this.#storeInBackground();
     this.plan = succeeding(before, this.plan);
     this.#job.notices.add(refusal === "signature" ? "thinking_dropped" : "overflow_compacted");
     return true;
@@ -111,36 +104,5 @@ export class Planning {
       notices.add("planning_failed");
       return plan(conversation, this.steps, this.journal, { ...this.#situation, paused: true });
     }
-  }
-
-  #storeInBackground(): void {
-    const { env, admission, background } = this.#job;
-    const { principal } = admission;
-    const { plan: planned, journal } = this;
-    const { conversationId, mode } = planned.pins;
-    // The timer lets the request leave first.
-    const later = scheduler.wait(0);
-    if (principal.settings.storeOriginals && (planned.fold || planned.newTexts.some(({ view }) => view))) {
-      const save = (): Promise<void> =>
-        saveOriginals(
-          env,
-          principal,
-          newOriginals(planned).map((each) => ({ ...each, conversationId })),
-          // The client's own tool can only look in storage.
-          { readableAtOnce: clientRetrieves(planned.conversation) },
-        );
-      background("originals_lost", later.then(save));
-    }
-    if (!this.isJournalled) return;
-    const { before, after } = promptSizeOf(planned);
-    const facts = {
-      rewritten: rewrites(mode) && before !== after,
-      retentionDays: principal.settings.journalRetentionDays,
-    };
-    const scope = { tenantId: principal.tenantId, ownerId: principal.ownerId, conversationId };
-    background(
-      "journal_unlisted",
-      later.then(() => registerJournal(env, scope, journal.place, facts)),
-    );
   }
 }

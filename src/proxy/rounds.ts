@@ -19,6 +19,7 @@ import { chargeFor } from "./charges.ts";
 import { forwardedConversation, forwardRound } from "./forward.ts";
 import type { Job } from "./job.ts";
 import type { Planning } from "./planning.ts";
+import { storedUpTo } from "./storing.ts";
 
 /** Rounds that are answered in one response. One more tells the model to stop. */
 export const MAX_ROUNDS = 6;
@@ -101,7 +102,10 @@ export class Rounds {
     const key = replyKeyOf(steps.at(begun ? -2 : -1)?.key, {
       parts: [...(begun?.parts ?? []), ...this.#shown],
     });
-    const entry: ReplyEntry = { ...plan.handover, visit: visitOf(plan, first.usage) };
+    const entry: ReplyEntry = {
+      ...plan.handover,
+      visit: visitOf(plan, first.usage, storedUpTo(this.#job, plan)),
+    };
     if (this.#hidden.tokens > 0) entry.hidden = begun ? this.#afterBeginning(entry.hidden) : this.#hidden;
     const wasReachable = journal.reachable;
     const write = journal.writeReply(plan.pins.conversationId, key, entry);

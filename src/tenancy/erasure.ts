@@ -19,6 +19,7 @@ export async function erase(env: Env, scope: Scope): Promise<void> {
     eraseOriginals(env, scope),
     eraseMemory(env, scope),
     wholeTenant && env.LIMITER.getByName(scope.tenantId).erase(),
+    wholeTenant && env.BACKLOG.getByName(scope.tenantId).erase(),
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
   // The ledger goes last, because it is how a conversation is found for another attempt. What a

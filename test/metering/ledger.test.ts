@@ -37,7 +37,7 @@ describe("recording", () => {
     ]);
   });
 
-  it("a row outlasts a blip in D1 and an outage of telemetry, and counts once", async () => {
+  it("a row outlasts an hour without D1 or telemetry, and a restart, and counts once", async () => {
     const admin = await newAdmin();
     const agent = agentOf(admin);
     await agent.say("The key is now known to the gateway.");
@@ -45,15 +45,15 @@ describe("recording", () => {
     await gateway.fault("DB", "error");
     await gateway.fault("TELEMETRY", "error");
     await agent.say("D1 is down.");
-    await vi.waitFor(() => expect(gateway.logs.join()).toContain("telemetry_failed"), { timeout: 10_000 });
-    await gateway.fault("DB", undefined);
-    await gateway.fault("TELEMETRY", undefined);
-    await gateway.settled();
+    await gateway.advanceClock(3_600_000);
+    await gateway.restart();
+    await gateway.advanceClock(60_000);
     expect((await admin.get("/api/usage")).totals.requests).toBe(2);
   });
 
-  it("a row that cannot be written in the time allowed is logged with its spend, as is a miss of our own", async () => {
+  it("a row that no store will take is logged with its spend, as is a miss of our own", async () => {
     const errors = vi.spyOn(console, "error").mockImplementation(() => {});
+    const warnings = vi.spyOn(console, "warn").mockImplementation(() => {});
     const miss = { cause: "gateway", place: "history", tokens: 900, lostUsd: 0.5 };
     vi.useFakeTimers();
     const startedAt = Date.now();
@@ -70,6 +70,7 @@ describe("recording", () => {
       { event: "ledger_row_lost", keyId: "k", costUsd: 1 },
     ]);
     errors.mockRestore();
+    warnings.mockRestore();
   });
 
   it("an owner's recent pauses are their own answered requests, oldest first", async () => {

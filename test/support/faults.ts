@@ -1,5 +1,5 @@
 // Bindings that a test can break or slow down. Until it does, the Worker gets the real ones.
-export type Store = "DB" | "ORIGINALS" | "JOURNAL" | "TELEMETRY" | "LIMITER";
+export type Store = "DB" | "ORIGINALS" | "JOURNAL" | "TELEMETRY" | "LIMITER" | "BACKLOG";
 export type Fault = "error" | { delayMs: number } | undefined;
 
 export const faults: Partial<Record<Store, Fault>> = {};
@@ -11,6 +11,7 @@ const BUILDERS = {
   DB: ["prepare", "bind", "withSession"],
   JOURNAL: OBJECT_BUILDERS,
   LIMITER: OBJECT_BUILDERS,
+  BACKLOG: OBJECT_BUILDERS,
 };
 const NAMERS = ["idFromName", "idFromString", "newUniqueId"];
 

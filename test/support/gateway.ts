@@ -28,10 +28,12 @@ async function sharedBundle(): Promise<string> {
 }
 
 /** Starts the real Worker as `trimtab serve` does, with empty stores. TRIMTAB_TEST_LOGS=1 shows its log. */
-export async function startGateway(options: { upstream?: string; vars?: Record<string, string> } = {}) {
+export async function startGateway(
+  options: { upstream?: string; vars?: Record<string, string>; stateFolder?: string } = {},
+) {
   bundling ??= sharedBundle();
   const script = await bundling;
-  const stateFolder = scratchFolder();
+  const { stateFolder = scratchFolder() } = options;
   const logs: string[] = [];
   const earlierPoints = [];
   let vars = { TRIMTAB_DEFAULT_UPSTREAM: options.upstream ?? NO_UPSTREAM, ...options.vars };
@@ -104,8 +106,8 @@ export async function startGateway(options: { upstream?: string; vars?: Record<s
     },
 
     /** A new runtime at the same address, with the same stores and clock. Faults are cleared. */
-    async restart(changes: { vars?: Record<string, string> } = {}) {
-      await control("settled");
+    async restart(changes: { vars?: Record<string, string>; atOnce?: boolean } = {}) {
+      if (!changes.atOnce) await control("settled");
       earlierPoints.push(...(await control("points")));
       await running.stop();
       vars = { ...vars, ...changes.vars };

@@ -32,6 +32,7 @@ const underTest = (Real = DurableObject) =>
   };
 
 export const Journal = underTest(real.Journal);
+export const Backlog = underTest(real.Backlog);
 export const Limiter = underTest(real.Limiter);
 
 let unfinished = 0;
