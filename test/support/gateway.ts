@@ -27,17 +27,24 @@ async function sharedBundle(): Promise<string> {
   return bundle;
 }
 
-/** Starts the real Worker as `trimtab serve` does, with empty stores. TRIMTAB_TEST_LOGS=1 shows its log. */
-export async function startGateway(
-  options: { upstream?: string; vars?: Record<string, string>; stateFolder?: string } = {},
-) {
+interface Options {
+  upstream?: string;
+  vars?: Record<string, string>;
+  /** By default, empty stores. */
+  stateFolder?: string;
+  /** The time that its clock starts at. */
+  at?: number;
+}
+
+/** Starts the real Worker as `trimtab serve` does. TRIMTAB_TEST_LOGS=1 shows its log. */
+export async function startGateway(options: Options = {}) {
   bundling ??= sharedBundle();
   const script = await bundling;
   const { stateFolder = scratchFolder() } = options;
   const logs: string[] = [];
   const earlierPoints = [];
   let vars = { TRIMTAB_DEFAULT_UPSTREAM: options.upstream ?? NO_UPSTREAM, ...options.vars };
-  let offsetMs = 0;
+  let offsetMs = options.at ? options.at - Date.now() : 0;
 
   const onLog = (line: string, level: string) => {
     logs.push(line);
@@ -138,6 +145,9 @@ export async function startGateway(
       await control("cron");
       await control("settled");
     },
+
+    /** Stops the runtime, and leaves its state folder. */
+    halt: () => running.stop(),
 
     async stop() {
       await running.stop();
