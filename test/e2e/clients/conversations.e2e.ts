@@ -76,7 +76,7 @@ describe.each(VARIANTS)("$title", ({ name, client, args }) => {
     if (name !== "gemini") expectAppendOnly([requests.at(-1), resumed]);
   });
 
-  test("folds a conversation that has gone cold, and carries on from the fold", async () => {
+  test("folds old reads by the time the cache has gone cold, and carries on from the fold", async () => {
     const { cwd, start, resume } = rig.session(name, { args });
     const before = await start("Survey the modules.", [
       ...MODULES.map((module) => calls(client.read(cwd, module))),
@@ -100,7 +100,12 @@ describe.each(VARIANTS)("$title", ({ name, client, args }) => {
       calls(client.shell("echo done")),
       { text: "Found it." },
     ]);
-    expect(promptTokens(after[0].usage)).toBeLessThan(promptTokens(before.at(-1).usage) / 2);
+    // Where no thinking is bound, rent can bring the fold on before the pause does.
+    const peak = Math.max(...before.map(({ usage }) => promptTokens(usage)));
+    expect(promptTokens(after[0].usage)).toBeLessThan(peak / 2);
+    const [{ id }] = (await rig.get("/api/conversations")).items;
+    const { items: folds } = await rig.get(`/api/conversations/${id}/folds`);
+    expect(folds.length).toBeGreaterThan(0);
     expect(JSON.stringify(after[0].seen.messages)).toContain("Survey the modules.");
     expect(latest(after[1])).toContain('rule0x77 = { file: "module0.js", weight: 9343 }');
     expectAppendOnly(after);
@@ -145,10 +150,9 @@ describe("claude", () => {
     const { start, resume } = rig.session("claude");
     const [, { seen }] = await start("Build.", [calls(shell("node build.mjs")), { text: "Built." }]);
     await resume("/compact", [{ text: "<summary>The build ran.</summary>", silent: true }]);
-    const [first, second] = await resume("Go on.", [
-      calls(retrieve(seen, "unit-1123")),
-      { text: "Found it." },
-    ]);
+    // Claude Code keeps its last reply after the summary, with a signature that no longer fits.
+    const replies = [calls(retrieve(seen, "unit-1123")), { text: "Found it." }];
+    const [first, second] = await resume("Go on.", replies, 1);
     expect(results(first)).toEqual([]);
     expect(latest(second)).toContain("compiled unit-1123 in 51 ms");
   });

@@ -50,7 +50,7 @@ class Rig {
     return {
       cwd,
       start: (prompt, replies) => this.#converse(wrap(client.start(prompt)), replies),
-      resume: (prompt, replies) => this.#converse(wrap(client.resume(prompt)), replies),
+      resume: (prompt, replies, mended = 0) => this.#converse(wrap(client.resume(prompt)), replies, mended),
     };
   }
 
@@ -73,8 +73,18 @@ class Rig {
     return this.#converse(() => outcomeOf(spawn("sh", args, options)), replies);
   }
 
-  /** Runs a client while the model gives these replies, and returns the request that led to each. */
-  async #converse(run, replies) {
+  async get(path: string) {
+    await this.gateway.settled();
+    return (await this.gateway.api("GET", path, { token: this.tenant.key })).body;
+  }
+
+  /**
+   * Runs a client while the model gives these replies, and returns the request that led to each.
+   * `mended` is how many signatures the client itself breaks, for the gateway to recover from.
+   */
+  async #converse(run, replies, mended = 0) {
+    const noticesIn = ({ notices }) => notices.reduce((all, { requests }) => all + requests, 0);
+    const noticed = noticesIn(await this.get("/api/usage"));
     const from = this.sim.requests.length;
     const queue = [...replies];
     this.sim.options.reply = (seen) => {
@@ -84,7 +94,9 @@ class Rig {
     };
     const { code, stdout, stderr } = await run();
     const all = this.sim.requests.slice(from);
-    expect(all.flatMap(({ rejected }) => rejected?.message ?? [])).toEqual([]);
+    expect(all.flatMap(({ rejected }) => rejected?.message ?? [])).toEqual(
+      Array(mended).fill(expect.stringContaining("signature")),
+    );
     expect(code, stdout + stderr.slice(-2000)).toBe(0);
     if (!replies.at(-1).silent) expect(stdout).toContain(replies.at(-1).text);
     expect(stdout + stderr, "the client saw the gateway's tool").not.toContain("trimtab_retrieve");
@@ -92,10 +104,9 @@ class Rig {
     const requests = all.filter(({ seen, answer }) => answer && seen.tools.length > 0);
     expect(requests).toHaveLength(replies.length);
 
-    await this.gateway.settled();
-    const { totals, notices } = (await this.gateway.api("GET", "/api/usage", { token: this.tenant.key }))
-      .body;
-    expect({ notices, ...totals }).toMatchObject({ notices: [], gatewayMisses: 0, estimatedRequests: 0 });
+    const usage = await this.get("/api/usage");
+    expect(noticesIn(usage) - noticed, JSON.stringify(usage.notices)).toBe(mended);
+    expect(usage.totals).toMatchObject({ gatewayMisses: 0, estimatedRequests: 0 });
     return requests;
   }
 }
