@@ -59,7 +59,9 @@ export function fieldsOf({ shape }: z.ZodObject): Field[] {
     const control = controlOf(nullable ? schema.unwrap() : schema);
     // In a form, null is an empty control.
     const help = schema.description?.replace(/\bnull\b/g, "blank").replace(/\bNull\b/g, "Blank");
-    return { name, label: LABELS[name] ?? words(name), heading: HEADINGS[name], help, nullable, ...control };
+    const label = LABELS[name] ?? words(name);
+    const isEcho = help === `${label}.`;
+    return { name, label, heading: HEADINGS[name], help: isEcho ? undefined : help, nullable, ...control };
   });
 }
 

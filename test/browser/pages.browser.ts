@@ -30,6 +30,7 @@ const PAGES = {
   empty: "/dashboard/tenants/local",
   tenants: "/dashboard/tenants",
   deployment: "/dashboard/deployment",
+  "operator-audit": "/dashboard/audit",
   "sign-in": "/dashboard/sign-in",
   missing: `${home}/conversations/none`,
 };

@@ -84,7 +84,7 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
     `${count(tally.affected)} of ${count(tally.conversations)}`;
   return (
     <Card
-      title={rule.text}
+      title={rule.text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? <code>{piece}</code> : piece))}
       note={
         `Project ${rule.project}: ${plural(rule.failures, "failure")} in ${count(rule.conversations)} of ${plural(rule.ofConversations, "conversation")} wasted ` +
         `${compact(rule.wastedTokens)} tokens. The rule's rent over the same time would be ${compact(rule.rentTokens)}.`

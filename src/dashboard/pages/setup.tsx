@@ -69,6 +69,10 @@ export const setup: Page = {
                 <Copyable text={text} />
               </details>
             ))}
+            <p class="muted">
+              For Aider, Cursor, Copilot CLI, opencode and OpenClaw, <code>trimtab setup CLIENT</code> prints
+              the settings.
+            </p>
           </Card>
           <Card title="3. Send a request">
             {arrived ? (

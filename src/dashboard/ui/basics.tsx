@@ -4,7 +4,7 @@ import type { Visit } from "../visit.ts";
 
 export type Tone = "good" | "bad" | "warn" | "info" | "plain";
 
-export const Card: FC<PropsWithChildren<{ title?: string; note?: Child; aside?: Child }>> = (props) => (
+export const Card: FC<PropsWithChildren<{ title?: Child; note?: Child; aside?: Child }>> = (props) => (
   <section class="card">
     {props.title && (
       <header>

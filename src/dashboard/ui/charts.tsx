@@ -164,8 +164,13 @@ const Target: FC<ChartProps & { index: number; step: number }> = ({ slots, serie
   return (
     <a class="slot" href={href} tabindex={-1} data-readout={[label, ...readings, ...marks].join("\n")}>
       <rect x={share(index * step)} width={share(step)} height="100%" />
-      {marks.map((mark, row) => (
-        <text class={`mark ${mark.charAt(0)}`} x={share((index + 0.5) * step)} y={row * 11 - 4}>
+      {marks.map((mark, place) => (
+        <text
+          class={`mark ${mark.charAt(0)}`}
+          x={share((index + 0.5) * step)}
+          dx={(place - (marks.length - 1) / 2) * 11}
+          y="-4"
+        >
           {mark.charAt(0)}
         </text>
       ))}
