@@ -67,7 +67,8 @@ const SAMPLES: Record<CompressorName, (size: number) => Sample> = {
     text: `<!doctype html><html><body><main>${fill(size, (i) => `<div class="card c${i}"><p>${sentence(i)} <a href="/${word(i)}">More</a></p></div>`)}</main></body></html>`,
   }),
   table: (size) => ({
-    text: `id,name,region,price\n${fill(size, (i) => `${i},${word(i)},north,${i % 97}.50`)}`,
+    text: `id,name,stock,price,sold\n${fill(size, (i) => `${i},${word(i)},${i % 89},${(i % 997) / 10},${(i * 7919) % 99991}`)}`,
+    userText: "Why is order 1234 late?",
   }),
   source: (size) => ({ text: fill(size, routine), call, level: "aggressive" }),
   prose: (size) => ({

@@ -11,6 +11,12 @@ export function tally(values: Iterable<string>): Map<string, number> {
   return counts;
 }
 
+/** Whether more than `limit` of the values differ. It stops as soon as it knows, as a tally cannot. */
+export function hasMoreThan(limit: number, values: readonly string[]): boolean {
+  const seen = new Set<string>();
+  return values.some((value) => seen.add(value).size > limit);
+}
+
 export function isConstant<T>(values: readonly T[]): boolean {
   return values.every((value) => value === values[0]);
 }

@@ -24,15 +24,34 @@ function termsIn(value: string, terms: Set<string>, mentions: string): string[] 
   return found;
 }
 
+/** A quick test that most values fail: whether one has the first three characters of any term. */
+function sieveOf(terms: Set<string>): (value: string) => boolean {
+  // Five bits of each character, which also leaves out the case of an ASCII letter.
+  const next = (key: number, code: number): number => ((key << 5) | (code & 31)) & 0x7fff;
+  const starts = new Uint8Array(0x8000);
+  for (const term of terms)
+    if (term.length >= 3) starts[[0, 1, 2].reduce((key, at) => next(key, term.charCodeAt(at)), 0)] = 1;
+  return (value) => {
+    for (let at = 0, key = 0; at < value.length; at++) {
+      const code = value.charCodeAt(at);
+      key = next(key, code);
+      if (code > 127 || starts[key]) return true;
+    }
+    return value.length < 3 && terms.has(value.toLowerCase());
+  };
+}
+
 /** Rows that the call or the user names. A term that fits a large part of the table singles out nothing. */
 export function namedRows(columns: Column[], total: number, context: CallContext): number[] {
   const mentions = mentionsOf(context);
   const terms = new Set(mentions.match(NAME));
   if (terms.size === 0) return [];
+  const mayHoldTerm = sieveOf(terms);
   const rowsByTerm = new Map<string, Set<number>>();
   for (const { rows, values } of columns) {
     const known = new Map<string, string[]>();
     values.forEach((value, at) => {
+      if (!mayHoldTerm(value)) return;
       const found = known.get(value) ?? termsIn(value.toLowerCase(), terms, mentions);
       known.set(value, found);
       for (const term of found)

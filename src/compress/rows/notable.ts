@@ -1,4 +1,4 @@
-import { type Column, tally } from "./column.ts";
+import { type Column, hasMoreThan, tally } from "./column.ts";
 import { troubleIn } from "./trouble.ts";
 
 /** A column with no more values than this is a set of categories. */
@@ -21,7 +21,7 @@ function rareAmong(counts: Map<string, number>, size: number, limit: number): (l
 
 /** The two extremes, and whatever lies far outside the range of the middle 80%. */
 function outliersOf(sizes: number[]): number[] {
-  const sorted = Float64Array.from(sizes.filter((size) => !Number.isNaN(size))).sort();
+  const sorted = new Float64Array(sizes.filter((size) => !Number.isNaN(size))).sort();
   const at = (share: number): number => sorted[Math.round(share * (sorted.length - 1))] as number;
   const reach = 3 * (at(0.9) - at(0.1));
   const [low, high] = [at(0.1) - reach, at(0.9) + reach];
@@ -44,9 +44,16 @@ export function notableRows(
   const limit = Math.max(2, total / 100);
   if (rows.length <= limit) return rows;
 
-  const counts = tally(values);
-  const isFew = counts.size <= MAX_CATEGORIES;
+  const isFew = !hasMoreThan(MAX_CATEGORIES, values);
   const isTrouble = troubleIn(name);
+  const rowAt = (at: number): number => rows[at] as number;
+  // Among measurements no value or form is rare, which spares counting them.
+  if (!isFew && sizes && !sizes.includes(Number.NaN))
+    return outliersOf(sizes)
+      .map(rowAt)
+      .concat(rows.filter((_, at) => isTrouble(values[at] as string)));
+
+  const counts = tally(values);
   const notable = new Set([...counts.keys()].filter(isTrouble));
   if (isFew || !sizes) {
     const isRare = rareAmong(counts, values.length, limit);
@@ -63,7 +70,5 @@ export function notableRows(
 
   const examples = isFew ? [...counts.keys()].map((value) => values.indexOf(value)) : [];
   const places = isFew || !sizes ? examples : outliersOf(sizes);
-  return places
-    .map((at) => rows[at] as number)
-    .concat(rows.filter((_, at) => notable.has(values[at] as string)));
+  return places.map(rowAt).concat(rows.filter((_, at) => notable.has(values[at] as string)));
 }

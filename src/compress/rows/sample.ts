@@ -5,7 +5,11 @@ import { notableRows } from "./notable.ts";
 import { summarise } from "./summary.ts";
 
 /** Balanced leaves a page of results whole: APIs return up to a hundred, and the reader wants them all. */
-const MIN_ROWS: Record<Level, number> = { lossless: Number.POSITIVE_INFINITY, balanced: 200, aggressive: 60 };
+export const MIN_SAMPLED_ROWS: Record<Level, number> = {
+  lossless: Number.POSITIVE_INFINITY,
+  balanced: 200,
+  aggressive: 60,
+};
 const END_ROWS = 5;
 /** When more than this share must stay, the rest is not worth a retrieval. */
 const MAX_KEPT_SHARE = 0.7;
@@ -29,7 +33,7 @@ export class Sampler {
 
   /** Returns nothing when every row should be shown. */
   sample(total: number, columnsOf: () => Column[], decimalComma = false): Sample | undefined {
-    if (total < MIN_ROWS[this.#context.level]) return undefined;
+    if (total < MIN_SAMPLED_ROWS[this.#context.level]) return undefined;
     const columns = columnsOf();
     const sizes = columns.map(({ values }) => magnitudesOf(values, decimalComma));
     const kept = new Set<number>();
@@ -43,7 +47,9 @@ export class Sampler {
 
     this.#omitted += total - kept.size;
     this.#total += total;
-    const summary = `… the ${total - kept.size} rows not shown have ${summarise(columns, sizes, kept).join("; ")}`;
+    const isKept = new Uint8Array(total);
+    for (const row of kept) isKept[row] = 1;
+    const summary = `… the ${total - kept.size} rows not shown have ${summarise(columns, sizes, isKept).join("; ")}`;
     return { total, kept: [...kept].sort((a, b) => a - b), summary };
   }
 

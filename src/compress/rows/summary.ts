@@ -1,4 +1,4 @@
-import { type Column, tally } from "./column.ts";
+import { type Column, hasMoreThan, tally } from "./column.ts";
 import { MAX_CATEGORIES } from "./notable.ts";
 
 const MAX_QUOTED_CHARS = 60;
@@ -22,13 +22,13 @@ function describeNumbers(values: string[], sizes: number[]): string[] {
 }
 
 function describe(values: string[], sizes: number[] | undefined): string {
-  const counts = tally(values);
-  const isFew = counts.size <= MAX_CATEGORIES;
+  const isFew = !hasMoreThan(MAX_CATEGORIES, values);
   if (sizes && !isFew) return describeNumbers(values, sizes).join(", ");
   if (!isFew && values.every((value) => ISO_DATE.test(value) && isQuotable(value))) {
     const sorted = values.toSorted();
     return `${sorted[0]} to ${sorted.at(-1)}`;
   }
+  const counts = tally(values);
   const common = [...counts]
     .filter(([value, count]) => isQuotable(value) && (isFew || count >= Math.max(2, values.length / 20)))
     .sort(([, a], [, b]) => b - a);
@@ -39,9 +39,9 @@ function describe(values: string[], sizes: number[] | undefined): string {
 }
 
 /** Counts and ranges of the rows that are left out, with every value in its own spelling. */
-export function summarise(columns: Column[], sizes: (number[] | undefined)[], kept: Set<number>): string[] {
+export function summarise(columns: Column[], sizes: (number[] | undefined)[], isKept: Uint8Array): string[] {
   const lines = columns.flatMap(({ name, rows, values }, index) => {
-    const isLeftOut = (_: unknown, at: number): boolean => !kept.has(rows[at] as number);
+    const isLeftOut = (_: unknown, at: number): boolean => isKept[rows[at] as number] === 0;
     const rest = values.filter(isLeftOut);
     return rest.length > 0 ? [`${name}: ${describe(rest, sizes[index]?.filter(isLeftOut))}`] : [];
   });
