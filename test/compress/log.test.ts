@@ -127,6 +127,23 @@ const RUNNERS = {
     fail: (n) => `not ok ${n} - case ${n}\n  ---\n  actual: ${n}\n  ...`,
     total: "# fail 20",
   },
+  vitest: {
+    pass: (i) => ` ✓ sum.test.js > adds ${i} 1ms`,
+    fail: (n) =>
+      `⎯⎯⎯⎯[${n}/20]⎯\n\n FAIL  sum.test.js > case ${n}\nTypeError: no total\n\n ❯ sum.test.js:${n}:9\n`,
+    total: "      Tests  20 failed | 200 passed (220)",
+  },
+  phpunit: {
+    pass: (i) => ` ✔ Adds ${i}`,
+    fail: (n) =>
+      `${n}) SumTest::case${n}\nThe totals differ.\n--- Expected\n+++ Actual\n@@ @@\n-'total 0'\n+'total ${n}'`,
+    total: "Tests: 220, Failures: 20.",
+  },
+  minitest: {
+    pass: (i) => `PASS case ${i}`,
+    fail: (n) => `SumTest#test_${word(n)}:\nExpected: 0\n  Actual: ${n}`,
+    total: "220 runs, 20 failures",
+  },
   plain: {
     pass: (i) => `PASS case ${i}`,
     fail: (n) => `FAIL case ${n}\nthe total was off`,

@@ -1,11 +1,13 @@
 import {
   ANY_SECTION,
+  COMPARED,
   CONTINUATION,
   FAILED_TEST,
   isAssertion,
   isChatter,
   isEvidence,
   isSevere,
+  MAX_JUDGED_CHARS,
   partsOf,
   routineKindOf,
   SECTIONS,
@@ -16,7 +18,7 @@ import {
 /** Lines that stay or go together: a message with its trace, or a failing test with its report. */
 export interface Entry {
   lines: string[];
-  /** The job, container or task that printed it. */
+  /** The file, job, container or task that printed it. */
   origin: string;
   /** The lines without their prefixes, joined. */
   message: string;
@@ -29,8 +31,8 @@ export interface Entry {
 const MAX_WHOLE_LINES = 12;
 const MIN_INNER_PASSES = 3;
 const MIN_INNER_LOG_LINES = 2;
-/** Patterns see only this much of a line, which bounds their cost. */
-export const MAX_JUDGED_CHARS = 1000;
+/** What `tail` and `head` print above each of several files. */
+const FILE_HEADING = /^==> .{1,300} <==$/;
 
 function sectionEnd(messages: readonly string[], start: number): number | undefined {
   const head = (messages[start] as string).slice(0, MAX_JUDGED_CHARS);
@@ -49,7 +51,11 @@ function indentedEnd(messages: readonly string[], start: number): number {
     const message = messages[at] as string;
     const indent = message.search(/\S/);
     if (indent < 0) continue;
-    if (indent <= depth && !CONTINUATION.test(message)) break;
+    // Vitest indents the start of a report under a rule, and not the rest of it.
+    if (ANY_SECTION.test(message.slice(0, MAX_JUDGED_CHARS))) break;
+    // tsc quotes the line at fault unindented, with its number, and underlines it.
+    const isQuoted = indent <= depth && /^\d+ /.test(message) && /^ +~+$/.test(messages[at + 1] ?? "");
+    if (indent <= depth && !isQuoted && !CONTINUATION.test(message)) break;
     end = at + 1;
   }
   // Python names the exception after its frames.
@@ -95,13 +101,16 @@ function pinnedApart(members: readonly Entry[]): Entry[] {
 }
 
 export function entriesOf(lines: readonly string[]): Entry[] {
+  let file = "";
   const singles = lines.map((line): Entry => {
+    if (FILE_HEADING.test(line)) file = line;
     const { origin, isTimed, message } = partsOf(line);
-    return { lines: [line], origin, isTimed, message, isPinned: false };
+    return { lines: [line], origin: file + origin, isTimed, message, isPinned: false };
   });
   const messages = singles.map((single) => single.message);
   const entries: Entry[] = [];
   let followsFailure = false;
+  let isComparing = false;
   for (let start = 0, end = 0; start < lines.length; start = end) {
     const first = singles[start] as Entry;
     end = sectionEnd(messages, start) ?? indentedEnd(messages, start);
@@ -109,7 +118,10 @@ export function entriesOf(lines: readonly string[]): Entry[] {
     const isMessage = followsFailure && !routineKindOf(first.message.slice(0, MAX_JUDGED_CHARS));
     followsFailure =
       end === start + 1 && !first.isTimed && FAILED_TEST.test(first.message.slice(0, MAX_JUDGED_CHARS));
-    first.isPinned = isMessage;
+    if (first.message)
+      isComparing =
+        !first.isTimed && (COMPARED.test(first.message) || (isComparing && /^[-+?@]/.test(first.message)));
+    first.isPinned = isMessage || isComparing;
     if (end === start + 1) {
       entries.push(first);
       continue;

@@ -9,6 +9,10 @@ const MAX_TOTALS = 30;
 /** From this many entries on, the last is kept too, to show how long it went on. */
 const MIN_FOR_LAST = 10;
 const OUTLIER_RATIO = 10;
+/** A series is shown at this many even steps. */
+const SERIES_STEPS = 8;
+const FRACTION = /^\d+\.\d+$/;
+const ITERATION = /\b(?:epoch|step|iter|iteration|round|batch)\b/i;
 const CLOCK = /\d:\d\d:\d\d/;
 
 /** What one variable position of a template held. */
@@ -17,6 +21,8 @@ class Slot {
   #total = 0;
   #sum = 0;
   #largest = { value: 0, at: -1 };
+  #least = { value: Number.POSITIVE_INFINITY, at: -1 };
+  #fractions = 0;
 
   add(value: string, at: number): void {
     this.#total++;
@@ -28,6 +34,18 @@ class Slot {
     const amount = /^[\d.]+[a-zA-Z]{0,3}$/.test(value) ? Number.parseFloat(value) : Number.NaN;
     this.#sum += amount;
     if (amount > this.#largest.value) this.#largest = { value: amount, at };
+    if (amount < this.#least.value) this.#least = { value: amount, at };
+    if (FRACTION.test(value)) this.#fractions++;
+  }
+
+  /** Whether it holds readings, such as a loss or a temperature, whose course is the point. */
+  get isSeries(): boolean {
+    return this.#fractions === this.#total && this.#seen.size > MAX_CODES;
+  }
+
+  /** The entries with its least and its greatest value, if it holds quantities. */
+  get extremes(): number[] {
+    return this.#sum > 0 && this.#total >= MIN_FOR_LAST ? [this.#least.at, this.#largest.at] : [];
   }
 
   /** The first entry with each value, if the values are few or one of them is the rule; and a far outlier. */
@@ -43,7 +61,11 @@ class Slot {
 }
 
 /** The entries that stand for a template: its first, and those that differ in a way that may matter. */
-export function examplesOf({ kind, members }: Template, entries: readonly Entry[]): number[] {
+export function examplesOf(
+  { kind, members }: Template,
+  entries: readonly Entry[],
+  mayBeData: boolean,
+): number[] {
   const examples = members.slice(0, 1);
   if (members.length === 1 || kind === "routine" || kind === "diagnostic") return examples;
   if (kind === "total" && members.length <= MAX_TOTALS) return members;
@@ -58,5 +80,11 @@ export function examplesOf({ kind, members }: Template, entries: readonly Entry[
       slots[i]?.add(values[i] as string, at);
     }
   }
-  return [...examples, ...slots.flatMap((slot) => slot.notable(kind === "severe"))];
+  for (const slot of slots) examples.push(...slot.notable(kind === "severe"));
+  const isSeries =
+    slots.some((slot) => slot.isSeries) && (mayBeData || ITERATION.test(entries[last]?.message ?? ""));
+  if (mayBeData || isSeries) examples.push(...slots.flatMap((slot) => slot.extremes));
+  for (let step = 1; isSeries && step <= SERIES_STEPS; step++)
+    examples.push(members[Math.floor((step * (members.length - 1)) / SERIES_STEPS)] as number);
+  return examples;
 }

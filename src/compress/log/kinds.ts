@@ -1,5 +1,8 @@
 /** What one line of a log is, as far as its wording tells. */
 
+/** Patterns see only this much of a line, which bounds their cost. */
+export const MAX_JUDGED_CHARS = 1000;
+
 function anyOf(patterns: RegExp[], flags = ""): RegExp {
   return new RegExp(patterns.map((pattern) => pattern.source).join("|"), flags);
 }
@@ -60,6 +63,9 @@ export const FAILED_TEST =
 export const COMPARISON =
   /_test\.\w+:\d|\bexpected\b.{0,200}\b(?:got|but|actual)\b|\bgot\b.{0,200}\bwant|AssertionError/i;
 
+/** The start of an expected and an actual value, or of their diff, as unknown runners print them unindented. */
+export const COMPARED = /^(?:[-+]{1,3} )?(?:[Ee]xpected|[Aa]ctual|[Rr]eceived|Wanted|Got)(?::|$)/;
+
 /** Reports that are not indented under their first line, each with the line that comes after its last. */
 export const SECTIONS: [start: RegExp, after: RegExp][] = [
   [/^_{3,} \S.* _{3,}$/, /^(?:_{3,} [^_]|={3,})/],
@@ -74,7 +80,7 @@ export const ANY_SECTION = anyOf(SECTIONS.map(([start]) => start));
 
 export const TRACEBACK = /^\s*Traceback \(most recent call last\)/;
 /** Lines that belong to the one before although they are not indented. */
-export const CONTINUATION = /^(?:Caused by|\d+ +\||\.\.\. \d+ more|E {2})/;
+export const CONTINUATION = /^(?:Caused by|\d+ +\||\.\.\. \d+ more|E {2}|help: )/;
 const FRAME = /^\s+(?:at \S|File ".*", line \d)/;
 
 export const TOTAL =
@@ -83,10 +89,26 @@ export const TOTAL =
 const DIAGNOSTIC =
   /^\s*((?:[A-Za-z]:)?[^\s:()]+\.\w{1,10})(?:\((\d+(?:,\d+)?)\)|:(\d+(?::\d+)?))(?::| -) ((?:fatal )?(?:error|warning|note)\b.*|[A-Z]{1,4}\d{2,5}\b.*|.*\([a-z][\w-]+\)$)/;
 
-/** A compiler's or linter's finding, apart from where it was found. */
-export function diagnosticOf(message: string): { file: string; place: string; finding: string } | undefined {
-  const [, file, bracketed, place, finding] = DIAGNOSTIC.exec(message) ?? [];
-  return file && finding ? { file, place: bracketed ?? place ?? "", finding } : undefined;
+/** rustc and its imitators name the place on the next line. */
+const ARROWED = /^((?:error|warning|[A-Z]{1,4}\d{2,5})\b.*)\n *--> ([^\s:]+):(\d+(?::\d+)?)$/m;
+
+export interface Diagnostic {
+  file: string;
+  place: string;
+  finding: string;
+  /** The length of the text that states these three. What follows is the finding's snippet or notes. */
+  length: number;
+}
+
+/** The compiler's or linter's finding that a message starts with, apart from where it was found. */
+export function diagnosticOf(message: string): Diagnostic | undefined {
+  const start = message.slice(0, MAX_JUDGED_CHARS);
+  const [whole = "", file, bracketed, place, finding] = DIAGNOSTIC.exec(start.split("\n", 1)[0] ?? "") ?? [];
+  if (file && finding) return { file, place: bracketed ?? place ?? "", finding, length: whole.length };
+  const arrowed = ARROWED.exec(start);
+  if (arrowed?.index !== 0) return undefined;
+  const [{ length }, wording = "", path = "", at = ""] = arrowed;
+  return { file: path, place: at, finding: wording, length };
 }
 
 /** A level, a numbered message such as `ORA-00942`, or the stamp of a web server or a kernel. */
@@ -94,14 +116,10 @@ const LEVEL =
   /^.{0,60}?\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL)\b|^\W{0,3}(?:[A-Z]+-){1,2}\d{4,5}: |\blevel"?[=:]|^[IEWF]\d{4} \d\d:|^npm (?:ERR|WARN|warn|error|http)|\[\d\d\/\w{3}\/\d{4}:|^\[ *\d+\.\d{6}\]/;
 
 /** Whether a line is of a kind that only logs, test runs and builds print. */
-export function isLogLike(line: string): boolean {
-  const { isTimed, message } = partsOf(line);
-  if (
-    isTimed ||
-    LEVEL.test(line) ||
-    FRAME.test(message) ||
-    /^\s*(?:--- FAIL: |FAILED |\w+_test\.go:\d+: )/.test(message)
-  )
+export function isMarked(line: string): boolean {
+  if (LEVEL.test(line)) return true;
+  const { message } = partsOf(line);
+  if (FRAME.test(message) || /^\s*(?:--- FAIL: |FAILED |\w+_test\.go:\d+: |--> \S+:\d|\| +\^)/.test(message))
     return true;
   return routineKindOf(message) !== undefined || diagnosticOf(message) !== undefined;
 }

@@ -1,10 +1,11 @@
-import { type Entry, MAX_JUDGED_CHARS } from "./entries.ts";
+import type { Entry } from "./entries.ts";
 import {
   ANY_SECTION,
   COMPARISON,
   diagnosticOf,
   FAILED_TEST,
   isSevere,
+  MAX_JUDGED_CHARS,
   routineKindOf,
   TOTAL,
 } from "./kinds.ts";
@@ -40,7 +41,7 @@ function shapeOf({ message, origin, lines }: Entry, masked: string): Shape {
   const isAlone = lines.slice(1).every((line) => TAP_TIMING.test(line));
   const routine = isAlone && routineKindOf(head);
   if (routine) return { kind: "routine", key: routine };
-  if (diagnosticOf(head)) return { kind: "diagnostic" };
+  if (diagnosticOf(message)) return { kind: "diagnostic" };
   const isReport = ANY_SECTION.test(head) && !head.startsWith("goroutine ");
   if (isReport || FAILED_TEST.test(head) || COMPARISON.test(message.slice(0, MAX_JUDGED_CHARS)))
     return { kind: "exact" };
@@ -53,9 +54,9 @@ function shapeOf({ message, origin, lines }: Entry, masked: string): Shape {
 
 function ownKeyOf({ message }: Entry, kind: Kind): string {
   if (kind !== "diagnostic") return message;
-  const [head = "", ...rest] = message.split("\n");
-  const finding = head.length > MAX_JUDGED_CHARS ? undefined : diagnosticOf(head)?.finding;
-  return [finding ?? head, ...rest].join("\n");
+  const found = diagnosticOf(message);
+  // A snippet's line numbers, and the room that they take, only repeat the place.
+  return found ? found.finding + message.slice(found.length).replace(/^ {0,8}\d{0,7} \|/gm, "|") : message;
 }
 
 /** Joins plain templates that differ in one word only, where that word takes many forms. */

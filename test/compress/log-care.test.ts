@@ -1,0 +1,76 @@
+// Lines that look repetitive, and that a reader still needs.
+import { expect, test } from "vitest";
+import { keptLines, shell, shown, times, word } from "./conversation.ts";
+
+const at = (i: number) => new Date(Date.UTC(2026, 0, 1, 9, 0, i)).toISOString();
+const disk = (i: number) => `host web${i} has used ${i === 33 ? 97 : 20 + (i % 40)}% of its disk`;
+
+test.each([
+  [
+    "a query's rows that start with a time",
+    "psql -At",
+    times(190, (i) => `${at(i)}|${i}|paid by card at the north counter|${i}.50`),
+  ],
+  ["a script's answers", "./check.sh", times(80, disk)],
+  [
+    "the lines that a search picked out",
+    "grep refund app.log",
+    times(60, (i) => `${at(i)} INFO refund of ${i * 7}`),
+  ],
+])("%s stay whole", (_, command, lines) => {
+  expect(shown(lines.join("\n"), { call: shell(command) })).toBe(lines.join("\n"));
+});
+
+test("hundreds of such lines are thinned, and the greatest value stays", () => {
+  const kept = keptLines(shown(times(400, disk).join("\n")));
+  expect(kept).toContain(disk(33));
+  expect(kept.length).toBeLessThan(20);
+});
+
+test("a training run keeps its course and its worst reading", () => {
+  const lines = times(
+    401,
+    (i) => `${at(i)} INFO epoch ${i} accuracy ${(i === 77 ? 0.1 : 0.5 + i / 1000).toFixed(3)}`,
+  );
+  const kept = keptLines(shown(lines.join("\n")));
+  expect(kept).toEqual(expect.arrayContaining([0, 77, 100, 200, 300, 400].map((i) => lines[i])));
+  expect(kept.length).toBeLessThan(20);
+});
+
+test("an error keeps the line before it, which says what was being done", () => {
+  const lines = times(300, (i) => `${at(i)} INFO importing customer ${5000 + i}`);
+  const error = `${at(40)} ERROR constraint violated`;
+  expect(shown(lines.toSpliced(41, 0, error).join("\n"))).toContain(`${lines[40]}\n${error}`);
+});
+
+test("the lines of several files are counted under their own headings", () => {
+  const ticks = times(50, (i) => `${at(i)} INFO tick ${i}`);
+  const view = shown(["a", "b", "c"].flatMap((name) => [`==> ${name}.log <==`, ...ticks]).join("\n"));
+  expect(view).toContain(`==> b.log <==\n${ticks[0]}\n[trimtab: 48 more like this]`);
+});
+
+test.each([
+  [
+    "gcc",
+    (n) => `a.c:${n}:7: warning: unused variable\n${String(n).padStart(5)} |   int x;\n      |       ^`,
+  ],
+  ["rustc", (n) => `warning: unused variable\n  --> a.rs:${n}:7\n   |\n${n} |   let x;\n   |       ^\n`],
+  [
+    "ruff",
+    (n) => `F841 Unused variable\n  --> a.py:${n}:7\n   |\n${n} |   x = 1\n   |   ^\n   |\nhelp: Remove it\n`,
+  ],
+])("%s: a repeated warning is shown once with its snippet, and then by every place", (_, warning) => {
+  const view = shown(times(60, (i) => warning(10 + i)).join("\n"));
+  expect(view).toContain(`${warning(10).trimEnd()}\n[trimtab: `);
+  expect(view.match(/[ :]\d\d:7/g)).toHaveLength(60);
+});
+
+test("a snippet of tsc's stays under its own error", () => {
+  const errors = times(
+    40,
+    (i) =>
+      `a.ts:${i}:5 - error TS2304: Cannot find name '${word(i)}'.\n\n${i} let v${i} = x${i};\n      ~~\n`,
+  );
+  const view = shown(errors.join("\n"));
+  for (const error of errors) expect(view).toContain(error);
+});
