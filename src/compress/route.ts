@@ -48,26 +48,36 @@ function around(text: string, spans: readonly Span[]): string[] {
 function opened(text: string, literals: readonly Literal[], context: CallContext, depth: number): Draft {
   const pieces = around(text, literals);
   const values = [...new Set(literals.map(({ value }) => value))];
+  const envelopeWith = (noteOn: (value: string) => string): string => {
+    const whole = pieces
+      .map((piece, i) => (literals[i] ? `${piece}"${marker(noteOn(literals[i].value))}"` : piece))
+      .join("");
+    // Lossless, since a sample might leave out the very row that points to a text.
+    return (applied(json, untouched(whole), { ...context, level: "lossless" })?.text ?? whole).trimEnd();
+  };
+  const stateOf = (value: string): string =>
+    literals.some((it) => it.isCut && it.value === value) ? "unescaped, which came cut short" : "unescaped";
+  const savedChars = literals.reduce((sum, { start, end, value }) => sum + end - start - value.length, 0);
+  const headed = (head: string): Draft => ({
+    text: `${head}\n`,
+    steps: [{ compressor: "json", savedChars, omitted: [], dependsOn: [] }],
+  });
+
+  const [only] = values;
+  if (only !== undefined && values.length === 1) {
+    const head = pieces.join("").trim()
+      ? envelopeWith(() => `text below, ${stateOf(only)}`)
+      : marker(`a JSON string, ${stateOf(only)}`);
+    // After an envelope of one line, it is plain where its text starts.
+    if (!head.includes("\n")) return joined([headed(head), byContent(only, context, depth + 1)]);
+  }
   // Numbered by depth too, so that a text inside a text is not mistaken for its neighbour.
   const nameOf = (value: string): string => `text ${"abcd"[depth]}${values.indexOf(value) + 1}`;
-  const envelope = pieces.map((piece, i) =>
-    literals[i] ? `${piece}"${marker(nameOf(literals[i].value))}"` : piece,
-  );
-  const cut = (value: string): string =>
-    literals.some((it) => it.isCut && it.value === value) ? ", which came cut short" : "";
-  const isBare = !pieces.join("").trim();
-  const head = isBare ? "" : `${envelope.join("").trimEnd()}\n`;
   const texts = values.flatMap((value, i) => [
-    untouched(
-      `${i ? "\n" : ""}${marker(`${isBare ? "a JSON string" : nameOf(value)}, unescaped${cut(value)}`)}\n`,
-    ),
+    untouched(`${i ? "\n" : ""}${marker(`${nameOf(value)}, ${stateOf(value)}`)}\n`),
     byContent(value, context, depth + 1),
   ]);
-  const savedChars = literals.reduce((sum, { start, end, value }) => sum + end - start - value.length, 0);
-  return joined([
-    { text: head, steps: [{ compressor: "json", savedChars, omitted: [], dependsOn: [] }] },
-    ...texts,
-  ]);
+  return joined([headed(envelopeWith(nameOf)), ...texts]);
 }
 
 /** A file that may be edited stays exact, but the hits of a search chained to its reading are still grouped. */

@@ -83,6 +83,10 @@ export function decodeDiff(view: string): string {
 
 /** The JSON that an opened envelope came from. */
 export function decodeEnvelope(view: string): unknown {
+  const [first = "", ...below] = view.split("\n");
+  const pointer = '"[trimtab: text below, unescaped]"';
+  if (first.includes(pointer))
+    return JSON.parse(first.replaceAll(pointer, () => JSON.stringify(below.join("\n"))));
   const [envelope = "", ...rest] = view.split(/(?:^|\n)\[trimtab: (text a\d|a JSON string), unescaped\]\n/);
   if (!envelope) return rest[1];
   return JSON.parse(envelope, (_, value) => {

@@ -43,14 +43,22 @@ test("a reminder inside a JSON string leaves its line alone", () => {
 
 test("text in an MCP block is compressed by its own kind, and the envelope stays", () => {
   const view = shown(JSON.stringify({ content: [{ type: "text", text: log }], isError: true }));
-  expect(view).toContain('{"content":[{"type":"text","text":"[trimtab: text a1]"}],"isError":true}');
+  expect(view).toContain(
+    '{"content":[{"type":"text","text":"[trimtab: text below, unescaped]"}],"isError":true}',
+  );
   expect(view).toContain("more like this");
+});
+
+test("an envelope inside an envelope takes one line each", () => {
+  const wrapped = (text: string) => JSON.stringify({ content: [{ type: "text", text }] }, null, 2);
+  const line = '{"content":[{"type":"text","text":"[trimtab: text below, unescaped]"}]}';
+  expect(shown(wrapped(wrapped(hits)))).toBe(`${line}\n${line}\n${shown(hits)}`);
 });
 
 test("an MCP result that Python printed, and a client then cut, is opened and said to be cut", () => {
   const printed = `content=[TextContent(type='text', text='it\\'s\\n${JSON.stringify(hits).slice(1, -1)}\\`;
   const view = shown(printed);
-  expect(view).toContain("unescaped, which came cut short]\nit's\nsrc/store/load.ts:\n0:\tconst");
+  expect(view).toMatch(/unescaped, which came cut short\]".*\nit's\nsrc\/store\/load.ts:\n0:\tconst/);
 });
 
 test("any opened envelope decodes to the same JSON", async () => {

@@ -167,3 +167,36 @@ test("`tree` keeps its nesting as indentation", () => {
     [".", ...times(12, (i) => `  ${word(i)}\n    a.ts\n    b\n      c.ts`)].join("\n"),
   );
 });
+
+const longListing = [
+  "total 96",
+  "drwxr-xr-x 12 ana  staff  384 Mar  4 09:00 .",
+  ...times(12, (i) => `-rw-r--r--  1 ana  staff ${1000 + i} Mar  4 09:00 ${word(i)}  copy.txt`),
+  "-rw-------  1 root staff   20 Mar  4 09:00 secret.txt",
+];
+
+test("`ls -l` states its usual mode and owner once, and every other in place", () => {
+  expect(shown(longListing.join("\n"), { level: "lossless" }).split("\n")).toEqual([
+    "total 96",
+    "[trimtab: lines that start with a size are -rw-r--r-- 1 ana staff]",
+    "drwxr-xr-x 12 ana staff 384 Mar  4 09:00 .",
+    ...times(12, (i) => `${1000 + i} Mar  4 09:00 ${word(i)}  copy.txt`),
+    "-rw------- 1 root staff 20 Mar  4 09:00 secret.txt",
+  ]);
+});
+
+test("`ls -l` stays whole beside other output that could be taken for an entry", () => {
+  const text = [...longListing, "  42 notes.txt"].join("\n");
+  expect(shown(text)).toBe(text);
+});
+
+test("the tree of `npm ls` keeps each package's depth", () => {
+  const drawn = times(10, (i) => [
+    `├─┬ ${word(i)}@1.0.0`,
+    "│ ├─┬ b@2.0.0",
+    "│ │ └── c@3.0.0",
+    "│ └── d@4.0.0",
+  ]);
+  const plain = times(10, (i) => [`  ${word(i)}@1.0.0`, "    b@2.0.0", "      c@3.0.0", "    d@4.0.0"]);
+  expect(shown(["shop@1.0.0", ...drawn.flat()].join("\n"))).toBe(["shop@1.0.0", ...plain.flat()].join("\n"));
+});

@@ -16,6 +16,7 @@ const MAX_DESCRIPTION_CHARS = 160;
 /** Roles that take a click, so that nothing needs the id of the text inside them. */
 const CLICKABLE = /^(?:link|button|tab|menuitem|option|checkbox|radio|switch)$/;
 
+const ECHOES = "text nodes that repeat their control's name";
 const NOTE = marker("each node starts with its uid; no role means StaticText");
 
 interface Parent {
@@ -59,7 +60,7 @@ function devtoolsView(lines: string[], isBulk: boolean): View {
     let rest = attributes;
     if (isBulk) {
       if (isText && parent?.clickableName?.includes(rest.slice(2, -1).trim())) {
-        omitted.add("text nodes that repeat their control's name");
+        omitted.add(ECHOES);
         continue;
       }
       const shortened = shortenDescription(role === "image" ? rest.replace(/ url="[^"]*"/, "") : rest);
@@ -77,12 +78,19 @@ function devtoolsView(lines: string[], isBulk: boolean): View {
 }
 
 /** Drops the YAML punctuation, and moves each link's address up to the link. */
-function playwrightView(lines: string[]): View {
+function playwrightView(lines: string[], isBulk: boolean): View {
   const written: string[] = [];
   let parentIndent: string | undefined;
+  let echo: string | undefined;
+  let hasEchoes = false;
   for (const line of lines) {
+    // Trees taken straight from Chrome give a control's name again, as a child with no ref.
+    const isEcho = isBulk && line === echo;
     const [, indent, node] = PLAYWRIGHT_NODE.exec(line) ?? [];
-    if (node?.startsWith("/url: ") && indent === `${parentIndent}  `) {
+    const name = /^\w+ ("[^"]{1,1000}")/.exec(node ?? "")?.[1];
+    echo = name && `${indent}  - StaticText ${name}`;
+    if (isEcho) hasEchoes = true;
+    else if (node?.startsWith("/url: ") && indent === `${parentIndent}  `) {
       written[written.length - 1] += ` url=${node.slice("/url: ".length)}`;
       parentIndent = undefined;
     } else if (node === undefined || !/^'?[a-z]+(?:$|[ :])/i.test(node)) {
@@ -94,7 +102,8 @@ function playwrightView(lines: string[]): View {
       parentIndent = opens ? indent : undefined;
     }
   }
-  return { loss: "none", text: written.join("\n") };
+  const text = written.join("\n");
+  return hasEchoes ? { loss: "recoverable", text, omitted: [ECHOES] } : { loss: "none", text };
 }
 
 export function snapshotView(original: string, { level }: CallContext): View | undefined {
@@ -105,6 +114,5 @@ export function snapshotView(original: string, { level }: CallContext): View | u
   const lines = original.replace(/^\uFEFF/, "").split(/\r?\n/);
   const nodes = lines.filter((line) => (isDevtools ? DEVTOOLS_NODE : PLAYWRIGHT_NODE).test(line)).length;
   if (nodes < MIN_NODES || nodes < lines.length / 3) return undefined;
-  if (!isDevtools) return playwrightView(lines);
-  return devtoolsView(lines, level !== "lossless" && nodes >= MIN_BULK_NODES);
+  return (isDevtools ? devtoolsView : playwrightView)(lines, level !== "lossless" && nodes >= MIN_BULK_NODES);
 }

@@ -7,7 +7,11 @@ import { Writer } from "./write.ts";
 const OPENING = /\s{0,200}(?=\{\s{0,200}"|\[)/y;
 /** What breaks off sooner was probably never JSON: a log line that starts with "[1", or a script's object. */
 const MIN_CUT_CHARS = 400;
-const NOTE = marker("JSON in short form; an empty cell is an absent field");
+
+function noteOn({ hasNotation, hasEmptyCells }: Writer): string {
+  const legend = hasEmptyCells ? "; an empty cell is an absent field" : "";
+  return hasNotation ? `${marker(`JSON in short form${legend}`)}\n` : "";
+}
 
 /** The documents that the text starts with, and where they end. Only the last can be cut short. */
 function documentsOf(text: string): { documents: Json[]; end: number } {
@@ -44,7 +48,7 @@ export const json: Compressor = {
     const rest = original.slice(end);
     // What follows the last row must not read as part of its last cell.
     if (rows && whole === documents.length && /^[^\r\n]/.test(rest)) lines.push("");
-    const text = `${writer.hasNotation ? `${NOTE}\n` : ""}${lines.join("\n")}${rest}`;
+    const text = `${noteOn(writer)}${lines.join("\n")}${rest}`;
     if (text.length >= original.length) return undefined;
     const view = sampler.viewOf(text);
     if (context.level === "lossless" || !isSpelledInCodes(original)) return view;

@@ -1,13 +1,15 @@
 import { type Sample, type Sampler, shown, withGaps } from "../rows/sample.ts";
 import { aliasRepeats } from "../rows/shorthand.ts";
 import { fieldsOf } from "./fields.ts";
-import { commonKeys, isLiteral, layoutOf } from "./layout.ts";
-import { isCut, isObject, type Json, type JsonArray, type JsonObject, unquoted } from "./parse.ts";
+import { commonKeys, isLiteral, type Layout, layoutOf } from "./layout.ts";
+import { isArray, isCut, isObject, type Json, type JsonArray, type JsonObject, unquoted } from "./parse.ts";
 
 /** A table must spare the reader this many repeated keys to pay for its heading. */
 const MIN_REPEATED_KEYS = 10;
 /** An object with fewer members than this is a record, even if they all look alike. */
 const MIN_MAP_ROWS = 6;
+/** Longer lists within a list get a table each. */
+const MAX_INNER_ROWS = 8;
 const MIN_BLOCK_LINES = 5;
 /** Text that would read as something else without its quotes. */
 const NEEDS_QUOTES = /^$|^[\s[\]{}…]|^json\(|\\|\s$/;
@@ -31,6 +33,7 @@ export class Writer {
   readonly #sampler: Sampler;
   /** Whether anything was written that is no longer plain JSON. */
   hasNotation = false;
+  hasEmptyCells = false;
 
   constructor(sampler: Sampler) {
     this.#sampler = sampler;
@@ -63,12 +66,26 @@ export class Writer {
     // The members of any other object are its fields, and none of them stands for the rest.
     if (keys && !allKeys) return undefined;
     const sample = this.#sampler.sample(count, () => fieldsOf(rows, keys));
+    if (!sample && noun === "rows" && rows.every(isArray)) return this.#lists(rows);
     if (!sample && (allKeys?.length ?? 0) * (count - 1) < MIN_REPEATED_KEYS) return undefined;
 
     this.hasNotation = true;
     const heading = `${sample ? `${sample.kept.length} of ` : ""}${count} ${noun}`;
-    if (allKeys) return heading + this.#table(rows as JsonObject[], keys, allKeys, sample);
+    const lead = keys && { name: "(key)", cells: keys };
+    if (allKeys) return heading + this.#table(rows as JsonObject[], lead, allKeys, sample);
     return [`${heading}, as JSON`, ...withGaps(shown(rows, sample).map(this.write), sample)].join("\n");
+  }
+
+  /** Short lists of like objects, such as the legs of journeys, share one table. */
+  #lists(lists: JsonArray[]): string | undefined {
+    if (lists.some(({ values }) => values.length === 0 || values.length > MAX_INNER_ROWS)) return undefined;
+    const rows = lists.flatMap(({ values }) => values);
+    const fields = rows.every(isObject) ? commonKeys(rows, rows.length) : undefined;
+    if (!fields || fields.length * (rows.length - 1) < MIN_REPEATED_KEYS) return undefined;
+    this.hasNotation = true;
+    const cells = lists.flatMap(({ values }, at) => values.map(() => String(at + 1)));
+    const table = this.#table(rows as JsonObject[], { name: "(list)", cells }, fields, undefined);
+    return `${rows.length} rows in ${lists.length} lists${table}`;
   }
 
   #member(node: JsonArray | JsonObject, at: number): string {
@@ -78,13 +95,14 @@ export class Writer {
 
   #table(
     rows: JsonObject[],
-    keys: string[] | undefined,
+    lead: Layout["columns"][number] | undefined,
     fields: string[],
     sample: Sample | undefined,
   ): string {
     const visible = shown(rows, sample);
     const { shared, columns } = layoutOf(visible, fields, this.write);
-    if (keys) columns.unshift({ name: "(key)", cells: shown(keys, sample) });
+    if (lead) columns.unshift({ name: lead.name, cells: shown(lead.cells, sample) });
+    this.hasEmptyCells ||= columns.some(({ cells }) => cells.includes(""));
     const cells = columns.map((column) => column.cells.map(cellOf));
     const aliases = aliasRepeats(cells);
     const lines = visible.map((_, row) =>

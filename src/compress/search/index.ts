@@ -4,6 +4,7 @@ import type { Compressor } from "../types.ts";
 import { groupHits } from "./grouped.ts";
 import { blocksOf } from "./hits.ts";
 import { groupPaths, indentTree } from "./listing.ts";
+import { shortenLongListing } from "./long.ts";
 
 /** Search hits by file, and listings by folder. */
 export const search: Compressor = {
@@ -23,7 +24,9 @@ export const search: Compressor = {
       (isMostlyHits
         ? groupHits(blocks, isFindings ? "lossless" : level, call ? patternOf(call) : "")
         : undefined) ??
-      (looksLikeCode(lines) ? undefined : (groupPaths(lines, context) ?? indentTree(lines)));
+      (looksLikeCode(lines)
+        ? undefined
+        : (shortenLongListing(lines) ?? groupPaths(lines, context) ?? indentTree(lines)));
     return layout && viewOf(layout, original);
   },
 };

@@ -100,16 +100,25 @@ export function groupPaths(lines: readonly string[], context: CallContext): Layo
   return { lines: [...root.note, ...shown], omitted: [hidden && `${hidden} of ${names.length} names`] };
 }
 
-const BRANCH = /^((?:[│| ][ \u00a0]{3})*)(?:[├└]──|[|`]--) (?=\S)/;
+/** `tree` and `cargo tree` draw four characters for each level, and `npm ls` two. */
+const BRANCHES = [
+  { pattern: /^(?:[│| ][ \u00a0]{3})*(?:[├└]──|[|`]--) (?=\S)/, width: 4 },
+  { pattern: /^(?:[│| ] )*(?:[├└]─[─┬]|[+`]--) (?=\S)/, width: 2 },
+];
 
-/** Redraws the output of `tree` with plain indentation, which costs a third of the tokens. */
+/** Redraws a tree with plain indentation, which costs a third of the tokens. */
 export function indentTree(lines: readonly string[]): Layout | undefined {
-  const branches = lines.map((line) => BRANCH.exec(line.slice(0, MAX_PATH_CHARS)));
-  if (branches.filter(Boolean).length < Math.max(MIN_NAMES / 2, 0.8 * lines.length)) return undefined;
-  return {
-    lines: lines.map((line, index) => {
-      const drawing = branches[index]?.[0].length ?? 0;
-      return " ".repeat(drawing / 2) + line.slice(drawing);
-    }),
-  };
+  for (const { pattern, width } of BRANCHES) {
+    const drawings = lines.map((line) => pattern.exec(line.slice(0, MAX_PATH_CHARS))?.[0].length ?? 0);
+    if (drawings.filter(Boolean).length < Math.max(MIN_NAMES / 2, 0.8 * lines.length)) continue;
+    // A branch drawn in another way would seem to stand at the wrong depth.
+    if (lines.some((line, at) => !drawings[at] && /^[│| ]*[├└]/.test(line))) continue;
+    return {
+      lines: lines.map((line, at) => {
+        const drawing = drawings[at] as number;
+        return drawing ? "  ".repeat((drawing - 4) / width + 1) + line.slice(drawing) : line;
+      }),
+    };
+  }
+  return undefined;
 }

@@ -76,3 +76,23 @@ test("a view of a Playwright tree decodes to the original", async () => {
     { seed: 17, numRuns: 100 },
   );
 });
+
+test("a large tree in Playwright's spelling loses only text that repeats the name above it", () => {
+  const items = Array.from({ length: 40 }, (_, at) => [
+    `- link "Page ${at}" [ref=e${at}]`,
+    `  - StaticText "Page ${at}"`,
+  ]);
+  const lines = [
+    ...items.flat(),
+    '- StaticText "Page 39"',
+    '- button "Star" [ref=e90]',
+    '  - StaticText "225k"',
+  ];
+  expect(viewOf(lines, "balanced").text.split("\n").slice(-4)).toEqual([
+    'link "Page 39" [ref=e39]',
+    'StaticText "Page 39"',
+    'button "Star" [ref=e90]',
+    '  StaticText "225k"',
+  ]);
+  expect(viewOf(lines, "lossless").text.split("\n")).toHaveLength(lines.length);
+});

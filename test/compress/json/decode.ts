@@ -87,25 +87,29 @@ export function decode(view) {
 
   function table() {
     const count = Number(take(/^(\d+) (?:rows|documents)/)[1]);
+    const listCount = take(/^ in (\d+) lists/)?.[1];
+    const lists = listCount && Array.from({ length: Number(listCount) }, (): unknown[] => []);
     const shared = take(/^, each with /) ? value() : new Map();
     const aliases = new Map();
     while (/^\n\*\d+ = /.test(rest)) aliases.set(take(/^\n(\*\d+) = /)[1], cell(new Map()));
     const names = take(/^\n([^\n]*)/)[1]
       .split("\t")
       .filter(Boolean);
-    return Array.from({ length: count }, () => {
+    const rows = Array.from({ length: count }, () => {
       take(/^\n/);
       const cells = new Map(
         names.map((name, at) => [name, at === 0 || take(/^\t/) ? cell(aliases) : undefined]),
       );
       const row = fill(shared, (name) => cells.get(name) ?? cells.get(`$${name}`));
       for (const [name, content] of cells) {
-        if (content === undefined || name[0] === "$" || name === "(key)") continue;
+        if (content === undefined || name[0] === "$" || name === "(key)" || name === "(list)") continue;
         if (name !== "(other fields)") assign(row, name, content);
         else for (const [key, other] of content) row.set(key, other);
       }
+      if (lists) lists[cells.get("(list)").text - 1]?.push(row);
       return cells.has("(key)") ? [cells.get("(key)"), row] : row;
     });
+    return lists || rows;
   }
 
   const documents = /^\d+ documents/.test(rest) ? table() : [];

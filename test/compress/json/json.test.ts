@@ -163,6 +163,7 @@ describe("any lossless view decodes to the original's information", () => {
   test.each([
     ["a list", (list) => [pretty(list)]],
     ["a map", (list) => [pretty({ map: Object.fromEntries(list.map((row, at) => [awkward[at], row])) })]],
+    ["a list of lists", (list) => [pretty([list.slice(0, 1), list.slice(1, 3), list.slice(3)])]],
     ["a sequence", (list) => list.map(pretty)],
   ])("%s of like objects", async (_, write) => {
     let tables = 0;
