@@ -1,14 +1,21 @@
 // A gateway in front of the simulator, on one clock, with clients of the three main protocols.
+import { request } from "node:http";
 import { afterAll, beforeEach, expect } from "vitest";
 import { Agent, startSimulator } from "../../simulator/index.ts";
+import { ratesFor } from "../../src/metering/prices.ts";
 import { startGateway } from "./gateway.ts";
 import { newTeam } from "./team.ts";
 import { longOutput } from "./work.ts";
 
 export const PROTOCOLS = ["anthropic", "chat", "responses"];
 export const WAYS = PROTOCOLS.flatMap((protocol) => [false, true].map((stream) => ({ protocol, stream })));
+export const PATHS = { anthropic: "/v1/messages", chat: "/v1/chat/completions", responses: "/v1/responses" };
 export const MINUTE = 60_000;
+export const MB = 1024 * 1024;
 
+/** Source that no compressor shortens, and that repeats no other. */
+export const source = (n: number) =>
+  Array.from({ length: 120 }, (_, i) => `export const rate${n}x${i} = base(${n * 991 + i});`).join("\n");
 export const OUTPUT = longOutput("service");
 /** Long enough for every provider to cache. */
 export const SYSTEM = "Keep changes small, and run the tests. ".repeat(300);
@@ -22,9 +29,19 @@ export function retrieval({ results }, row = 123) {
   return { name: "trimtab_retrieve", input: { ref, find: `"id": ${row},` } };
 }
 
+export const eventually = (read) => expect.poll(read, { timeout: 10_000, interval: 20 });
+
+/** Matches one of the gateway's own errors, as the protocol spells it. */
+export function envelope(protocol: string, wording: RegExp) {
+  const error = { type: expect.any(String), message: expect.stringMatching(wording) };
+  return protocol === "anthropic"
+    ? { type: "error", error }
+    : { error: { ...error, param: null, code: expect.any(String) } };
+}
+
 /** Call it at the top of a test file. Folds are off unless a test asks for them. */
 export async function startStage() {
-  const sim = await startSimulator();
+  const sim = await startSimulator({ rates: (model, promptTokens) => ratesFor(model, { promptTokens }) });
   const gateway = await startGateway({ upstream: sim.url });
   sim.options.now = gateway.now;
   const options = { ...sim.options };
@@ -58,6 +75,21 @@ export async function startStage() {
     return client.answer(output);
   }
 
+  const post = (path: string, body, headers = {}, tenant = usual) =>
+    fetch(gateway.url + path, {
+      method: "POST",
+      body,
+      headers: { authorization: `Bearer ${tenant.key}`, ...headers },
+    });
+
+  /** For what fetch will not send. The request stays open until its caller ends it. */
+  const open = (path: string, headers: object, method = "POST") =>
+    request(gateway.url + path, {
+      method,
+      agent: false,
+      headers: { authorization: `Bearer ${usual.key}`, ...headers },
+    }).on("error", () => {});
+
   /** The ledger's rows for the conversation that a response belongs to. */
   async function rows({ headers }, tenant = usual) {
     await gateway.settled();
@@ -67,7 +99,12 @@ export async function startStage() {
 
   async function allRows(tenant) {
     await gateway.settled();
-    return (await gateway.api("GET", "/api/usage/requests", { token: tenant.key })).body.items;
+    return (await gateway.api("GET", "/api/usage/requests?limit=200", { token: tenant.key })).body.items;
+  }
+
+  async function usage(tenant) {
+    await gateway.settled();
+    return (await gateway.api("GET", "/api/usage", { token: tenant.key })).body;
   }
 
   return {
@@ -77,8 +114,11 @@ export async function startStage() {
     team,
     agent,
     begun,
+    post,
+    open,
     rows,
     allRows,
+    usage,
     wait: (minutes: number) => gateway.advanceClock(minutes * MINUTE, { alarms: false }),
     /** The provider saw every request extend an earlier one, and refused none. */
     expectAppendOnly: () => expect(sim.totals).toMatchObject({ rejected: 0, edited: 0 }),

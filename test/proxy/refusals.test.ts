@@ -1,0 +1,83 @@
+import { once } from "node:events";
+import type { ClientRequest } from "node:http";
+import { text as textOf } from "node:stream/consumers";
+import { gzipSync, zstdCompressSync } from "node:zlib";
+import { describe, expect, it } from "vitest";
+import { envelope, eventually, MB, PATHS, PROTOCOLS, startStage } from "../support/stage.ts";
+
+const { sim, gateway, agent, post, open } = await startStage();
+
+describe.each(PROTOCOLS)("%s", (protocol) => {
+  const path = PATHS[protocol];
+
+  it.each([
+    ["malformed JSON", 400, /not valid JSON.*byte 11/, '{"model":1,,}', {}],
+    ["an empty body", 400, /not valid JSON/, "", {}],
+    ["a wrong key", 401, /key/, "{}", { authorization: "Bearer tt_wrong" }],
+    ["no key", 401, /x-trimtab-key/, "{}", { authorization: "Bearer sk-mine" }],
+    ["an unknown mode", 400, /one of: off/, "{}", { "x-trimtab-mode": "turbo" }],
+    ["an unknown encoding", 415, /Use gzip/, "{}", { "content-encoding": "lzma" }],
+    ["a body that is not in its encoding", 400, /not valid gzip/, "{}", { "content-encoding": "gzip" }],
+  ])("refuses %s in its own envelope", async (_, status, wording, body, headers) => {
+    const response = await post(path, body, headers);
+    const answer = await response.json();
+    expect([response.status, answer]).toEqual([status, envelope(protocol, wording)]);
+    expect(JSON.stringify([answer, gateway.logs])).not.toMatch(/tt_wrong|sk-mine/);
+    expect(sim.requests).toEqual([]);
+  });
+
+  it("refuses a body that is declared to be over 32 MB, without waiting for it", async () => {
+    const sending = open(path, { "content-length": 32 * MB + 1 });
+    sending.write("{");
+    const [response] = await once(sending, "response");
+    expect([response.statusCode, JSON.parse(await textOf(response))]).toEqual([
+      413,
+      envelope(protocol, /32 MB/),
+    ]);
+    sending.destroy();
+  });
+});
+
+describe("size", () => {
+  it.each([
+    ["gzip", gzipSync],
+    ["zstd", zstdCompressSync],
+  ])("a small %s body that unpacks to over 32 MB is refused", async (encoding, encode) => {
+    const response = await post(PATHS.responses, encode(Buffer.alloc(33 * MB, " ")), {
+      "content-encoding": encoding,
+    });
+    expect(response.status).toBe(413);
+  });
+
+  it("a request that there is no memory for gets a 503 to retry, until the large one's client leaves", async () => {
+    let large: ClientRequest;
+    // If one of the attempts is there first, it is the large request that has to try again.
+    const begin = () => {
+      large = open(PATHS.chat, { "content-length": 30 * MB }).once("response", begin);
+      large.write("{");
+    };
+    begin();
+    const attempt = async () => {
+      const { status, headers } = await post(
+        PATHS.chat,
+        JSON.stringify(agent({ protocol: "chat" }).user("Hi.").body()).padEnd(200_000),
+      );
+      return [status, headers.get("retry-after")];
+    };
+    await eventually(attempt).toEqual([503, "1"]);
+    await agent({ protocol: "chat" }).say("A small request still passes.");
+    large.destroy();
+    await eventually(attempt).toEqual([200, null]);
+  });
+});
+
+it("a WebSocket upgrade gets 426, on which Codex falls back at once", async () => {
+  const headers = {
+    connection: "Upgrade",
+    upgrade: "websocket",
+    "sec-websocket-version": 13,
+    "sec-websocket-key": btoa("0123456789abcdef"),
+  };
+  const [response] = await once(open(PATHS.responses, headers, "GET").end(), "response");
+  expect(response.resume().statusCode).toBe(426);
+});
