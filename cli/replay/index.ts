@@ -1,8 +1,9 @@
+import { hash } from "node:crypto";
 import { counted } from "../../src/compress/marker.ts";
 import type { Level } from "../../src/compress/types.ts";
 import { sum } from "../../src/conversation/draft.ts";
 import { Failure, messageOf } from "../failure.ts";
-import { describeProblem, findLogs, type Problem, readLogs } from "../logs/index.ts";
+import { type Conversation, describeProblem, findLogs, type Problem, readLogs } from "../logs/index.ts";
 import { plain } from "../output.ts";
 import { Progress } from "../progress.ts";
 import { type Replayed, replayConversation } from "./bill.ts";
@@ -12,6 +13,19 @@ import { type Report, reportOf } from "./report.ts";
 export { textOf } from "./report.ts";
 
 const MAX_PROBLEMS_SHOWN = 50;
+
+/**
+ * A name for each of a conversation's beginnings, the whole last. A resumed session is written out again in
+ * a new file, and so is every saved request. Without times, the same opening does not prove that it is one.
+ */
+function beginningsOf({ id, messages }: Conversation): string[] {
+  const isTimed = messages[0]?.at !== undefined;
+  let name = id;
+  return messages.map((message) => {
+    name = hash("sha256", name + (isTimed ? "" : JSON.stringify(message)));
+    return name;
+  });
+}
 
 export async function replayLogs(paths: string[], modes: Level[], assumed: Assumptions): Promise<Report> {
   const files = await findLogs(paths).catch((error) => {
@@ -28,15 +42,24 @@ export async function replayLogs(paths: string[], modes: Level[], assumed: Assum
   const onProgress = (bytes: number): void => {
     bytesRead = bytes;
   };
-  // A resumed session is written out again in a new file, so only its longest copy counts.
+  // Only a conversation's longest copy counts. Starting with the largest files saves replaying the others.
+  files.sort((a, b) => b.bytes - a.bytes);
   const longest = new Map<string, Replayed>();
+  const covered = new Set<string>();
   for await (const log of readLogs(files, { onProblem, onProgress })) {
-    if ((longest.get(log.id)?.direct.requests ?? 0) >= log.messages.length / 2) continue;
+    const beginnings = beginningsOf(log);
+    const whole = beginnings.at(-1) as string;
+    if (covered.has(whole)) continue;
     const label = counted(longest.size, "conversation");
     const show = (share: number): void =>
       progress.show((bytesDone + share * (bytesRead - bytesDone)) / allBytes, label);
     try {
-      longest.set(log.id, replayConversation(log, modes, assumed, show));
+      const replayed = replayConversation(log, modes, assumed, show);
+      for (const name of beginnings) {
+        longest.delete(name);
+        covered.add(name);
+      }
+      longest.set(whole, replayed);
     } catch (error) {
       onProblem({ file: log.file, reason: `a conversation in it cannot be replayed (${messageOf(error)})` });
     }
