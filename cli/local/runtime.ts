@@ -11,6 +11,8 @@ export interface RuntimeOptions {
   port: number;
   stateFolder: string;
   vars: Record<string, string>;
+  /** For a profiler. Zero picks a free port. */
+  inspectorPort?: number;
   onLog(line: string, level: string): void;
 }
 
@@ -42,6 +44,7 @@ function miniflareOptions({ config, script, ...options }: RuntimeOptions): V4Min
   return {
     host: "127.0.0.1",
     port: options.port,
+    inspectorPort: options.inspectorPort,
     cf: false,
     telemetry: { enabled: false },
     resourcePersistencePath: join(options.stateFolder, "stores"),

@@ -1,0 +1,127 @@
+// What Trimtab adds to a request, beside a bare Worker and Portkey. docs/performance.md gives the method.
+import { inspect } from "./inspector.ts";
+import { bareScript, startPortkey, startTrimtab, startWorker, type Target, TRIMTAB } from "./targets.ts";
+import { median, nextTurn, post } from "./timing.ts";
+import { bodyOf, history } from "./traffic.ts";
+import { Upstream } from "./upstream.ts";
+
+const KB = 1000;
+const MB = 1000 * KB;
+const MODES = ["lossless", "balanced"];
+
+const upstream = await new Upstream().listen();
+const rounded = (value: number): number => Number(value.toFixed(1));
+const inMode = (target: Target, mode: string): Target => ({
+  ...target,
+  headers: { ...target.headers, "x-trimtab-mode": mode },
+});
+
+/** Prepares a target, and returns what takes its nth sample, in milliseconds. */
+type Case = (target: Target) => (n: number) => Promise<number>;
+
+const warm =
+  (bytes: number): Case =>
+  (target) => {
+    const past = history(bytes - 4 * KB);
+    return async (n) => (await post(target, await nextTurn(target, upstream, past, n))).firstByte;
+  };
+
+const firstSight: Case = (target) => async () => (await post(target, bodyOf(history(MB)))).firstByte;
+
+const longStream: Case = (target) => async () => {
+  upstream.events = 5000;
+  const { lastByte } = await post(target, bodyOf(history(0)));
+  upstream.events = 3;
+  return lastByte;
+};
+
+const CASES: [name: string, samples: number, Case][] = [
+  ["warm 10 KB", 48, warm(10 * KB)],
+  ["warm 200 KB", 36, warm(200 * KB)],
+  ["warm 1 MB", 24, warm(MB)],
+  ["warm 10 MB", 6, warm(10 * MB)],
+  ["first sight of 1 MB", 6, firstSight],
+  ["5,000 events, to the last", 9, longStream],
+];
+
+async function delays(): Promise<void> {
+  const trimtab = await startTrimtab(upstream.url);
+  const [bare, portkey] = [await startWorker(bareScript(upstream.url)), await startPortkey(upstream.url)];
+  const targets = [{ url: upstream.url }, bare, portkey, ...MODES.map((mode) => inMode(trimtab, mode))];
+  const table: Record<string, object> = {};
+  try {
+    for (const [name, count, prepare] of CASES) {
+      console.error(`${name}…`);
+      const runs = targets.map((target) => ({ sample: prepare(target), times: [] as number[] }));
+      // Targets take turns, so that a busy moment costs them all alike. The first third warms them up.
+      for (let n = 0; n < count; n++) for (const { sample, times } of runs) times.push(await sample(n));
+      const [direct = 0, ...through] = runs.map(({ times }) => median(times.slice(count / 3)));
+      const [ofBare = 0, ofPortkey = 0, ...ours] = through.map((time) => time - direct);
+      table[name] = {
+        bare: rounded(ofBare),
+        Portkey: rounded(ofPortkey),
+        ...Object.fromEntries(MODES.map((mode, i) => [mode, rounded(ours[i] ?? 0)])),
+        "slower mode ÷ bare": rounded(Math.max(...ours) / ofBare),
+        "÷ Portkey": rounded(Math.max(...ours) / ofPortkey),
+      };
+    }
+  } finally {
+    await Promise.all([trimtab, bare, portkey].map((target) => target.stop?.()));
+  }
+  console.log("Milliseconds added to a direct call, by median:");
+  console.table(table);
+}
+
+async function startUp(): Promise<void> {
+  const times: [bare: number[], ours: number[]] = [[], []];
+  for (let n = 0; n < 18; n++) {
+    const start = performance.now();
+    const worker = await startWorker(n % 2 ? TRIMTAB : bareScript(upstream.url));
+    await (await fetch(`${worker.url}/healthz`)).text();
+    times[n % 2]?.push(performance.now() - start);
+    await worker.stop?.();
+  }
+  const [bare = 0, ours = 0] = times.map(median);
+  console.log(
+    `Start-up to a first answer: ${Math.round(ours - bare)} ms more than the bare Worker's ${Math.round(bare)}.`,
+  );
+}
+
+/** The isolate's growth up to the moment when the request has been sent, uncollected garbage included. */
+async function memory(mode: string): Promise<void> {
+  const gateway = await startTrimtab(upstream.url, 0);
+  const [send, target] = [await inspect(gateway), inMode(gateway, mode)];
+  const used = async (): Promise<number> => {
+    const heap = await send<{ usedSize: number; backingStorageSize: number }>("Runtime.getHeapUsage");
+    return heap.usedSize + heap.backingStorageSize;
+  };
+  const growth = async (body: Buffer): Promise<number> => {
+    await send("HeapProfiler.collectGarbage");
+    const before = await used();
+    let during = 0;
+    upstream.onRequest = async () => {
+      during = await used();
+    };
+    await post(target, body);
+    upstream.onRequest = undefined;
+    return rounded((during - before) / body.length);
+  };
+  await post(target, bodyOf(history(MB)));
+  const past = history(10 * MB);
+  const first = await growth(bodyOf(past));
+  const later = await growth(await nextTurn(target, upstream, past, 0));
+  console.log(`Memory for 10 MB in ${mode}: ${later}× the body when warm, ${first}× at first sight.`);
+  await gateway.stop();
+}
+
+const PARTS: Record<string, () => Promise<void>> = {
+  delays,
+  "start-up": startUp,
+  async memory() {
+    for (const mode of MODES) await memory(mode);
+  },
+};
+const chosen = process.argv.slice(2);
+for (const [name, run] of Object.entries(PARTS))
+  if (chosen.length === 0 || chosen.includes(name)) await run();
+upstream.stop();
