@@ -24,6 +24,8 @@ export async function bundleWorker(config: WranglerConfig, entry: string = confi
     bundle: true,
     write: false,
     format: "esm",
+    // Less to parse at start-up. Names stay, for stack traces and profiles.
+    minifyWhitespace: true,
     target: "es2024",
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*", "node:*"],

@@ -1,19 +1,29 @@
-import { Hono } from "hono";
-import { api } from "./api/index.ts";
+import { type Context, Hono } from "hono";
 import { scheduled } from "./cron.ts";
-import { dashboard } from "./dashboard/index.ts";
 import type { Env } from "./env.ts";
-import { mcp } from "./mcp/index.ts";
 import { proxy } from "./proxy/index.ts";
 
 export { Journal } from "./conversation/journal/object.ts";
 export { Backlog } from "./metering/backlog.ts";
 export { Limiter } from "./tenancy/limits/index.ts";
 
-const app = new Hono<{ Bindings: Env }>();
-app.route("/", api);
-app.route("/", mcp);
-app.route("/", dashboard);
-app.all("*", (c) => proxy(c.req.raw, c.env, c.executionCtx));
+type Bound = { Bindings: Env };
+
+/** Loaded on first use, so that an isolate which only proxies never pays for the rest. */
+const onDemand =
+  (load: () => Promise<Pick<Hono<Bound>, "fetch">>) =>
+  async (c: Context<Bound>): Promise<Response> =>
+    (await load()).fetch(c.req.raw, c.env, c.executionCtx);
+
+const api = onDemand(async () => (await import("./api/index.ts")).api);
+const mcp = onDemand(async () => (await import("./mcp/index.ts")).mcp);
+const dashboard = onDemand(async () => (await import("./dashboard/app.tsx")).app);
+
+const app = new Hono<Bound>()
+  .all("/api/*", api)
+  .all("/healthz", api)
+  .all("/mcp", mcp)
+  .all("/dashboard/*", dashboard)
+  .all("*", (c) => proxy(c.req.raw, c.env, c.executionCtx));
 
 export default { fetch: app.fetch, scheduled: (_, env) => scheduled(env) } satisfies ExportedHandler<Env>;

@@ -26,7 +26,7 @@ export function readRecord(folder: string): DeploymentRecord {
 /** wrangler.toml, turned into the configuration of one named deployment with stores of its own. */
 export function configFor(base: WranglerConfig, name: string, record: DeploymentRecord): object {
   // The script is already built, and is uploaded as it was tested.
-  const { build: _build, rules: _rules, ...config } = base;
+  const { build: _build, rules: _rules, minify: _minify, ...config } = base;
   return {
     ...config,
     name,

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ADMINS, endpoint, scopeOf, scopeQuery } from "./app.ts";
 import { timeField, timeOf } from "./fields.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";

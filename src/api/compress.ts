@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Json } from "../json/node.ts";
 import { TOOL_USAGE_DAYS, toolUsage, toolUsageSchema } from "../metering/tools.ts";
 import { levelSchema, shortenedRequestSchema, shortenedSchema } from "../originals/schema.ts";

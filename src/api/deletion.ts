@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Scope } from "../originals/retention.ts";
 import type { AuditEvent } from "../tenancy/audit.ts";
 import { forgetKeys } from "../tenancy/authenticate.ts";

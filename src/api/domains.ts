@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../refusal.ts";
 import { ADMINS, commit, endpoint, notFound, OPERATOR } from "./app.ts";
 import { onConflict, roleField } from "./fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ROLES } from "../tenancy/principal.ts";
 
 /** Names are shown in terminals, where a control character is a command. */

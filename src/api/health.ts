@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { version } from "../../package.json";
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../refusal.ts";
 import { callerOf } from "../tenancy/caller.ts";
 import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./app.ts";
@@ -15,6 +15,7 @@ import { readJson, validate } from "./input.ts";
 import { keys } from "./keys.ts";
 import { layers } from "./layers.ts";
 import { memory } from "./memory.ts";
+import { openApiDocument } from "./openapi.ts";
 import { originals } from "./originals.ts";
 import { people } from "./people.ts";
 import { rules } from "./rules.ts";
@@ -33,8 +34,7 @@ const document = endpoint(
     roles: "public",
     response: z.looseObject({}),
   },
-  // Loaded on demand: the generator would otherwise be paid for at every start-up.
-  async (c) => c.json((await import("./openapi.ts")).openApiDocument(groups)),
+  async (c) => c.json(openApiDocument(groups)),
 );
 
 /** Every route, under its OpenAPI tag. */

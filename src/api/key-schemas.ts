@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { policySchema } from "../conversation/policy.ts";
 import { type StoredKey, statusOf } from "../tenancy/keys.ts";
 import { type Limits, limitsSchema, NO_LIMITS } from "../tenancy/limits/schema.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { DEFAULT_POLICY, policySchema } from "../conversation/policy.ts";
 import type { Env } from "../env.ts";
 import { shortenOriginals } from "../originals/retention.ts";

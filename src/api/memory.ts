@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { selectFacts } from "../memory/fact.ts";
 import { DEFAULT_PROJECT, projectSchema } from "../memory/project.ts";
 import { recall, search } from "../memory/recall.ts";

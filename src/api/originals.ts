@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { REF_PATTERN } from "../compress/marker.ts";
 import { retrieve } from "../originals/shorten.ts";
 import { loadOriginal, ownersOf } from "../originals/store.ts";

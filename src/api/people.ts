@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
 import { insertPerson, newPerson, type Person, selectPeople } from "../tenancy/people.ts";

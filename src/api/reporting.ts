@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { DAY_MS, dayOf } from "../metering/days.ts";
 import type { Filter, Listed, Slice } from "../metering/reports/filter.ts";
 import { Refusal } from "../refusal.ts";

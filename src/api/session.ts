@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { policySchema } from "../conversation/policy.ts";
 import { callerOfToken, cookieOf, requireSameOrigin } from "../tenancy/caller.ts";
 import { ROLES } from "../tenancy/principal.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { version } from "../../package.json";
 import type { Env } from "../env.ts";
 import { DAY_MS } from "../metering/days.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { policySchema } from "../conversation/policy.ts";
 import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";

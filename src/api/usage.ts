@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { MISS_CAUSES } from "../metering/entry.ts";
 import { conversationSchema, listConversations } from "../metering/reports/conversations.ts";
 import { EXPORT_TYPES, exportStream } from "../metering/reports/export.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { COMPRESSOR_NAMES } from "../compress/types.ts";
 
 export const MODES = ["off", "shadow", "lossless", "balanced", "aggressive"] as const;

@@ -1,5 +1,5 @@
 // The package's main entry point: Trimtab's views and folds, with no server.
-import { z } from "zod";
+import * as z from "zod";
 import { compress as viewOf } from "../compress/index.ts";
 import type { CompressorName, Level } from "../compress/types.ts";
 import { policySchema } from "../conversation/policy.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Level } from "../compress/types.ts";
 import { DEFAULT_POLICY, type Policy, policySchema } from "../conversation/policy.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const SESSION_HEADER = "mcp-session-id";
 const info = z.object({ name: z.string() }).optional();

@@ -1,5 +1,5 @@
 import type { McpServer } from "@modelcontextprotocol/server";
-import { z } from "zod";
+import * as z from "zod";
 import { periodOf } from "../api/reporting.ts";
 import { usageReport } from "../metering/reports/usage.ts";
 import { toolUsage } from "../metering/tools.ts";

@@ -4,6 +4,7 @@ import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { authenticate } from "../tenancy/authenticate.ts";
 import { tokenOf } from "../tenancy/caller.ts";
+import { serveMcp } from "./server.ts";
 
 export const mcp = new Hono<{ Bindings: Env }>();
 
@@ -13,8 +14,6 @@ mcp.all("/mcp", async (c) => {
     const key = tokenOf(c.req.raw);
     if (!key) throw new Refusal(401, "missing_key", "Send a Trimtab key as `Authorization: Bearer tt_…`.");
     const principal = await authenticate(c.env, key);
-    // Loaded on demand: the SDK would otherwise be paid for at every start-up.
-    const { serveMcp } = await import("./server.ts");
     return await serveMcp(c.env, principal, c.req.raw);
   } catch (error) {
     if (!(error instanceof Refusal)) log("error", "mcp_failed", { cause: causeOf(error) });

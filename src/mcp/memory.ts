@@ -1,5 +1,5 @@
 import type { McpServer } from "@modelcontextprotocol/server";
-import { z } from "zod";
+import * as z from "zod";
 import { factLine } from "../memory/fact.ts";
 import { projectSchema } from "../memory/project.ts";
 import { recall, similarTo } from "../memory/recall.ts";

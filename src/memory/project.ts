@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const DEFAULT_PROJECT = "default";
 const MAX_PROJECT_CHARS = 100;

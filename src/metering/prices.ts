@@ -1,6 +1,6 @@
 import type { ModelPrice } from "@pydantic/genai-prices";
 import { LRUCache } from "lru-cache";
-import { z } from "zod";
+import * as z from "zod";
 import type { Rates, Usage } from "./entry.ts";
 import { type Listing, listingOf, plainName } from "./price-list.ts";
 

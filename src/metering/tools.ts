@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { DAY_MS, dayOf } from "./days.ts";

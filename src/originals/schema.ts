@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { COMPRESSOR_NAMES } from "../compress/types.ts";
 
 export const levelSchema = z

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../refusal.ts";
 import { type AddressRules, guardAddress } from "./address.ts";
 import { type Cipher, openJson, sealJson } from "./cipher.ts";

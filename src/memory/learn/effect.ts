@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const tallySchema = z.object({ conversations: z.int(), affected: z.int() });
 

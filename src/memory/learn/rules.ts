@@ -1,5 +1,5 @@
 // From sightings to rules. It is pure, so that the gateway and `trimtab learn` judge alike.
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../../refusal.ts";
 import { countTokens } from "../../tokens/index.ts";
 import { redact } from "../secrets.ts";

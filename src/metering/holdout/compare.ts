@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { changeOf, intervalOf, ratioOf, type Scale, shareIntervalOf, type Unit } from "./intervals.ts";
 
 /** What one whole conversation came to, or in a large sample the sum of a few. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { MODES } from "../../conversation/policy.ts";
 import type { LedgerEntry } from "../entry.ts";
 import type { Sums } from "../sums.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Hint, MISS_CAUSES, type Miss, type Notice } from "../entry.ts";
 import { HINT_ADVICE, MISS_ADVICE, NOTICE_TITLES } from "./advice.ts";
 import { dollars } from "./figures.ts";

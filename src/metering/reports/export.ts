@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Listed, Slice } from "./filter.ts";
 
 export const EXPORT_TYPES = { csv: "text/csv", jsonl: "application/x-ndjson" };

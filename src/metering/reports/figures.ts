@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Savings, Usage } from "../entry.ts";
 import { netOf, promptTokensOf, SUM_COLUMNS, type Sums, type TokenColumns } from "../sums.ts";
 

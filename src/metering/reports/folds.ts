@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { FoldRecord } from "../entry.ts";
 import { dollars } from "./figures.ts";
 import { type Listed, positionOf, type Slice, select } from "./filter.ts";

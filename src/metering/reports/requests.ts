@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { COMPRESSOR_NAMES } from "../../compress/types.ts";
 import { type LedgerEntry, MISS_CAUSES, type Miss } from "../entry.ts";
 import { netOf, type TokenColumns } from "../sums.ts";

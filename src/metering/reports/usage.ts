@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { COMPRESSOR_NAMES } from "../../compress/types.ts";
 import type { Sums } from "../sums.ts";
 import { conversationSchema, listConversations } from "./conversations.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const dollars = z.number().min(0).max(1e9).nullable();
 const rate = z.int().min(1).max(1e12).nullable();
