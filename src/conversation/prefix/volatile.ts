@@ -21,12 +21,15 @@ const COUNTER_LABEL = `(?:${COUNTED})(?:[ _-]?(?:number|no\\.?|count|index))?${S
 /** "Maximum attempt count: 3" is a rule, not a counter. */
 const LIMIT = /\b(?:max|min|limit|at most|at least|up to)/i;
 
+const MOMENT = `(?:${WEEKDAY}(?:${DATES.join("|")})|${TIME})`;
+
 /** A bare number or id is never volatile: it could be a limit or an account, which the client has changed. */
 const VOLATILE = new RegExp(
   [
-    `(?<![A-Za-z0-9])(?:${WEEKDAY}(?:${DATES.join("|")})|${TIME})`,
-    `(?<![a-z])(${ID_LABEL})[\\w.-]{0,99}\\w`,
-    `(?<![a-z])(${COUNTER_LABEL})\\d{1,16}(?:\\.\\d{1,9})?\\b`,
+    `(?<![A-Za-z0-9])${MOMENT}`,
+    `(?<![a-z])(${ID_LABEL})[\\w.:-]{0,99}\\w`,
+    // "Time: 2026-03-01T09:30" is one moment, not the counter 2026 and some text.
+    `(?<![a-z])(${COUNTER_LABEL})(?!${MOMENT})\\d{1,16}(?:\\.\\d{1,9})?\\b`,
     "\\breq_\\w{6,80}",
   ].join("|"),
   "gi",
@@ -83,11 +86,11 @@ export function volatileChanges(first: string[], current: string[]): string[] | 
   return changes.flat().length <= MAX_CHANGES ? changes.flat() : undefined;
 }
 
-/** With no changes, this withdraws what earlier notes said. */
+/** Each note replaces the ones before it, which may name a value that has since gone back to the first. */
 export function volatileNote(changes: string[]): string {
   return marker(
     changes.length
-      ? `the system prompt now reads: ${changes.join(" … ")}`
+      ? `the system prompt is current as written, except: ${changes.join(" … ")}`
       : "the system prompt is current as written; disregard earlier updates",
   );
 }
