@@ -123,6 +123,12 @@ export interface Visit {
   lifetimeMs: number;
   /** The turn before which every replaced original is known to be in storage. */
   storedUpTo: number;
+  /** Whether the plan had a marker of the gateway's own at the history's end. */
+  marked?: boolean;
+  /** Whether it was forwarded with the same preamble as the request before it. */
+  steady?: boolean;
+  /** The provider's tokens for each of ours. */
+  scale?: number;
 }
 
 export interface Fold {

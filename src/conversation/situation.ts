@@ -58,6 +58,8 @@ export interface Situation {
   callerRetrieves?: boolean;
   /** Whether another conversation has lately sent the preamble with this key. */
   sharesPreamble(key: string): boolean;
+  /** The owner's conversations nearly always end at this length, so a cache write would not be read. */
+  usuallyLast?: boolean;
   onCompressorFailure?: CallContext["onFailure"];
   /** What the provider refused the previous attempt for. */
   refused?: { signature?: boolean; overflow?: boolean };

@@ -1,14 +1,20 @@
 import { Digest } from "../json/digest.ts";
 import type { Usage } from "../metering/entry.ts";
 import { promptTokensOf } from "../metering/sums.ts";
+import { partsOf } from "../protocols/shape.ts";
 import { sum } from "./draft.ts";
 import type { Visit } from "./entries.ts";
+import { rewrites } from "./pins.ts";
 import type { Plan } from "./plan.ts";
 import { historyLifetimeMs, LIFETIME_MS } from "./prefix/breakpoints.ts";
+import { samePreamble } from "./prefix/preamble.ts";
 import type { Replay } from "./replay.ts";
 
 /** Automatic caches start at this length. */
 export const MIN_AUTOMATIC_TOKENS = 1024;
+
+/** A provider that counts far more than we do is counting images or files, which no view changes. */
+const MAX_SCALE = 1.6;
 
 /** The whole prompt by our own count, as the client sent it and as it is planned. */
 export function promptSizeOf({ draft, preamble, pins }: Plan): { before: number; after: number } {
@@ -18,6 +24,18 @@ export function promptSizeOf({ draft, preamble, pins }: Plan): { before: number;
     before: preamble.tokens + sum(sizes, ({ received }) => received),
     after: preamble.tokens + additions + sum(sizes, ({ sent }) => sent),
   };
+}
+
+/** The provider's tokens for each of ours. We cannot count thinking, so a prompt with any cannot raise it. */
+export function scaleOf(plan: Plan, usage: Usage): number {
+  const { draft, pins, conversation } = plan;
+  const { before, after } = promptSizeOf(plan);
+  const isSent = rewrites(pins.mode);
+  const thinks = isSent
+    ? draft.thoughts().length > 0
+    : conversation.turns.some((turn) => partsOf(turn, "thinking").length > 0);
+  const most = thinks ? Math.max(1, draft.previous?.visit.scale ?? 1) : MAX_SCALE;
+  return Math.min(most, promptTokensOf(usage) / ((isSent ? after : before) || 1));
 }
 
 export function settingsKeyOf({ conversation }: Replay): string {
@@ -33,8 +51,10 @@ export function hasExpired(replay: Replay): boolean {
 }
 
 export function visitOf(plan: Plan, usage: Usage, storedUpTo = 0): Visit {
-  const { conversation, situation, draft, preamble } = plan;
+  const { conversation, situation, draft, preamble, pins, breakpoints } = plan;
   const promptTokens = promptTokensOf(usage);
+  const { before, after } = promptSizeOf(plan);
+  const scale = scaleOf(plan, usage);
   const automatic = situation.cache.kind === "automatic" && promptTokens >= MIN_AUTOMATIC_TOKENS;
   return {
     at: situation.now,
@@ -46,9 +66,13 @@ export function visitOf(plan: Plan, usage: Usage, storedUpTo = 0): Visit {
     preambleTokens: preamble.tokens,
     historyTokens: draft.sentTokens(),
     thoughts: draft.thoughts().length,
-    promptTokens,
+    // In `shadow` mode the provider counted the client's request, but folds are timed by the planned one.
+    promptTokens: pins.mode === "shadow" ? Math.round(promptTokens - (before - after) * scale) : promptTokens,
     cachedTokens: automatic ? promptTokens : promptTokens - usage.input,
     lifetimeMs: historyLifetimeMs(plan) || LIFETIME_MS["5m"],
     storedUpTo,
+    scale,
+    steady: draft.previous && samePreamble(draft.previous.visit.sent, preamble.sent),
+    marked: breakpoints.turns.has(draft.clientTurnBefore(draft.turns.length)),
   };
 }

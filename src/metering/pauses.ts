@@ -1,20 +1,28 @@
+import type { PastRequest } from "../conversation/prefix/lifetime.ts";
 import type { Env } from "../env.ts";
 import type { Usage } from "./entry.ts";
 
-const RECENT_REQUESTS = 300;
+export const RECENT_REQUESTS = 300;
 
-/** An owner's latest answered requests, oldest first: how long each had waited, and what it used. */
+/** An owner's latest answered requests in one protocol, oldest first: how long each had waited, and what it used. */
 export async function recentPauses(
   env: Env,
-  tenantId: string,
-  ownerId: string,
-): Promise<{ pauseMs: number | undefined; usage: Usage }[]> {
+  { tenantId, ownerId }: { tenantId: string; ownerId: string },
+  protocol: string,
+): Promise<PastRequest[]> {
+  // The limit comes before the filter, so that an owner's other traffic cannot make this a long scan.
   const { results } = await env.DB.prepare(
-    `SELECT pause_ms AS pauseMs, input_tokens AS input, cache_read_tokens AS cacheRead,
-       cache_write_tokens AS cacheWrite, cache_write_1h_tokens AS cacheWrite1h, output_tokens AS output
-     FROM ledger WHERE tenant_id = ? AND owner_id = ? AND outcome != 'failed' ORDER BY at DESC LIMIT ?`,
+    `SELECT conversation_id AS conversationId, pause_ms AS pauseMs, input_tokens AS input,
+       cache_read_tokens AS cacheRead, cache_write_tokens AS cacheWrite,
+       cache_write_1h_tokens AS cacheWrite1h, output_tokens AS output
+     FROM (SELECT * FROM ledger WHERE tenant_id = ? AND owner_id = ? ORDER BY at DESC LIMIT ?)
+     WHERE protocol = ? AND outcome != 'failed' ORDER BY at`,
   )
-    .bind(tenantId, ownerId, RECENT_REQUESTS)
-    .all<Usage & { pauseMs: number | null }>();
-  return results.reverse().map(({ pauseMs, ...usage }) => ({ pauseMs: pauseMs ?? undefined, usage }));
+    .bind(tenantId, ownerId, RECENT_REQUESTS, protocol)
+    .all<Usage & { conversationId: string | null; pauseMs: number | null }>();
+  return results.map(({ conversationId, pauseMs, ...usage }) => ({
+    conversationId: conversationId ?? undefined,
+    pauseMs: pauseMs ?? undefined,
+    usage,
+  }));
 }

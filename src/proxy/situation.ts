@@ -1,6 +1,4 @@
-import { LRUCache } from "lru-cache";
 import { rewrites } from "../conversation/pins.ts";
-import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import { longCachePays } from "../conversation/prefix/lifetime.ts";
 import { cacheTermsOf, DEFAULT_WINDOW, type Situation } from "../conversation/situation.ts";
 import { causeOf, log } from "../log.ts";
@@ -10,27 +8,18 @@ import { within } from "../tenancy/deadline.ts";
 import { reportedWindow } from "../upstreams/window.ts";
 import { isCompacting } from "./client.ts";
 import type { Job } from "./job.ts";
+import { isUsuallyLast, sharesPreamble } from "./recurrence.ts";
 
 const LONG_CONTEXT_TOKENS = 1_000_000;
 const PAUSE_LOOKUP_MS = 500;
 
-/** When each preamble was last sent, and by which request. Losing this only delays a cache write. */
-const preambles = new LRUCache<string, { at: number; requestId: string; shared: boolean }>({ max: 5000 });
-
-function sharesPreamble({ id, startedAt, admission }: Job, key: string): boolean {
-  const name = `${admission.principal.tenantId} ${admission.upstream.name} ${key}`;
-  const last = preambles.get(name);
-  const shared =
-    last?.requestId === id ? last.shared : startedAt - (last?.at ?? -Infinity) < LIFETIME_MS["5m"];
-  preambles.set(name, { at: startedAt, requestId: id, shared });
-  return shared;
-}
-
 async function buysLongCache({ env, admission, protocol }: Job): Promise<boolean> {
-  const { tenantId, ownerId, policy } = admission.principal;
-  if (!policy.longCache || protocol.caching.kind !== "markers") return false;
+  const { principal } = admission;
+  if (!principal.policy.longCache || protocol.caching.kind !== "markers") return false;
   // Without the figures nothing justifies the premium.
-  return longCachePays(await within(PAUSE_LOOKUP_MS, recentPauses(env, tenantId, ownerId)).catch(() => []));
+  return longCachePays(
+    await within(PAUSE_LOOKUP_MS, recentPauses(env, principal, protocol.name)).catch(() => []),
+  );
 }
 
 async function freshPins(job: Job, isKnown: boolean): Promise<Situation["fresh"]> {
@@ -80,5 +69,6 @@ export async function situationOf(
       log("error", "compressor_failed", { requestId: job.id, compressor, cause: causeOf(error) }),
     keepsOriginals: settings.storeOriginals,
     sharesPreamble: (key) => journal !== "read-only" && sharesPreamble(job, key),
+    usuallyLast: journal !== "read-only" && isUsuallyLast(job),
   };
 }

@@ -73,19 +73,20 @@ describe("recording", () => {
     warnings.mockRestore();
   });
 
-  it("an owner's recent pauses are their own answered requests, oldest first", async () => {
+  it("an owner's recent pauses are their own answered requests in one protocol, oldest first", async () => {
     const admin = await newAdmin();
     const requests = [
       { at: 2, pauseMs: 7 },
       { at: 1 },
       { at: 3, outcome: "failed" },
       { at: 4, ownerId: "other" },
+      { at: 5, protocol: "chat" },
     ];
     await store(
       gateway,
       requests.map((fields) => entryOf(admin, fields)),
     );
-    const pauses = await recentPauses({ DB: gateway.db }, admin.tenantId, admin.ownerId);
+    const pauses = await recentPauses({ DB: gateway.db }, admin, "anthropic");
     expect(pauses).toMatchObject([{ pauseMs: undefined }, { pauseMs: 7, usage: { cacheRead: 900 } }]);
   });
 });

@@ -1,7 +1,7 @@
 import type { Lifetime } from "../../protocols/shape.ts";
 import type { Replay } from "../replay.ts";
 import { minimumCachedTokens } from "./minimum.ts";
-import { isStabilised, type Preamble } from "./preamble.ts";
+import { isStabilised, type Preamble, samePreamble } from "./preamble.ts";
 
 const MAX_MARKERS = 4;
 const ROUNDS_IN_LOOKBACK = 3;
@@ -16,6 +16,8 @@ export interface Breakpoints {
   turns: Map<number, Lifetime>;
   /** The client's own markers are raised to an hour. */
   lengthened: boolean;
+  /** In `shadow` mode, how much of the start an earlier request would have left in the cache. */
+  warmTokens?: number;
 }
 
 /** How long the provider keeps this request's history, or 0 if it does not cache it at all. */
@@ -52,6 +54,12 @@ function isTooSlow({ draft, situation }: Replay, lifetime: Lifetime): boolean {
   );
 }
 
+/** A preamble that changes on every request, as when documents are put in it, is never read again. */
+function keepsChanging({ draft }: Replay, { sent }: Preamble): boolean {
+  const visit = draft.previous?.visit;
+  return visit !== undefined && !visit.steady && !samePreamble(visit.sent, sent);
+}
+
 function besideClientMarkers(replay: Replay): Breakpoints {
   const { conversation, draft, pins } = replay;
   const { markers } = conversation;
@@ -83,16 +91,29 @@ export function planBreakpoints(replay: Replay, preamble: Preamble): Breakpoints
   const isShared = situation.sharesPreamble(start);
   const sharesSeed = isNew && seed !== undefined && situation.sharesPreamble(`${start} ${seed}`);
   const isRunning = !isNew || (situation.journal === "unreachable" && draft.turns.length > 1);
-  const cameBack = isRunning && !isTooSlow(replay, lifetime);
+  const isWasted = isTooSlow(replay, lifetime) || keepsChanging(replay, preamble);
+  // A request that is likely to be the last still reads what the one before it wrote.
+  const onlyReads = situation.usuallyLast === true && !draft.unseenFold;
+  const cameBack = isRunning && !isWasted && (!onlyReads || draft.previous?.visit.marked);
   const marksPreamble = (cameBack || isShared) && preamble.tokens >= minimum;
   const tail = draft.turns.findLastIndex(({ source }) => source.side === "client");
   // The previous tail is marked too, in case more blocks than the lookback have come since.
-  const wanted = cameBack ? [anchorOf(replay) ?? -1, tail - 2, tail] : sharesSeed ? [tail - 2] : [];
+  const running = [anchorOf(replay) ?? -1, tail - 2, onlyReads ? -1 : tail];
+  const wanted = cameBack ? running : sharesSeed ? [tail - 2] : [];
   const turns = wanted.filter(
     (turn) =>
       turn >= 0 && !draft.turn(turn).removedBy && preamble.tokens + draft.sentTokens(0, turn + 1) >= minimum,
   );
+  const wasMarked = (key: string): boolean =>
+    pins.mode === "shadow" && situation.sharesPreamble(`marked ${key}`);
+  const isStartWarm = marksPreamble && wasMarked(start);
+  const isSeedWarm = sharesSeed && turns.length > 0 && wasMarked(`${start} ${seed}`);
   return {
+    warmTokens: isSeedWarm
+      ? preamble.tokens + draft.sentTokens(0, tail - 1)
+      : isStartWarm
+        ? preamble.tokens
+        : 0,
     preamble: marksPreamble ? lifetime : undefined,
     turns: new Map(turns.map((turn) => [turn, lifetime])),
     lengthened: false,

@@ -1,6 +1,5 @@
 import type { Usage } from "../../metering/entry.ts";
 import { promptTokensOf } from "../../metering/sums.ts";
-import { sum } from "../draft.ts";
 import { LIFETIME_MS } from "./breakpoints.ts";
 
 /** Multiples of the input price. */
@@ -13,24 +12,35 @@ const MIN_REQUESTS = 20;
 const MIN_PAUSES = 2;
 
 export interface PastRequest {
+  conversationId: string | undefined;
   pauseMs: number | undefined;
   usage: Usage;
 }
 
-/** Whether an owner's recent requests would have cost less with the one-hour cache, whichever they had. */
-export function longCachePays(all: PastRequest[]): boolean {
-  const writtenBy = ({ usage }: PastRequest): number => usage.cacheWrite + usage.cacheWrite1h;
-  const isBridged = ({ pauseMs = 0 }: PastRequest): boolean =>
-    pauseMs > LIFETIME_MS["5m"] && pauseMs <= LIFETIME_MS["1h"];
-  // A request that wrote nothing went to a provider that has no such choice, or was too short to cache.
-  const requests = all.filter((request) => writtenBy(request) > 0);
-  const bridged = requests.filter(isBridged);
-  const brisk = requests.filter(({ pauseMs = Infinity }) => pauseMs <= LIFETIME_MS["5m"]);
-  if (requests.length < MIN_REQUESTS || bridged.length < MIN_PAUSES) return false;
-
-  // What a request adds is written under either lifetime. After a pause, only the rest is at stake.
-  const usualGrowth = sum(brisk, writtenBy) / (brisk.length || 1);
-  const kept = sum(bridged, ({ usage }) => Math.max(0, promptTokensOf(usage) - usage.input - usualGrowth));
-  const written = sum(requests, (request) => (isBridged(request) ? usualGrowth : writtenBy(request)));
-  return kept * (WRITE - READ) > MARGIN * written * (LONG_WRITE - WRITE);
+/** Whether an owner's recent requests, oldest first, would have cost less with the hour, whichever they had. */
+export function longCachePays(requests: PastRequest[]): boolean {
+  /** What the one-hour cache would hold for each conversation. */
+  const holdings = new Map<string | undefined, number>();
+  let [earned, premium, pauses] = [0, 0, 0];
+  for (const { conversationId, pauseMs = 0, usage } of requests) {
+    const written = usage.cacheWrite + usage.cacheWrite1h;
+    const cached = usage.cacheRead + written;
+    const before = holdings.get(conversationId);
+    const isBridged = pauseMs > LIFETIME_MS["5m"] && pauseMs <= LIFETIME_MS["1h"];
+    // A conversation that is too slow for five minutes goes unmarked, but would be marked for the hour.
+    const held = cached || (isBridged && before ? promptTokensOf(usage) : 0);
+    if (conversationId) holdings.set(conversationId, held);
+    if (!isBridged || !before) {
+      premium += written * (LONG_WRITE - WRITE);
+      continue;
+    }
+    const kept = Math.min(before, held);
+    // What five minutes still had, such as a preamble that others keep warm, is no gain.
+    const readAnyway = usage.cacheWrite1h > 0 ? 0 : Math.min(kept, usage.cacheRead);
+    const shortPrice = cached > 0 ? WRITE : 1;
+    earned += (kept - readAnyway) * (shortPrice - READ);
+    premium += (held - kept) * (LONG_WRITE - shortPrice);
+    pauses++;
+  }
+  return requests.length >= MIN_REQUESTS && pauses >= MIN_PAUSES && earned > MARGIN * premium;
 }

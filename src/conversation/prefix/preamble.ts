@@ -45,7 +45,7 @@ function toolSetOf({ tools }: Conversation): string {
   return new Digest().text(each.sort().join()).finish();
 }
 
-const systemOf = ({ system }: Conversation): string[] => system.map((text) => text.string() ?? "");
+export const systemOf = ({ system }: Conversation): string[] => system.map((text) => text.string() ?? "");
 
 export function preambleTokensOf(conversation: Conversation): number {
   const tools = conversation.tools.flatMap(({ node, deferred }) => (deferred ? [] : node.raw()));
