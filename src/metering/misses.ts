@@ -2,7 +2,7 @@ import { rewrites } from "../conversation/pins.ts";
 import type { Plan } from "../conversation/plan.ts";
 import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
-import { hasExpired, pauseOf, settingsKeyOf } from "../conversation/visit.ts";
+import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, settingsKeyOf } from "../conversation/visit.ts";
 import type { Miss, Rates, Usage } from "./entry.ts";
 import { promptTokensOf } from "./sums.ts";
 
@@ -46,7 +46,8 @@ function causeOf(plan: Plan, usage: Usage): Pick<Miss, "cause" | "place"> {
 }
 
 /** What the cache would have held, had nothing disturbed it. */
-function expectedRead({ conversation, draft, preamble, divergesAt }: Plan, usage: Usage): number {
+function expectedRead(plan: Plan, usage: Usage): number {
+  const { conversation, draft, preamble, divergesAt, situation } = plan;
   const prompt = promptTokensOf(usage);
   if (!draft.previous)
     return usage.cacheRead === 0 && prompt >= minimumCachedTokens(conversation.model) ? prompt : 0;
@@ -54,8 +55,12 @@ function expectedRead({ conversation, draft, preamble, divergesAt }: Plan, usage
   const reply = draft.turns.findLastIndex(({ source }) => source.side === "model");
   const oldShare =
     (preamble.tokens + draft.sentTokens(0, reply)) / (preamble.tokens + draft.sentTokens() || 1);
+  // An automatic cache that matched nothing reports the same as none at all.
+  const isCached =
+    prompt > usage.input ||
+    (situation.cache.kind === "automatic" && prompt * oldShare >= MIN_AUTOMATIC_TOKENS);
   // Past an edit the journal has no record, and after a fold less is left than was cached.
-  if (divergesAt !== undefined && promptTokensOf(usage) > usage.input) return prompt * oldShare;
+  if (divergesAt !== undefined && isCached) return prompt * oldShare;
   return Math.min(cachedTokens, draft.unseenFold ? prompt * oldShare : prompt);
 }
 

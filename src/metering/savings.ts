@@ -4,14 +4,15 @@ import { sum } from "../conversation/draft.ts";
 import type { Plan } from "../conversation/plan.ts";
 import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
-import { isStabilised, samePreamble } from "../conversation/prefix/preamble.ts";
-import { hasExpired, pauseOf, promptSizeOf } from "../conversation/visit.ts";
+import { isStabilised, samePreamble, systemOf } from "../conversation/prefix/preamble.ts";
+import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, promptSizeOf, scaleOf } from "../conversation/visit.ts";
+import { countTokens } from "../tokens/index.ts";
 import { NO_USAGE, type Rates, type Savings, type Usage } from "./entry.ts";
 import { costOf } from "./prices.ts";
 import { promptTokensOf } from "./sums.ts";
 
-/** A provider that counts far more than we do is counting images or thinking, which we did not remove. */
-const MAX_SCALE = 1.6;
+/** An automatic cache is read in whole steps of this many tokens. */
+const AUTOMATIC_STEP = 128;
 
 type UncachedTier = "input" | "cacheWrite" | "cacheWrite1h";
 
@@ -55,6 +56,15 @@ function withoutRewrite(plan: Plan, usage: Usage, scale: number): Usage {
   return reading(usage, Math.max(usage.cacheRead, Math.min(old, cached)));
 }
 
+/** The tokens of the system prompt that come after its last volatile value. */
+function tokensAfterChange({ conversation, preamble }: Plan): number {
+  const [first, current] = [(preamble.system ?? []).join("\n"), systemOf(conversation).join("\n")];
+  if (first === current) return 0;
+  let same = 0;
+  while (same < first.length && first.at(-1 - same) === current.at(-1 - same)) same++;
+  return countTokens(first.slice(first.length - same));
+}
+
 function withoutStabilisation(plan: Plan, usage: Usage, scale: number): Usage {
   if (!isStabilised(plan)) return usage;
   if (plan.situation.cache.kind === "markers") {
@@ -63,8 +73,10 @@ function withoutStabilisation(plan: Plan, usage: Usage, scale: number): Usage {
   }
   const [was, is] = [plan.draft.previous?.visit.received, plan.preamble.received];
   if (!was || samePreamble(was, is) || samePreamble(is, plan.preamble.sent)) return usage;
-  // An automatic cache would still have matched up to the change, at most the whole preamble.
-  return reading(usage, was.tools === is.tools ? Math.min(usage.cacheRead, plan.preamble.tokens * scale) : 0);
+  // An automatic cache would still have matched up to the change, if that much is long enough to keep.
+  const matched = was.tools === is.tools ? (plan.preamble.tokens - tokensAfterChange(plan)) * scale : 0;
+  const withTool = matched + (plan.draft.tool?.tokens ?? 0) * scale;
+  return reading(usage, matched < MIN_AUTOMATIC_TOKENS ? 0 : Math.min(usage.cacheRead, withTool));
 }
 
 /** Views can leave a prompt too short to be cached, where the client's own would have been. */
@@ -89,24 +101,45 @@ function rateAt(distance: number, usage: Usage, rates: Rates): number {
   return usage.cacheRead > 0 ? rates.cacheRead : rates[uncachedTierOf(usage)];
 }
 
+/**
+ * How far from the prompt's end the previous request ended, by the provider's own counts. Ours leave out
+ * thinking, and would price an old result as new because the cache stopped a little short of it.
+ */
+function distanceToOld({ draft, situation }: Plan, usage: Usage): number {
+  if (!draft.previous || draft.unseenFold) return 0;
+  const step = situation.cache.kind === "automatic" ? AUTOMATIC_STEP : 0;
+  return promptTokensOf(usage) - draft.previous.visit.promptTokens + step;
+}
+
+/** How much of the planned prompt the gateway's own markers would have had the provider keep. */
+function markedTokens(plan: Plan, prompt: number, scale: number): number {
+  const { draft, breakpoints } = plan;
+  const last = Math.max(-1, ...breakpoints.turns.keys());
+  return last >= 0 || breakpoints.preamble ? prompt - draft.sentTokens(last + 1) * scale : 0;
+}
+
 /** In `shadow` mode the provider saw the client's own request. This is what it would have reported for ours. */
-function predictedUsage(plan: Plan, actual: Usage): Usage {
-  const { draft, preamble, breakpoints } = plan;
+function predictedUsage(plan: Plan, actual: Usage, scale: number): Usage {
+  const { draft, preamble, breakpoints, situation } = plan;
   const { before, after } = promptSizeOf(plan);
-  const scale = Math.min(MAX_SCALE, promptTokensOf(actual) / (before || 1));
   const prompt = promptTokensOf(actual) - (before - after) * scale;
-  const old = prompt - draft.sentTokens(draft.previous?.turn) * scale;
-  const placesMarkers = isStabilised(plan) && breakpoints.turns.size > 0;
-  // We mark a conversation from its second request on, so the third is the first to read.
-  const written = placesMarkers
-    ? (draft.previous?.turn ?? 0) > 1
+  const live = draft.sentTokens(draft.previous?.turn) * scale;
+  const old = Math.min(prompt - live, draft.previous?.visit.promptTokens ?? 0);
+  const placesMarkers = isStabilised(plan) && situation.cache.kind === "markers";
+  const isOurs = placesMarkers
+    ? draft.previous?.visit.marked
     : !samePreamble(preamble.received, preamble.sent);
-  const readable = written && wasWarm(plan) ? old : Math.min(actual.cacheRead, draft.previous ? old : prompt);
+  // Where the client's own request found the start of the prompt, ours would have found the added tool too.
+  const found = placesMarkers ? (breakpoints.warmTokens ?? 0) * scale : actual.cacheRead;
+  const shared = found && found + (draft.tool?.tokens ?? 0) * scale;
+  const readable = isOurs && wasWarm(plan) ? old : Math.min(shared, draft.previous ? old : prompt);
   const intact =
     draft.unseenFold && (preamble.tokens + draft.sentTokens(0, draft.unseenFold.intactUpTo + 1)) * scale;
-  const cacheRead = Math.max(0, Math.min(readable, intact ?? Infinity));
-  const tier = boughtHour(plan) ? "cacheWrite1h" : placesMarkers ? "cacheWrite" : uncachedTierOf(actual);
-  return { ...NO_USAGE, cacheRead, [tier]: Math.max(0, prompt - cacheRead), output: actual.output };
+  const kept = placesMarkers ? markedTokens(plan, prompt, scale) : prompt;
+  const cacheRead = Math.max(0, Math.min(readable, kept, intact ?? Infinity));
+  const usage = { ...NO_USAGE, input: Math.max(0, prompt - kept), cacheRead, output: actual.output };
+  usage[placesMarkers ? "cacheWrite" : uncachedTierOf(actual)] += Math.max(0, kept - cacheRead);
+  return usage;
 }
 
 export interface Estimate {
@@ -118,8 +151,8 @@ export interface Estimate {
 /** `reported` is the first round's usage. Later rounds are pure overhead, which the caller adds. */
 export function estimateSavings(plan: Plan, reported: Usage, rates: Rates): Estimate {
   const { draft, pins } = plan;
-  const actual = pins.mode === "shadow" ? predictedUsage(plan, reported) : reported;
-  const scale = Math.min(MAX_SCALE, promptTokensOf(actual) / (promptSizeOf(plan).after || 1));
+  const scale = scaleOf(plan, reported);
+  const actual = pins.mode === "shadow" ? predictedUsage(plan, reported, scale) : reported;
   const shortLived = withoutLongCache(plan, actual, scale);
   const unfolded = withoutRewrite(plan, shortLived, scale);
   const unstabilised = withoutStabilisation(plan, unfolded, scale);
@@ -128,10 +161,14 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates): Esti
     costOf(usage, rates),
   ) as [number, number, number, number];
 
+  // Where an automatic cache charges for writes, its plain input is only what is left over from a step.
+  const writesAll = plan.situation.cache.kind === "automatic" && direct.cacheWrite > 0;
+  const tiers = writesAll ? { ...direct, input: 0, cacheWrite: direct.cacheWrite + direct.input } : direct;
   let distance = 0;
   const priced = draft.turns.toReversed().map((turn) => {
+    if (turn.index + 1 === draft.previous?.turn) distance = Math.max(distance, distanceToOld(plan, actual));
     const size = draft.sizeOf(turn);
-    const rate = scale * rateAt(distance + (size.sent * scale) / 2, direct, rates);
+    const rate = scale * rateAt(distance + (size.sent * scale) / 2, tiers, rates);
     distance += size.sent * scale;
     return { ...size, rate, note: turn.removedBy ? 0 : (turn.note?.tokens ?? 0) };
   });

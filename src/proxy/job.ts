@@ -10,6 +10,8 @@ export interface Charge {
   model: string;
   usage: Usage;
   estimated: boolean;
+  /** The share of the output that called the gateway's own tool. */
+  hiddenOutput?: number;
 }
 
 /** One request on its way through: what is known from the start, and what has been spent so far. */

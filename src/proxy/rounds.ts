@@ -56,7 +56,8 @@ export class Rounds {
     const reply = readReply(this.#job.protocol, messages);
     const calls = partsOf(reply, "call");
     const ours = calls.filter(({ name }) => name === this.hiddenTool);
-    this.#job.rounds.push(chargeFor(this.#job, this.#planning.plan, round, reply.parts));
+    const charge = chargeFor(this.#job, this.#planning.plan, round, reply.parts);
+    this.#job.rounds.push({ ...charge, hiddenOutput: sum(ours, tokensOf) });
     this.#shown.push(...reply.parts.filter((part) => part.kind !== "call" || !ours.includes(part)));
     if (ours.length === 0 || round.state !== "finished") return false;
 

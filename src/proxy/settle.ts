@@ -42,13 +42,14 @@ function priceOf(job: Job, charges: Charge[]): number | undefined {
 function estimateOf(job: Job, plan: Plan, miss: Miss | undefined): Estimate | undefined {
   const [first = { model: job.conversation.model, usage: NO_USAGE, estimated: false }] = job.rounds;
   const rates = ratesOf(job, first);
-  // Sent direct, there would have been the first round's prompt and the last round's output.
-  const direct = { ...first, usage: { ...first.usage, output: job.rounds.at(-1)?.usage.output ?? 0 } };
+  // Sent direct, there would have been the first round's prompt and what the client saw of the last one's output.
+  const { usage: last, hiddenOutput = 0 } = job.rounds.at(-1) ?? first;
+  const direct = { ...first.usage, output: Math.max(0, last.output - hiddenOutput) };
   const spent = priceOf(job, [...job.rounds, ...job.summaries]);
   if (!rates || spent === undefined) return undefined;
   const { savings, rewriteUsd } = estimateSavings(plan, first.usage, rates);
   const ourMiss = miss?.cause === "gateway" ? (miss.lostUsd ?? 0) : 0;
-  const overhead = savings.overhead - (spent - costOf(direct.usage, rates)) - ourMiss;
+  const overhead = savings.overhead - (spent - costOf(direct, rates)) - ourMiss;
   return { savings: { ...savings, overhead }, rewriteUsd };
 }
 
