@@ -1,7 +1,8 @@
 import { Buffer } from "node:buffer";
 import { causeOf, log } from "../log.ts";
 import type { LedgerEntry } from "../metering/entry.ts";
-import type { BodySplicer, Framing, Problem, Round, StreamSplicer } from "../protocols/protocol.ts";
+import type { Framing, Problem, Round, StreamSplicer } from "../protocols/protocol.ts";
+import { tolerantBody, tolerantStream } from "../protocols/tolerant.ts";
 import { Refusal } from "../refusal.ts";
 import { failureResponse, problemOf, readFailure } from "./failure.ts";
 import type { Sent } from "./forward.ts";
@@ -21,18 +22,9 @@ const BROKEN: Problem = {
 
 const UNREAD: Round = { messages: [], usage: undefined, state: "open" };
 
-/** A body of a shape that the splicer cannot read is still the client's, and goes to it as it came. */
-function readRound(splicer: BodySplicer, bytes: Uint8Array): Round | undefined {
-  try {
-    return splicer.push(new TextDecoder().decode(bytes));
-  } catch {
-    return undefined;
-  }
-}
-
 /** Answers with one JSON body, however many rounds it takes. */
 export async function relayBody(job: Job, rounds: Rounds, sent: Sent, finish: Finish): Promise<Response> {
-  const splicer = job.protocol.bodySplicer({ hiddenTool: rounds.hiddenTool, hideUsage: false });
+  const splicer = tolerantBody(job.protocol.bodySplicer({ hiddenTool: rounds.hiddenTool, hideUsage: false }));
   for (let { response } = sent; ; response = await rounds.next()) {
     if (!response.ok) {
       finish(response.status, "failed");
@@ -42,12 +34,12 @@ export async function relayBody(job: Job, rounds: Rounds, sent: Sent, finish: Fi
       await rounds.take(UNREAD);
       throw new Refusal(502, BROKEN.code, BROKEN.message);
     });
-    const round = readRound(splicer, bytes);
-    if (await rounds.take(round ?? UNREAD)) continue;
+    const round = splicer.push(new TextDecoder().decode(bytes));
+    if (await rounds.take(round)) continue;
     await rounds.record();
-    finish(response.status, round?.state === "failed" ? "failed" : "complete");
+    finish(response.status, round.state === "failed" ? "failed" : "complete");
     const init = { status: response.status, headers: headersForClient(response.headers) };
-    return new Response((round && splicer.close(rounds.remark)) ?? (bytes.length ? bytes : null), init);
+    return new Response(splicer.close(rounds.remark) ?? (bytes.length ? bytes : null), init);
   }
 }
 
@@ -92,7 +84,9 @@ async function pipeRounds(
   write: Send,
 ): Promise<Problem | "reported" | undefined> {
   const { protocol, abort } = job;
-  const splicer = protocol.streamSplicer({ hiddenTool: rounds.hiddenTool, hideUsage: sent.hideUsage });
+  const splicer = tolerantStream(
+    protocol.streamSplicer({ hiddenTool: rounds.hiddenTool, hideUsage: sent.hideUsage }),
+  );
   for (let { response } = sent; ; response = await keepingAlive(rounds.next(), protocol.framing, write)) {
     if (!response.ok) return problemOf(await readFailure(response));
     const lasted = await pipeRound(job, response, protocol.framing, splicer, write);

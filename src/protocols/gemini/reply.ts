@@ -74,7 +74,7 @@ function hider({ hiddenTool }: SpliceOptions): (parts: WirePart[]) => WirePart[]
   let shownCall = false;
   return (parts) =>
     parts.flatMap((part) => {
-      if (hiddenTool === undefined || !part.functionCall) return part;
+      if (hiddenTool === undefined || !part.functionCall) return [part];
       if (part.functionCall.name === hiddenTool) {
         owed ||= part.thoughtSignature !== undefined;
         return [];

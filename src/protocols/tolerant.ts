@@ -1,0 +1,52 @@
+// Splicers take a reply's documented shape for granted. Compatible servers stray from it, and what
+// the gateway cannot read is still the client's: it goes through as it came.
+import type { BodySplicer, Round, StreamSplicer } from "./protocol.ts";
+
+function attempt<Result>(work: () => Result, fallback: Result): Result {
+  try {
+    return work();
+  } catch {
+    return fallback;
+  }
+}
+
+/** "cut", so that no hidden round follows a reply that was not understood. */
+const UNREADABLE: Round = { messages: [], usage: undefined, state: "cut" };
+
+/** Counts that are not counts would spoil the ledger's sums and the budgets, so we make our own. */
+function withSoundUsage(round: Round): Round {
+  const isSound = Object.values(round.usage ?? {}).every(
+    (count) => Number.isSafeInteger(count) && count >= 0,
+  );
+  return isSound ? round : { ...round, usage: undefined };
+}
+
+export function tolerantStream(splicer: StreamSplicer): StreamSplicer {
+  /** The events since the last that was passed on, which hold the response's ending. */
+  let withheld: Uint8Array[] = [];
+  return {
+    push(frame) {
+      const pieces = attempt(() => splicer.push(frame), [frame.bytes]);
+      if (pieces.length === 0) withheld.push(frame.bytes);
+      else if (withheld.length > 0) withheld = [];
+      return pieces;
+    },
+    round: () => attempt(() => withSoundUsage(splicer.round()), UNREADABLE),
+    nextRound() {
+      withheld = [];
+      splicer.nextRound();
+    },
+    close: (remark) => attempt(() => splicer.close(remark), withheld),
+  };
+}
+
+export function tolerantBody(splicer: BodySplicer): BodySplicer {
+  let last = UNREADABLE;
+  return {
+    push(body) {
+      last = attempt(() => withSoundUsage(splicer.push(body)), UNREADABLE);
+      return last;
+    },
+    close: (remark) => (last === UNREADABLE ? undefined : attempt(() => splicer.close(remark), undefined)),
+  };
+}
