@@ -152,10 +152,14 @@ export class Draft {
   }
 
   sizeOf({ index, tokens, systemTokens, texts, note, hidden, removedBy }: DraftTurn): TurnSize {
-    const received = tokens + sum(texts, ({ record }) => record.tokens);
-    const viewed = tokens + sum(texts, ({ record }) => record.view?.tokens ?? record.tokens);
+    let [received, viewed, shown] = [tokens, tokens, tokens];
+    for (const text of texts) {
+      received += text.record.tokens;
+      viewed += (text.record.view ?? text.record).tokens;
+      shown += viewTokensOf(text);
+    }
     const spanNote = removedBy?.from === index ? removedBy.note.tokens : 0;
-    const kept = removedBy ? systemTokens + spanNote : tokens + sum(texts, viewTokensOf);
+    const kept = removedBy ? systemTokens + spanNote : shown;
     const added = removedBy ? 0 : (note?.tokens ?? 0) + (hidden?.tokens ?? 0);
     return { received, compressed: received - viewed, folded: viewed - kept, added, sent: kept + added };
   }

@@ -17,25 +17,40 @@ const MIN_SOURCE_TOKENS = 30;
 /** Keyed by journal records, which an isolate keeps between requests, so old texts are decoded once. */
 const fingerprints = new WeakMap<object, Uint32Array>();
 
-function sourceOf(
-  id: string,
-  kind: Source["kind"],
-  call: DraftCall,
-  memoKey: object,
-  read: () => string,
-): Source {
-  return {
-    id,
-    kind,
-    callId: call.part.id,
-    call: () => callOf(call.part),
-    text: read,
-    get fingerprints(): Uint32Array {
-      const known = fingerprints.get(memoKey) ?? fingerprintsOf(read());
-      fingerprints.set(memoKey, known);
-      return known;
-    },
-  };
+/** A class, because hundreds are made for each new text, and an object literal with a getter is slow to make. */
+class Earlier implements Source {
+  readonly id: string;
+  readonly kind: Source["kind"];
+  readonly callId: string;
+  readonly #call: DraftCall;
+  readonly #result: DraftText | undefined;
+
+  /** A call's result, or without one its arguments. */
+  constructor(call: DraftCall, result?: DraftText) {
+    this.id = (result ?? call).id;
+    this.kind = result ? "result" : "arguments";
+    this.callId = call.part.id;
+    this.#call = call;
+    this.#result = result;
+  }
+
+  call(): Call {
+    return callOf(this.#call.part);
+  }
+
+  text(): string {
+    return this.#result ? forwardedTextOf(this.#result) : stringsIn(this.call().input).join("\n");
+  }
+
+  get fingerprints(): Uint32Array {
+    const record = this.#result?.view ?? (this.#result ?? this.#call).record;
+    let known = fingerprints.get(record);
+    if (!known) {
+      known = fingerprintsOf(this.text());
+      fingerprints.set(record, known);
+    }
+    return known;
+  }
 }
 
 export function forwardedTextOf({ view, node }: DraftText): string {
@@ -48,17 +63,14 @@ function sourcesBefore(text: DraftText, draft: Draft): Source[] {
   for (let index = text.turn; index >= 0 && sources.length < MAX_SOURCES; index--) {
     const { calls, texts, removedBy } = draft.turn(index);
     if (removedBy) continue;
-    for (const earlier of texts.slice(0, index === text.turn ? texts.indexOf(text) : undefined).reverse()) {
-      const { id, call, view, record } = earlier;
+    for (let at = (index === text.turn ? texts.indexOf(text) : texts.length) - 1; at >= 0; at--) {
+      const earlier = texts[at] as DraftText;
+      const { call, view, record } = earlier;
       const isDigest = view !== undefined && view.compressor === undefined;
-      if (!call || isDigest || record.tokens < MIN_SOURCE_TOKENS) continue;
-      sources.push(sourceOf(id, "result", call, view ?? record, () => forwardedTextOf(earlier)));
+      if (call && !isDigest && record.tokens >= MIN_SOURCE_TOKENS) sources.push(new Earlier(call, earlier));
     }
-    for (const call of calls.toReversed()) {
-      if (call.record.tokens < MIN_SOURCE_TOKENS) continue;
-      const read = (): string => stringsIn(callOf(call.part).input).join("\n");
-      sources.push(sourceOf(call.id, "arguments", call, call.record, read));
-    }
+    for (const call of calls.toReversed())
+      if (call.record.tokens >= MIN_SOURCE_TOKENS) sources.push(new Earlier(call));
   }
   return sources.reverse();
 }

@@ -2,7 +2,6 @@ import { Digest } from "../json/digest.ts";
 import type { Usage } from "../metering/entry.ts";
 import { promptTokensOf } from "../metering/sums.ts";
 import { partsOf } from "../protocols/shape.ts";
-import { sum } from "./draft.ts";
 import type { Visit } from "./entries.ts";
 import { rewrites } from "./pins.ts";
 import type { Plan } from "./plan.ts";
@@ -15,15 +14,27 @@ export const MIN_AUTOMATIC_TOKENS = 1024;
 
 /** A provider that counts far more than we do is counting images or files, which no view changes. */
 const MAX_SCALE = 1.6;
+interface PromptSize {
+  before: number;
+  after: number;
+}
+
+const sizes = new WeakMap<Plan, PromptSize>();
 
 /** The whole prompt by our own count, as the client sent it and as it is planned. */
-export function promptSizeOf({ draft, preamble, pins }: Plan): { before: number; after: number } {
-  const sizes = draft.turns.map((turn) => draft.sizeOf(turn));
+export function promptSizeOf(plan: Plan): PromptSize {
+  const known = sizes.get(plan);
+  if (known) return known;
+  const { draft, preamble, pins } = plan;
   const additions = (draft.tool?.tokens ?? 0) + (pins.instruction?.tokens ?? 0);
-  return {
-    before: preamble.tokens + sum(sizes, ({ received }) => received),
-    after: preamble.tokens + additions + sum(sizes, ({ sent }) => sent),
-  };
+  const size = { before: preamble.tokens, after: preamble.tokens + additions };
+  for (const turn of draft.turns) {
+    const { received, sent } = draft.sizeOf(turn);
+    size.before += received;
+    size.after += sent;
+  }
+  sizes.set(plan, size);
+  return size;
 }
 
 /** The provider's tokens for each of ours. We cannot count thinking, so a prompt with any cannot raise it. */

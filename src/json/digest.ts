@@ -4,6 +4,12 @@ import type { Json } from "./node.ts";
 const encoder = new TextEncoder();
 /** Calls into the runtime cost more than hashing small pieces does, so pieces are gathered here first. */
 const scratch = new Uint8Array(64 * 1024);
+const SHORT = 256;
+const QUOTE = 0x22;
+/** Characters that JSON spells as their own single byte. */
+const IS_PLAIN = Uint8Array.from({ length: 0x7f }, (_, code) =>
+  Number(code >= 0x20 && code !== QUOTE && code !== 0x5c),
+);
 
 /**
  * Hashes JSON values whatever their spelling: spacing, escapes, field order and cache markers do not
@@ -14,12 +20,21 @@ export class Digest {
   #used = 0;
   #overflow: Hash | undefined;
 
+  /** Adds a string as `JSON.stringify` spells it. */
   text(text: string): this {
-    const quoted = JSON.stringify(text);
-    if (quoted.length > 256 || /[^ -~]/.test(quoted)) return this.bytes(encoder.encode(quoted));
-    this.#makeRoom(quoted.length);
-    for (let i = 0; i < quoted.length; i++) scratch[this.#used++] = quoted.charCodeAt(i);
-    return this;
+    if (text.length <= SHORT) {
+      this.#makeRoom(text.length + 2);
+      let at = this.#used;
+      scratch[at++] = QUOTE;
+      for (let i = 0; i < text.length && IS_PLAIN[text.charCodeAt(i)]; i++)
+        scratch[at++] = text.charCodeAt(i);
+      scratch[at++] = QUOTE;
+      if (at === this.#used + text.length + 2) {
+        this.#used = at;
+        return this;
+      }
+    }
+    return this.bytes(encoder.encode(JSON.stringify(text)));
   }
 
   json(node: Json): this {

@@ -48,7 +48,7 @@ export function isTelling(line: Line): boolean {
   return line.body.length >= MIN_TELLING_CHARS && line.body.trim().length >= MIN_TELLING_CHARS;
 }
 
-/** FNV-1a. Journals store these, so a change here costs running conversations their references. */
+/** FNV-1a. */
 export function fingerprintOf({ body }: Line): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < body.length; i++) hash = Math.imul(hash ^ body.charCodeAt(i), 0x01000193);

@@ -25,15 +25,23 @@ const MIN_RUN_CHARS = 200;
 const MAX_SOURCES = 24;
 const MAX_SOURCE_CHARS = 4_000_000;
 const MAX_PLACES_PER_LINE = 16;
+const SIEVE_MASK = 2 ** 14 - 1;
 
 /** The sources that share the most text with the lines, best first. */
 function likelySources(lines: readonly Line[], earlier: readonly Source[]): Source[] {
   const charsBy = new Map<number, number>();
   for (const line of lines) if (isTelling(line)) charsBy.set(fingerprintOf(line), line.body.length);
+  // Nearly every fingerprint is a miss, and this settles most of them without a look-up.
+  const sieve = new Uint8Array(SIEVE_MASK + 1);
+  for (const fingerprint of charsBy.keys()) sieve[fingerprint & SIEVE_MASK] = 1;
   return earlier
     .map((source) => {
       let shared = 0;
-      for (const fingerprint of source.fingerprints) shared += charsBy.get(fingerprint) ?? 0;
+      const { fingerprints } = source;
+      for (let i = 0; i < fingerprints.length; i++) {
+        const fingerprint = fingerprints[i] as number;
+        if (sieve[fingerprint & SIEVE_MASK]) shared += charsBy.get(fingerprint) ?? 0;
+      }
       return { source, shared };
     })
     .filter(({ shared }) => shared >= MIN_RUN_CHARS / 2)
