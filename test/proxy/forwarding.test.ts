@@ -38,6 +38,14 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect(sim.last.text).toBe(body.replace(JSON.stringify(OUTPUT), () => JSON.stringify(view)));
   });
 
+  it("leaves alone a result that is short or of no known kind, even one that reads like an attack", async () => {
+    const unfamiliar = Array.from({ length: 40 }, () => `~ ${crypto.randomUUID()} :: wedged`).join(" ");
+    for (const output of ["ok", "'; DROP TABLE users; -- $(rm -rf build) <script>", unfamiliar]) {
+      await (await begun({ protocol }, output)).step();
+      expect(sim.seen.results[0].text).toBe(output);
+    }
+  });
+
   it("passes unknown headers both ways, and none of the gateway's own", async () => {
     const client = hello({ headers: { "x-novel": "1", "x-trimtab-arm": "a", cookie: "session=1" } });
     const { headers } = await client.step();

@@ -4,6 +4,7 @@ import { promptTokens } from "../../simulator/index.ts";
 import { CLAUDE, chatLoop, claudeLoop, GPT, openAi } from "../providers/sdks.ts";
 import {
   bash,
+  MINUTE,
   OUTPUT,
   PROTOCOLS,
   refIn,
@@ -186,6 +187,42 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect((await client.step()).calls).toMatchObject([{ name: RETRIEVE }]);
     expect(toolsOf(sim.seen)).toEqual(["bash", RETRIEVE]);
   });
+});
+
+it.each([false, true])(
+  "keeps empty and encrypted thinking around a hidden round (streamed: %s)",
+  async (stream) => {
+    const client = await begun({ protocol: "anthropic", stream });
+    const sealed = (data: string) => ({ thinking: "", blocks: [{ type: "redacted_thinking", data }] });
+    sim.queue((seen) => ({ ...sealed("first"), calls: [retrieval(seen)] }), {
+      ...sealed("second"),
+      text: "Found.",
+    });
+    const { parts } = await client.step();
+    const [first, second] = sim.requests.slice(-2).map(({ answer }) => answer.parts.slice(0, 2));
+    expect(parts.slice(0, 4)).toMatchObject([...first, ...second]);
+
+    await client.say("Thanks.");
+    const replies = sim.seen.messages.filter(({ role }) => role === "assistant");
+    expect(replies.slice(1).map((reply) => reply.parts.slice(0, 2))).toMatchObject([first, second]);
+    expectAppendOnly();
+  },
+);
+
+it("retrieves for as long as the conversation goes on, even after the stored original has expired", async () => {
+  const tenant = await team({}, { originalsRetentionDays: 1 });
+  const client = await begun({ protocol: "anthropic", tenant });
+  await client.step();
+  await client.say("Thanks.");
+  const [{ text }] = sim.seen.results;
+  expect(text).toMatch(/^\[trimtab: this view omits \d+ .*Original: ref=/);
+  await gateway.advanceClock(2 * 24 * 60 * MINUTE);
+  await gateway.cron();
+  expect((await gateway.api("GET", `/api/originals/${refIn(text)}`, { token: tenant.key })).status).toBe(404);
+
+  sim.queue(alone());
+  await client.say("And the 123rd?");
+  expect(answers()).toMatchObject([row(123)]);
 });
 
 it("streams text before a hidden round, and keeps the connection alive while it waits", async () => {
