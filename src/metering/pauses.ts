@@ -1,8 +1,9 @@
+import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import type { PastRequest } from "../conversation/prefix/lifetime.ts";
 import type { Env } from "../env.ts";
 import type { Usage } from "./entry.ts";
 
-export const RECENT_REQUESTS = 300;
+const RECENT_REQUESTS = 300;
 
 /** An owner's latest answered requests in one protocol, oldest first: how long each had waited, and what it used. */
 export async function recentPauses(
@@ -25,4 +26,14 @@ export async function recentPauses(
     pauseMs: pauseMs ?? undefined,
     usage,
   }));
+}
+
+/** Whether anyone in the tenant used a model in the five minutes before a moment. */
+export async function wasInUse(env: Env, tenantId: string, model: string, at: number): Promise<boolean> {
+  const row = await env.DB.prepare(
+    "SELECT 1 FROM ledger WHERE tenant_id = ? AND at >= ? AND at < ? AND model = ? LIMIT 1",
+  )
+    .bind(tenantId, at - LIFETIME_MS["5m"], at, model)
+    .first();
+  return row !== null;
 }

@@ -36,16 +36,15 @@ function wasWarm(plan: Plan): boolean {
 
 const boughtHour = ({ pins, breakpoints, conversation }: Plan): boolean =>
   pins.longCache === true && (breakpoints.lengthened || conversation.markers.length === 0);
-const outlivedShortCache = (plan: Plan): boolean =>
+export const outlivedShortCache = (plan: Plan): boolean =>
   boughtHour(plan) && (pauseOf(plan) ?? 0) > LIFETIME_MS["5m"];
 
-function withoutLongCache(plan: Plan, usage: Usage, scale: number): Usage {
+function withoutLongCache(plan: Plan, usage: Usage, scale: number, wasQuiet: boolean): Usage {
   if (!boughtHour(plan)) return usage;
   const short = { ...usage, cacheWrite: usage.cacheWrite + usage.cacheWrite1h, cacheWrite1h: 0 };
-  // Other conversations may have kept the preamble warm, so no credit is taken for that.
-  return outlivedShortCache(plan)
-    ? reading(short, Math.min(short.cacheRead, plan.preamble.tokens * scale), "cacheWrite")
-    : short;
+  // Other conversations may have kept the preamble warm, and then no credit is taken for it.
+  const warm = wasQuiet ? 0 : Math.min(short.cacheRead, plan.preamble.tokens * scale);
+  return outlivedShortCache(plan) ? reading(short, warm, "cacheWrite") : short;
 }
 
 function withoutRewrite(plan: Plan, usage: Usage, scale: number): Usage {
@@ -148,12 +147,15 @@ export interface Estimate {
   rewriteUsd: number;
 }
 
-/** `reported` is the first round's usage. Later rounds are pure overhead, which the caller adds. */
-export function estimateSavings(plan: Plan, reported: Usage, rates: Rates): Estimate {
+/**
+ * `reported` is the first round's usage. Later rounds are pure overhead, which the caller adds.
+ * `wasQuiet`: the ledger shows that nobody in the tenant had used the model just before.
+ */
+export function estimateSavings(plan: Plan, reported: Usage, rates: Rates, wasQuiet: boolean): Estimate {
   const { draft, pins } = plan;
   const scale = scaleOf(plan, reported);
   const actual = pins.mode === "shadow" ? predictedUsage(plan, reported, scale) : reported;
-  const shortLived = withoutLongCache(plan, actual, scale);
+  const shortLived = withoutLongCache(plan, actual, scale, wasQuiet);
   const unfolded = withoutRewrite(plan, shortLived, scale);
   const unstabilised = withoutStabilisation(plan, unfolded, scale);
   const direct = withoutShortening(plan, unstabilised, scale);

@@ -104,9 +104,9 @@ async function serve(job: Job, memory: MemoryClaim): Promise<Response> {
   const finish: Finish = (...how) => ending.resolve(how);
   job.background(
     "settle_failed",
-    ending.promise.then(([status, outcome]) => {
+    ending.promise.then(async ([status, outcome]) => {
       memory.release();
-      if (reservation) settle(job, planning.plan, reservation, { status, outcome });
+      if (reservation) await settle(job, planning.plan, reservation, { status, outcome });
     }),
   );
   const response = await exchange(job, planning, memory, finish).catch((error) => {

@@ -12,15 +12,19 @@ import {
 } from "../metering/entry.ts";
 import { record } from "../metering/ledger.ts";
 import { missOf } from "../metering/misses.ts";
+import { wasInUse } from "../metering/pauses.ts";
 import { costOf } from "../metering/prices.ts";
-import { type Estimate, estimateSavings } from "../metering/savings.ts";
+import { type Estimate, estimateSavings, outlivedShortCache } from "../metering/savings.ts";
 import { promptTokensOf } from "../metering/sums.ts";
 import { watch } from "../tenancy/alerts.ts";
+import { within } from "../tenancy/deadline.ts";
 import type { Reservation } from "../tenancy/limits/index.ts";
 import { ratesOf } from "./charges.ts";
 import { hintsOf } from "./client.ts";
 import type { Charge, Job } from "./job.ts";
 import { learnFrom } from "./learn.ts";
+
+const LOOKUP_MS = 500;
 
 function total(charges: Charge[]): Usage {
   const tiers = Object.keys(NO_USAGE) as (keyof Usage)[];
@@ -39,7 +43,7 @@ function priceOf(job: Job, charges: Charge[]): number | undefined {
   return job.client.subscription || costs.includes(undefined) ? undefined : sum(costs, (cost) => cost ?? 0);
 }
 
-function estimateOf(job: Job, plan: Plan, miss: Miss | undefined): Estimate | undefined {
+function estimateOf(job: Job, plan: Plan, miss: Miss | undefined, wasQuiet: boolean): Estimate | undefined {
   const [first = { model: job.conversation.model, usage: NO_USAGE, estimated: false }] = job.rounds;
   const rates = ratesOf(job, first);
   // Sent direct, there would have been the first round's prompt and what the client saw of the last one's output.
@@ -47,7 +51,7 @@ function estimateOf(job: Job, plan: Plan, miss: Miss | undefined): Estimate | un
   const direct = { ...first.usage, output: Math.max(0, last.output - hiddenOutput) };
   const spent = priceOf(job, [...job.rounds, ...job.summaries]);
   if (!rates || spent === undefined) return undefined;
-  const { savings, rewriteUsd } = estimateSavings(plan, first.usage, rates);
+  const { savings, rewriteUsd } = estimateSavings(plan, first.usage, rates, wasQuiet);
   const ourMiss = miss?.cause === "gateway" ? (miss.lostUsd ?? 0) : 0;
   const overhead = savings.overhead - (spent - costOf(direct, rates)) - ourMiss;
   return { savings: { ...savings, overhead }, rewriteUsd };
@@ -89,13 +93,15 @@ function repeatedCallsOf({ draft }: Plan): number {
   ).length;
 }
 
-function entryOf(job: Job, plan: Plan, status: number, outcome: LedgerEntry["outcome"]): LedgerEntry {
+type Ending = Pick<LedgerEntry, "status" | "outcome">;
+
+function entryOf(job: Job, plan: Plan, { status, outcome }: Ending, wasQuiet: boolean): LedgerEntry {
   const { admission, client, conversation } = job;
   const { tenantId, ownerId, keyId } = admission.principal;
   const [first] = job.rounds;
   const charges = [...job.rounds, ...job.summaries];
   const miss = first && !first.estimated ? missOf(plan, first.usage, ratesOf(job, first)) : undefined;
-  const estimate = estimateOf(job, plan, miss);
+  const estimate = estimateOf(job, plan, miss, wasQuiet);
   const { before, after } = promptSizeOf(plan);
   return {
     id: job.id,
@@ -133,14 +139,15 @@ function entryOf(job: Job, plan: Plan, status: number, outcome: LedgerEntry["out
   };
 }
 
+/** Without an answer, the estimate takes the smaller credit. */
+async function wasQuietBefore({ env, admission, conversation, startedAt }: Job): Promise<boolean> {
+  const inUse = wasInUse(env, admission.principal.tenantId, conversation.model, startedAt);
+  return !(await within(LOOKUP_MS, inUse).catch(() => true));
+}
+
 /** The books for one request: its reservation, its ledger row, and any alert that it sets off. */
-export function settle(
-  job: Job,
-  plan: Plan,
-  reservation: Reservation,
-  { status, outcome }: Pick<LedgerEntry, "status" | "outcome">,
-): void {
-  const entry = entryOf(job, plan, status, outcome);
+export async function settle(job: Job, plan: Plan, reservation: Reservation, ending: Ending): Promise<void> {
+  const entry = entryOf(job, plan, ending, outlivedShortCache(plan) && (await wasQuietBefore(job)));
   // Each is waited for apart, so that one failure does not end the request before the others are done.
   for (const work of [
     reservation.settle({ tokens: promptTokensOf(entry.usage) + entry.usage.output, usd: entry.costUsd }),

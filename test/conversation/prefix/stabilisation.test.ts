@@ -313,24 +313,26 @@ describe("the one-hour cache", () => {
     expectAppendOnly();
   });
 
-  it("is shown net: what it earns over pauses, and what it loses without them", async () => {
-    const tenant = await team({ mode: "lossless", longCache: true });
-    const options = { protocol: "anthropic", tenant };
-    await session(agent({ ...options, tenant, system: SYSTEM }), 10);
-    for (const minutes of [10, 0]) {
-      const [through, direct] = [{}, { baseUrl: sim.url }].map((to) =>
-        agent({ ...options, system: "", ...to }),
-      );
-      const replies = [];
-      for (const text of [`${minutes}. ${SYSTEM}`, "Two.", "Three.", "Four."]) {
-        await wait(minutes);
-        await direct.say(text);
-        replies.push(await through.say(text));
-      }
-      const shown = (await rows(replies[0], tenant)).reduce((sum, { savings }) => sum + savings.lifetime, 0);
-      const real = sim.bill(direct.options.key).usd - sim.bill(through.options.key).usd;
-      expect(Math.sign(shown)).toBe(minutes ? 1 : -1);
-      expect(shown / real).toBeCloseTo(1, 1);
+  it.each([
+    ["earns over pauses", 10, false, 1],
+    ["earns less where others keep the preamble warm anyway", 10, true, 1],
+    ["loses without pauses", 0, false, -1],
+  ])("is shown net, as it %s", async (_, minutes, isBusy, sign) => {
+    const options = { protocol: "anthropic", tenant: await team({ mode: "lossless", longCache: true }) };
+    await session(agent({ ...options, system: SYSTEM }), 10);
+    const system = SYSTEM.slice(0, 5000);
+    const [direct, through] = [{ baseUrl: sim.url }, {}].map((to) => agent({ ...options, system, ...to }));
+    const colleagues = isBusy ? [direct.fork(), through.fork()] : [];
+    const totals = { shown: 0, real: 0 };
+    for (const text of [SYSTEM, "Two.", "Three.", "Four."]) {
+      await wait(minutes);
+      for (const colleague of colleagues) await colleague.fork().say("Hello.");
+      await direct.say(text);
+      const reply = await through.say(text);
+      totals.real += sim.requests.at(-2).usd - sim.last.usd;
+      totals.shown += (await rows(reply, options.tenant)).at(-1).savings.lifetime;
     }
+    expect(Math.sign(totals.shown)).toBe(sign);
+    expect(totals.shown / totals.real).toBeCloseTo(1, 1);
   });
 });
