@@ -117,7 +117,7 @@ describe("claude", () => {
 
   test("carries on after a subagent, a deferred tool, and parallel calls of which one fails", async () => {
     const requests = await rig.session("claude").start("Fix the build.", [
-      calls(shell("node build.mjs"), shell("node build.mjs | tail -n 160; exit 1")),
+      calls(shell("node build.mjs"), shell("node build.mjs | tail -n 160 | sed s/frobnicate/quux/; exit 1")),
       calls({ name: "ToolSearch", input: { query: "select:WebFetch", max_results: 1 } }),
       calls({
         name: "Agent",
@@ -138,7 +138,7 @@ describe("claude", () => {
     const [main, subagent] = [requests.filter((it) => !isSubagent(it)), requests.filter(isSubagent)];
     expect(main[1].seen.latest[1]).toMatchObject({
       failed: true,
-      text: expect.stringContaining("frobnicate"),
+      text: expect.stringContaining("undefined symbol quux"),
     });
     expect(latest(subagent.at(-1))).toContain("compiled unit-1123 in 51 ms");
     expect(latest(main.at(-1))).toContain("compiled unit-1234 in 558 ms");
