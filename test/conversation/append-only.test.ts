@@ -1,9 +1,12 @@
 // Random conversations, checked against what the provider saw and said. TRIMTAB_TEST_RUNS=50 plays more.
 import * as fc from "fast-check";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { bash, PROTOCOLS, refIn, startStage, toolsOf } from "../support/stage.ts";
 
 const { sim, gateway, team, agent, allRows, wait } = await startStage();
+
+const RUNS = Number(process.env.TRIMTAB_TEST_RUNS ?? 2);
+vi.setConfig({ testTimeout: RUNS * 60_000 });
 
 const POLICIES = [
   { mode: "off" },
@@ -85,6 +88,8 @@ class Play {
   counts = { extended: 0, folded: 0 };
   #branches;
   #moves = 0;
+  /** The current move's requests. One that fails may still have made a fold. */
+  #ids = [];
 
   constructor(tenant, options) {
     const tools = ["bash", "edit", "plan"].map((name) => ({ name }));
@@ -94,15 +99,16 @@ class Play {
 
   async make(move) {
     const label = String(this.#moves++);
+    this.#ids = [];
     const branch = await this.#prepare(move, label);
     const { client, past } = branch;
     const scripts = replyScripts(move, label);
     sim.options.reply = (seen) => scripts.shift()(seen);
     const from = sim.requests.length;
-    const { headers } = await client.step();
+    this.#ids.push((await client.step()).headers.get("x-trimtab-request-id"));
 
     const [first, ...rounds] = sim.requests.slice(from);
-    await this.#expectToExtend(past.findLast(Boolean), first, headers);
+    await this.#expectToExtend(past.findLast(Boolean), first);
     for (const round of rounds) expect(round.extends).toBe(round.index - 1);
     const { seen, answer } = sim.last;
     past.push({ pieces: piecesOf({ ...seen, messages: [...seen.messages, answer] }) });
@@ -110,13 +116,16 @@ class Play {
 
   async #prepare({ client: what, pick }, label: string) {
     let branch = this.#branches[pick % this.#branches.length];
-    if (what === "fork") {
+    if (what === "fork" && branch.past.length > 0) {
       branch = { client: branch.client.fork(), past: [...branch.past] };
       this.#branches.push(branch);
     }
     const { client, past } = branch;
-    if (what === "policy") await this.tenant.must("PUT", "/policy", POLICIES[pick % POLICIES.length]);
-    if (what === "pause") await this.tenant.must("PUT", "/pause", { paused: pick % 3 === 0 });
+    // A careless client that nothing repairs from the start edits its own prompt on every request.
+    const mayChange = past.length > 0 || !client.options.careless;
+    if (what === "policy" && mayChange)
+      await this.tenant.must("PUT", "/policy", POLICIES[pick % POLICIES.length]);
+    if (what === "pause" && mayChange) await this.tenant.must("PUT", "/pause", { paused: pick % 3 === 0 });
 
     // The first reply stays, so that the conversation is still the same one.
     const undone = Math.min(Math.max(0, past.length - 1), { retry: 1, rewind: 1 + (pick % 3) }[what] ?? 0);
@@ -131,7 +140,9 @@ class Play {
     if (what === "edit" && past.length > 1) this.#edit(branch, 1 + (pick % (past.length - 1)), label);
     if (what === "failure") {
       sim.fail({ type: "status", status: 529 });
-      await expect(client.step()).rejects.toMatchObject({ status: 529 });
+      const { status, headers } = await client.step().catch((error) => error);
+      expect(status).toBe(529);
+      this.#ids.push(headers.get("x-trimtab-request-id"));
     }
     return branch;
   }
@@ -144,7 +155,7 @@ class Play {
     past.fill(undefined, replies);
   }
 
-  async #expectToExtend(before, { seen }, headers) {
+  async #expectToExtend(before, { seen }) {
     if (!before) return;
     const start = piecesOf(seen).slice(0, before.pieces.length);
     if (start.join() === before.pieces.join()) {
@@ -152,8 +163,7 @@ class Play {
       return;
     }
     // A retry or a fork finds the fold that an earlier request made at this point.
-    const id = headers.get("x-trimtab-request-id");
-    before.folded ||= (await allRows(this.tenant)).some((row) => row.id === id && row.fold);
+    before.folded ||= (await allRows(this.tenant)).some(({ id, fold }) => fold && this.#ids.includes(id));
     if (!before.folded) expect(start).toEqual(before.pieces);
     this.counts.folded++;
   }
@@ -182,8 +192,7 @@ it("forwards only extensions of what the provider has seen, unless it folds or t
       totals.views += rows.flatMap(({ views }) => views).length;
     }
   });
-  const numRuns = Number(process.env.TRIMTAB_TEST_RUNS ?? 2);
-  await fc.assert(property, { seed: 1, numRuns, endOnFailure: true, unbiased: true });
+  await fc.assert(property, { seed: 1, numRuns: RUNS, endOnFailure: true, unbiased: true });
   // The scripts did reach what they are meant to test.
   for (const [name, count] of Object.entries(totals)) expect(count, name).toBeGreaterThan(0);
-}, 3_600_000);
+});
