@@ -1,4 +1,5 @@
 // What Trimtab adds to a request, beside a bare Worker and Portkey. docs/performance.md gives the method.
+import { setTimeout } from "node:timers/promises";
 import { inspect } from "./inspector.ts";
 import { bareScript, startPortkey, startTrimtab, startWorker, type Target, TRIMTAB } from "./targets.ts";
 import { median, nextTurn, post } from "./timing.ts";
@@ -72,18 +73,24 @@ async function delays(): Promise<void> {
   console.table(table);
 }
 
+/** The padded Worker shows how much of the time is the local tools' handling of a large file. */
 async function startUp(): Promise<void> {
-  const times: [bare: number[], ours: number[]] = [[], []];
-  for (let n = 0; n < 18; n++) {
-    const start = performance.now();
-    const worker = await startWorker(n % 2 ? TRIMTAB : bareScript(upstream.url));
-    await (await fetch(`${worker.url}/healthz`)).text();
-    times[n % 2]?.push(performance.now() - start);
-    await worker.stop?.();
+  const bare = bareScript(upstream.url);
+  const scripts = [bare, `${bare}//${" ".repeat(TRIMTAB.length)}`, TRIMTAB];
+  const runs = scripts.map((script) => ({ script, times: [] as number[] }));
+  for (let n = 0; n < 9; n++) {
+    for (const { script, times } of runs) {
+      const start = performance.now();
+      const worker = await startWorker(script);
+      await (await fetch(`${worker.url}/v1/messages`, { method: "POST" })).text();
+      times.push(performance.now() - start);
+      await worker.stop?.();
+    }
   }
-  const [bare = 0, ours = 0] = times.map(median);
+  const [plain = 0, padded = 0, ours = 0] = runs.map(({ times }) => Math.round(median(times)));
   console.log(
-    `Start-up to a first answer: ${Math.round(ours - bare)} ms more than the bare Worker's ${Math.round(bare)}.`,
+    `Start-up, to a first answer: ${ours - plain} ms more than the bare Worker's ${plain}, ` +
+      `and ${ours - padded} more than one padded to the same size.`,
   );
 }
 
@@ -96,7 +103,11 @@ async function memory(mode: string): Promise<void> {
     return heap.usedSize + heap.backingStorageSize;
   };
   const growth = async (body: Buffer): Promise<number> => {
-    await send("HeapProfiler.collectGarbage");
+    // An idle isolate collects nothing until a request wakes it.
+    await Promise.all([
+      send("HeapProfiler.collectGarbage"),
+      setTimeout(1000).then(() => fetch(`${gateway.url}/healthz`)),
+    ]);
     const before = await used();
     let during = 0;
     upstream.onRequest = async () => {
