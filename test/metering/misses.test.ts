@@ -99,9 +99,8 @@ describe.each([
     expect(await missAfterStep()).toMatchObject({ cause: "system_changed" });
   });
 
-  it.skipIf(protocol === "chat")(
-    "a miss of the gateway's own is counted apart, logged, and taken off the saving",
-    async () => {
+  if (protocol !== "chat")
+    it("a miss of the gateway's own is counted apart, logged, and taken off the saving", async () => {
       const { tenant, missAfterStep } = await warm({ thinking: true });
       sim.fail({
         type: "status",
@@ -116,8 +115,7 @@ describe.each([
       expect(
         gateway.logs.filter((line) => line.includes("gateway_cache_miss") && line.includes(tenant.id)),
       ).toHaveLength(1);
-    },
-  );
+    });
 });
 
 it("Claude's cache is lost with a change of tool choice, and kept for an hour by the client's markers", async () => {

@@ -121,13 +121,11 @@ describe.each([
     },
   );
 
-  it.skipIf(way.protocol === "chat")(
-    "long thinking neither inflates the tokens removed nor makes old ones count as new",
-    async () => {
+  if (way.protocol !== "chat")
+    it("long thinking neither inflates the tokens removed nor makes old ones count as new", async () => {
       const reply = (_, call) => ({ thinking: source(1), calls: [call] });
       expectClose(await compare({ ...way, reply, thinking: true, output: (step) => (step ? "ok" : OUTPUT) }));
-    },
-  );
+    });
 
   it("a model's summary is subtracted", async () => {
     const policy = { folds: true, contextWindow: 9000, compactKeepTurns: 1, summaryModel: "gpt-5.5-pro" };

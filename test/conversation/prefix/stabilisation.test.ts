@@ -146,9 +146,8 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expectAppendOnly();
   });
 
-  it.skipIf(protocol === "anthropic")(
-    "prompt_cache_key is added only where it is missing and accepted",
-    async () => {
+  if (protocol !== "anthropic")
+    it("prompt_cache_key is added only where it is missing and accepted", async () => {
       const tenant = await team();
       await tenant.must("PUT", "/upstreams/own", { kind: "compatible", baseUrl: sim.url });
       const keyOf = async (client) => {
@@ -169,8 +168,7 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
 
       await post(`/u/own${path}`, JSON.stringify(agent(options).user("Hello.").body()), {}, tenant);
       expect([sim.last.status, sim.last.json.prompt_cache_key]).toEqual([200, undefined]);
-    },
-  );
+    });
 });
 
 describe("markers for a client that has none", () => {
