@@ -1,9 +1,12 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/run-folder.ts",
+    // Tests spend much of their time waiting for the runtime, so more run at once than there are cores.
+    maxWorkers: Math.min(8, availableParallelism() + 1),
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {

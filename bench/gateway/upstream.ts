@@ -1,12 +1,16 @@
 import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout } from "node:timers/promises";
 import { type Call, exchange } from "./traffic.ts";
+
+/** No model ends its reply in the packet that begins it. */
+const WRITING_MS = 10;
 
 const event = (type: string, fields: object = {}): string =>
   `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
 
-/** A provider that answers at once and reads nothing, so that only what stands before it is timed. */
+/** A provider that begins its answer at once and reads nothing, so that only what stands before it is timed. */
 export class Upstream {
   url = "";
   /** What the next replies call, after how many text events. */
@@ -17,7 +21,7 @@ export class Upstream {
   readonly #server = createServer({ noDelay: true, keepAliveTimeout: 0 }, async (request, response) => {
     await once(request.resume(), "end");
     await this.onRequest?.();
-    this.#answer(response, Math.ceil(Number(request.headers["content-length"] ?? 4) / 4));
+    await this.#answer(response, Math.ceil(Number(request.headers["content-length"] ?? 4) / 4));
   });
 
   async listen(): Promise<this> {
@@ -30,13 +34,14 @@ export class Upstream {
     this.#server.close().closeAllConnections();
   }
 
-  #answer(response: ServerResponse, tokens: number): void {
+  async #answer(response: ServerResponse, tokens: number): Promise<void> {
     const { id, name, input } = this.call;
     const usage = { input_tokens: 1, cache_read_input_tokens: tokens, output_tokens: 1 };
     const message = { id: "msg_1", type: "message", role: "assistant", content: [], usage };
     const word = event("content_block_delta", { index: 0, delta: { type: "text_delta", text: "word " } });
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.write(event("message_start", { message }));
+    await setTimeout(WRITING_MS);
     response.write(event("content_block_start", { index: 0, content_block: { type: "text", text: "" } }));
     for (let sent = 0; sent < this.events; sent++) response.write(word);
     response.end(

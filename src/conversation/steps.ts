@@ -1,3 +1,5 @@
+import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { Digest } from "../json/digest.ts";
 import { type Part, partsOf, type Turn, textOf } from "../protocols/shape.ts";
 
@@ -12,6 +14,9 @@ export interface Step {
   /** The turn of the reply that opens the step. */
   replyTurn: number | undefined;
 }
+
+const BLOCK_STEPS = 16;
+const blocks = new LRUCache<string, string[]>({ max: 2000 });
 
 /** Clients drop thinking, and spell "no text" in several ways. */
 function counts(part: Part): boolean {
@@ -30,28 +35,57 @@ function addPart(digest: Digest, part: Part): void {
   } else digest.json(part.node);
 }
 
-export function stepsOf(turns: Turn[]): Step[] {
+function split(turns: Turn[]): Step[] {
   const steps: Step[] = [];
-  let parts: Step["parts"] = [];
-  let replyTurn: number | undefined;
+  let step: Step = { key: "", parts: [], replyTurn: undefined };
   const close = (): void => {
-    if (parts.length === 0 && replyTurn === undefined) return;
-    const digest = new Digest().text(steps.at(-1)?.key ?? "");
-    for (const { turn, part } of parts) addPart(digest.text(String(turn)), part);
-    steps.push({ key: digest.finish(), parts, replyTurn });
-    parts = [];
-    replyTurn = undefined;
+    if (step.parts.length === 0 && step.replyTurn === undefined) return;
+    steps.push(step);
+    step = { key: "", parts: [], replyTurn: undefined };
   };
-  turns.forEach(({ side, parts: all }, turn) => {
-    if (side === "model") replyTurn = turn;
-    const lastResult = all.findLast((part) => part.kind === "result");
-    for (const part of all) {
-      if (counts(part)) parts.push({ turn, part });
+  turns.forEach(({ side, parts }, turn) => {
+    if (side === "model") step.replyTurn = turn;
+    const lastResult = parts.findLast((part) => part.kind === "result");
+    for (const part of parts) {
+      if (counts(part)) step.parts.push({ turn, part });
       if (part === lastResult) close();
     }
     if (side === "client") close();
   });
   close();
+  return steps;
+}
+
+function keysOf(steps: Step[], before: string): string[] {
+  let key = before;
+  return steps.map(({ parts }) => {
+    const digest = new Digest().text(key);
+    for (const { turn, part } of parts) addPart(digest.text(String(turn)), part);
+    key = digest.finish();
+    return key;
+  });
+}
+
+/** Old turns come back in the very same bytes, and one hash of those is far cheaper than a walk through each. */
+function rememberedKeysOf(block: Step[], before: string, turns: Turn[], scope: string): string[] {
+  const [from = -1, to = -1] = [block[0]?.parts[0]?.turn, block.at(-1)?.parts.at(-1)?.turn];
+  const [first, last] = [turns[from]?.messages[0]?.node, turns[to]?.messages.at(-1)?.node];
+  if (block.length < BLOCK_STEPS || !first || !last) return keysOf(block, before);
+  const bytes = first.source.subarray(first.start, last.end);
+  const name = `${scope} ${before} ${from} ${hash("sha256", bytes, "base64")}`;
+  const keys = blocks.get(name) ?? keysOf(block, before);
+  blocks.set(name, keys);
+  return keys;
+}
+
+/** Calls with one `scope` must read the same wire format. Giving one changes no result, and saves time. */
+export function stepsOf(turns: Turn[], scope?: string): Step[] {
+  const steps = split(turns);
+  for (let at = 0; at < steps.length; at += BLOCK_STEPS) {
+    const [block, before] = [steps.slice(at, at + BLOCK_STEPS), steps[at - 1]?.key ?? ""];
+    const keys = scope ? rememberedKeysOf(block, before, turns, scope) : keysOf(block, before);
+    for (const [i, step] of block.entries()) step.key = keys[i] as string;
+  }
   return steps;
 }
 

@@ -2,6 +2,8 @@ import { Refusal } from "../refusal.ts";
 
 /** An isolate has 128 MB for all of its requests. The rest is for code, tables and caches. */
 const BUDGET_BYTES = 72 * 1024 * 1024;
+const FEW_BYTES = BUDGET_BYTES / 24;
+const SMALL_BYTES = BUDGET_BYTES / 256;
 /** The client's body, the forwarded one, and what is decoded between them. */
 const PEAK_FACTOR = 3;
 /** The runtime can drop a request without running its clean-up, so claims also lapse. */
@@ -14,7 +16,7 @@ export class MemoryClaim {
   #bytes = 0;
   readonly #since = Date.now();
 
-  /** Refuses rather than run out. A request that is alone always goes on. */
+  /** Refuses rather than run out. The largest body still goes on beside a few small ones, and they beside it. */
   forBody(size: number): void {
     let others = 0;
     for (const claim of claims) {
@@ -22,8 +24,7 @@ export class MemoryClaim {
       else if (claim !== this) others += claim.#bytes;
     }
     const bytes = size * PEAK_FACTOR;
-    // Small requests are let through beside one that has taken the whole budget.
-    if (others > 0 && others + bytes > BUDGET_BYTES && bytes > BUDGET_BYTES / 256) {
+    if (others + bytes > BUDGET_BYTES && others > FEW_BYTES && bytes > SMALL_BYTES) {
       throw new Refusal(
         503,
         "overloaded",

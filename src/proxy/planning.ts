@@ -13,7 +13,10 @@ function succeeding(first: Plan, next: Plan): Plan {
   return {
     ...next,
     divergesAt: first.divergesAt,
-    newTexts: first.newTexts.filter(({ id, record }) => next.draft.texts.get(id)?.record === record),
+    newTexts: [
+      ...first.newTexts.filter(({ id, record }) => next.draft.texts.get(id)?.record === record),
+      ...next.newTexts,
+    ],
     fold: next.fold ?? (next.draft.lastFold === first.fold ? first.fold : undefined),
   };
 }
@@ -40,10 +43,12 @@ export class Planning {
   /** Reads the journal and makes a first plan. Nothing is written or spent yet. */
   static async begin(job: Job): Promise<Planning> {
     const { env, admission, conversation } = job;
-    const steps = stepsOf(conversation.turns);
-    const journal = new JournalSession(env, admission.principal, steps[0]);
-    if (!conversation.historyUpstream) await journal.read(steps, conversation.turns);
+    const { principal } = admission;
+    const steps = stepsOf(conversation.turns, `${principal.ownerId} ${job.protocol.name}`);
+    const journal = new JournalSession(env, principal, steps, conversation.turns);
     const readOnly = admission.route.kind === "count" || conversation.historyUpstream;
+    // A summary is paid for before the write, which would be too late to learn that one exists.
+    if (!conversation.historyUpstream) await journal.read(!readOnly && !principal.policy.summaryModel);
     const state = readOnly ? "read-only" : journal.reachable ? "writable" : "unreachable";
     return new Planning(job, steps, journal, await situationOf(job, state, journal.knowsConversation));
   }

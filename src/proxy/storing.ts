@@ -12,8 +12,9 @@ import { Refusal } from "../refusal.ts";
 import type { Job } from "./job.ts";
 import type { Planning } from "./planning.ts";
 
-/** Time for a large request to leave. */
+/** Time for a large request to leave, and for the start of its answer to be passed on. */
 const HEAD_START_MS = 50;
+const FIRST_BYTE_MS = 3;
 
 /** Saves that ended after their reply was filed, so that the journal does not know of them. */
 const stored = new LRUCache<string, true>({ max: 10_000 });
@@ -63,7 +64,7 @@ function listJournal({ env, admission: { principal } }: Job, { plan, journal }: 
 /** `answer` is the provider's. The work is done while it thinks, so that it delays nothing. */
 export function storeInBackground(job: Job, planning: Planning, answer: Promise<unknown>): void {
   if (job.admission.route.kind !== "inference") return;
-  const relayed = Promise.allSettled([answer]).then(() => scheduler.wait(0));
+  const relayed = Promise.allSettled([answer]).then(() => scheduler.wait(FIRST_BYTE_MS));
   const idle = Promise.race([relayed, scheduler.wait(HEAD_START_MS)]);
   const store = (): Promise<void> => storeOriginals(job, planning.plan);
   // Again after the answer, because a refusal may have brought a compaction.

@@ -27,6 +27,17 @@ async function sharedBundle(): Promise<string> {
   return bundle;
 }
 
+/** Two copies of a bundle share their stores and none of their memory, as two isolates do. */
+async function doubled(bundle: string): Promise<string> {
+  const folder = scratchFolder();
+  for (const name of ["1.js", "2.js"]) writeFileSync(join(folder, name), bundle);
+  const entry = `import one from "./1.js"; import two from "./2.js"; export * from "./1.js";
+    const copyFor = ({ headers }) => (headers.get("x-trimtab-isolate") === "2" ? two : one);
+    export default { fetch: (request, ...rest) => copyFor(request).fetch(request, ...rest) };`;
+  writeFileSync(join(folder, "entry.js"), entry);
+  return bundleWorker(config, join(folder, "entry.js"));
+}
+
 interface Options {
   upstream?: string;
   vars?: Record<string, string>;
@@ -34,12 +45,14 @@ interface Options {
   stateFolder?: string;
   /** The time that its clock starts at. */
   at?: number;
+  /** Runs a second copy of the Worker, which serves requests with `x-trimtab-isolate: 2`. */
+  twoIsolates?: boolean;
 }
 
 /** Starts the real Worker as `trimtab serve` does. TRIMTAB_TEST_LOGS=1 shows its log. */
 export async function startGateway(options: Options = {}) {
   bundling ??= sharedBundle();
-  const script = await bundling;
+  const script = options.twoIsolates ? await doubled(await bundling) : await bundling;
   const { stateFolder = scratchFolder() } = options;
   const logs: string[] = [];
   const earlierPoints = [];

@@ -40,9 +40,9 @@ export function envelope(protocol: string, wording: RegExp) {
 }
 
 /** Call it at the top of a test file. Folds are off unless a test asks for them. */
-export async function startStage() {
+export async function startStage(runtime = {}) {
   const sim = await startSimulator({ rates: (model, promptTokens) => ratesFor(model, { promptTokens }) });
-  const gateway = await startGateway({ upstream: sim.url });
+  const gateway = await startGateway({ upstream: sim.url, ...runtime });
   sim.options.now = gateway.now;
   const options = { ...sim.options };
   afterAll(() => Promise.all([gateway.stop(), sim.stop()]));

@@ -1,30 +1,11 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../../env.ts";
+import { type Found, type Premise, type Row, tagOf, type Write } from "./rows.ts";
 
 /** SQLite rows hold 2 MB here, so larger entries take several. */
 const CHUNK_BYTES = 1_500_000;
 /** Idle time is tracked this coarsely, to save a row written on every request. */
 const TOUCH_EVERY_MS = 60 * 60_000;
-
-export interface Row {
-  key: string;
-  sealed: Uint8Array;
-}
-
-export interface Write {
-  conversationId: string;
-  retentionMs: number;
-  /** Kept only where no entry has the key yet. */
-  steps: Row[];
-  /** Replace what has the key. */
-  replies: Row[];
-}
-
-export interface Found {
-  /** Changes whenever entries are deleted, which voids the copies that isolates hold. */
-  epoch: string;
-  rows: Row[];
-}
 
 /** One shard of the journal. It stores sealed entries by key, and cannot read them. */
 export class Journal extends DurableObject<Env> {
@@ -59,6 +40,14 @@ export class Journal extends DurableObject<Env> {
       await this.ctx.storage.setAlarm(expiresAt);
     }
     return { epoch, rows };
+  }
+
+  /** Writes only if a read would have found that reply, and none of the steps. */
+  async writeIf({ epoch, reply }: Premise, write: Write): Promise<Found | undefined> {
+    if (epoch !== this.#epoch()) return undefined;
+    const [found, ...others] = this.#select([reply.key, ...write.steps.map(({ key }) => key)]);
+    const holds = others.length === 0 && found?.key === reply.key && tagOf(found.sealed) === reply.tag;
+    return holds ? this.write(write) : undefined;
   }
 
   /** Deletes some of the shard's conversations, or all of them. */

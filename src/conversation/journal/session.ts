@@ -1,5 +1,4 @@
 import { Buffer } from "node:buffer";
-import { LRUCache } from "lru-cache";
 import type { Env } from "../../env.ts";
 import { Digest } from "../../json/digest.ts";
 import { causeOf, log } from "../../log.ts";
@@ -9,28 +8,26 @@ import type { Principal } from "../../tenancy/principal.ts";
 import type { ReplyEntry, StepEntry } from "../entries.ts";
 import type { Records } from "../replay.ts";
 import { replyKeyAt, type Step } from "../steps.ts";
-import type { Found, Row } from "./object.ts";
+import { type Copy, copyOf, dropCopy, keepCopy } from "./copies.ts";
 import { formerPlace, type Place, shardAt } from "./registry.ts";
+import type { Found, Premise, Row, Write } from "./rows.ts";
 
 const FORMAT = 1;
 /** A shard's first use can take a few hundred milliseconds, and giving up risks a changed prefix. */
 const DEADLINE_MS = 3000;
 const LOOKUP_MS = 500;
 const DAY_MS = 24 * 60 * 60_000;
-/** A decoded entry's weight beside its text: objects, and the fingerprints kept with it. */
-const ENTRY_OVERHEAD = 1000;
 
-interface Copy {
-  entry: StepEntry | ReplyEntry;
-  /** Nothing while the journal has yet to accept the entry. */
-  epoch: string | undefined;
+type Opened = [row: Row, entry: Copy["entry"]][];
+
+/** What the isolate's copies lack. */
+interface Gaps {
+  steps: string[];
+  /** The step that each reply opens, by the reply's key. */
+  replies: Map<string, string>;
+  /** Of the copies that were used. */
+  epochs: Set<string>;
 }
-
-/**
- * Step entries never change, so an isolate keeps those that it has decoded and asks only for the rest.
- * It also keeps what it could not write, which carries a conversation through an outage.
- */
-const copies = new LRUCache<string, Copy>({ maxSize: 16 * 1024 * 1024 });
 
 /** One request's dealings with the journal. It never throws: a failure only clears `reachable`. */
 export class JournalSession implements Records {
@@ -40,29 +37,41 @@ export class JournalSession implements Records {
   place: Place;
   readonly #env: Env;
   readonly #principal: Principal;
+  readonly #history: Step[];
+  readonly #turns: Turn[];
   readonly #unsaved = new Map<string, StepEntry>();
+  #premise: Premise | undefined;
 
-  constructor(env: Env, principal: Principal, opening: Step | undefined) {
+  constructor(env: Env, principal: Principal, history: Step[], turns: Turn[]) {
+    this.#history = history;
+    this.#turns = turns;
     this.#env = env;
     this.#principal = principal;
     const { tenantId, ownerId, settings } = principal;
     const name = new Digest().text(tenantId).text(ownerId);
     this.place = {
-      shard: name.text(opening?.key ?? "").finish(),
+      shard: name.text(history[0]?.key ?? "").finish(),
       jurisdiction: settings.journalJurisdiction,
     };
   }
 
-  async read(steps: Step[], turns: Turn[]): Promise<void> {
-    if (steps.every(({ replyTurn }) => replyTurn === undefined)) return;
-    await this.#attempt("read", () => this.#read(steps, turns));
-    if (!this.reachable || this.#holdsFirstReply(steps)) return;
+  /**
+   * An isolate that relayed the last reply itself already has all that it needs. If a write is to follow,
+   * which can check that, the round trip is saved.
+   */
+  async read(willWrite: boolean): Promise<void> {
+    if (this.#history.every(({ replyTurn }) => replyTurn === undefined)) return;
+    const gaps = this.#useCopies();
+    this.#premise = willWrite ? this.#premiseFor(gaps) : undefined;
+    if (this.#premise) return;
+    await this.#attempt("read", () => this.#fill(gaps));
+    if (!this.reachable || this.#holdsFirstReply()) return;
     const former = await within(LOOKUP_MS, formerPlace(this.#env, this.place)).catch(() => undefined);
     if (!former) return;
     const home = this.place;
     this.place = former;
-    await this.#attempt("read", () => this.#read(steps, turns));
-    if (!this.#holdsFirstReply(steps)) this.place = home;
+    await this.#attempt("read", () => this.#fill(this.#useCopies()));
+    if (!this.#holdsFirstReply()) this.place = home;
   }
 
   /** Whether the conversation's pins are on record. */
@@ -71,8 +80,8 @@ export class JournalSession implements Records {
     return [...copied, ...this.replies.values()].some((reply) => reply?.pins);
   }
 
-  #holdsFirstReply(steps: Step[]): boolean {
-    const key = steps.find(({ replyTurn }) => replyTurn !== undefined)?.key ?? "";
+  #holdsFirstReply(): boolean {
+    const key = this.#history.find(({ replyTurn }) => replyTurn !== undefined)?.key ?? "";
     return this.steps.has(key) || this.replies.has(key);
   }
 
@@ -81,83 +90,100 @@ export class JournalSession implements Records {
     const all = new Map([...this.#unsaved, ...entries]);
     if (all.size === 0) return true;
     const rows = await Promise.all([...all].map((pair) => this.#seal(...pair)));
-    let found: Found | undefined;
-    if (this.reachable) {
-      await this.#attempt("write", async () => {
-        const answer = await this.#send(conversationId, rows, []);
-        for (const [key, entry] of await this.#open(answer.rows)) all.set(key, entry as StepEntry);
-        found = answer;
-      });
+    const found = this.reachable
+      ? await this.#attempt("write", () => this.#writeSteps(conversationId, rows))
+      : undefined;
+    if (found === "refuted") {
+      await this.read(false);
+      return false;
     }
+    for (const [{ key }, entry] of found?.first ?? []) all.set(key, entry as StepEntry);
     const dropsFold = !found && [...entries.values()].some(({ fold }) => fold);
-    for (const { key, sealed } of rows) {
-      const whole = all.get(key) as StepEntry;
+    for (const row of rows) {
+      const whole = all.get(row.key) as StepEntry;
       // A fold that is not on record could not be replayed by another isolate.
-      const entry = found || !entries.has(key) ? whole : { ...whole, fold: undefined };
-      this.#keep(key, entry, found?.epoch, sealed.length);
-      this.steps.set(key, entry);
+      const entry = found || !entries.has(row.key) ? whole : { ...whole, fold: undefined };
+      keepCopy(this.place, row, entry, found?.epoch);
+      this.steps.set(row.key, entry);
     }
     this.#unsaved.clear();
-    return !dropsFold && !found?.rows.length;
+    return !dropsFold && !found?.first.length;
   }
 
-  /** Another isolate may replace a reply's entry, so its copy only stands in when the journal has none. */
+  /** Another isolate may replace a reply's entry, so its copy is only trusted as far as the journal agrees. */
   async writeReply(conversationId: string, key: string, entry: ReplyEntry): Promise<void> {
     const row = await this.#seal(key, entry);
-    this.#keep(key, entry, undefined, row.sealed.length);
+    keepCopy(this.place, row, entry);
     await this.#attempt("write_reply", async () => {
-      const { epoch } = await this.#send(conversationId, [], [row]);
-      this.#keep(key, entry, epoch, row.sealed.length);
+      const { epoch } = await shardAt(this.#env, this.place).write(this.#writeOf(conversationId, [], [row]));
+      keepCopy(this.place, row, entry, epoch);
     });
   }
 
-  async #read(steps: Step[], turns: Turn[]): Promise<void> {
-    const epochs = new Set<string>();
-    const stepKeyOf = new Map<string, string>();
-    const wanted: string[] = [];
-    for (const [index, { key }] of steps.entries()) {
-      const copy = copies.get(this.#nameOf(key));
+  #useCopies(): Gaps {
+    const gaps: Gaps = { steps: [], replies: new Map(), epochs: new Set() };
+    for (const held of [this.steps, this.replies, this.#unsaved]) held.clear();
+    for (const [index, { key }] of this.#history.entries()) {
+      const copy = copyOf(this.place, key);
       if (copy) this.steps.set(key, copy.entry as StepEntry);
       if (copy?.epoch !== undefined) {
-        epochs.add(copy.epoch);
+        gaps.epochs.add(copy.epoch);
         continue;
       }
       if (copy) this.#unsaved.set(key, copy.entry as StepEntry);
-      wanted.push(key);
-      const replyKey = replyKeyAt(steps, index, turns);
+      gaps.steps.push(key);
+      const replyKey = replyKeyAt(this.#history, index, this.#turns);
       if (!replyKey) continue;
-      stepKeyOf.set(replyKey, key);
-      const reply = copies.get(this.#nameOf(replyKey));
-      if (reply?.epoch !== undefined) epochs.add(reply.epoch);
+      gaps.replies.set(replyKey, key);
+      const reply = copyOf(this.place, replyKey);
+      if (reply?.epoch !== undefined) gaps.epochs.add(reply.epoch);
       if (reply) this.replies.set(key, reply.entry as ReplyEntry);
     }
+    return gaps;
+  }
 
-    const { epoch, rows } = await shardAt(this.#env, this.place).read([...wanted, ...stepKeyOf.keys()]);
+  #premiseFor({ replies, epochs }: Gaps): Premise | undefined {
+    const [key = ""] = replies.keys();
+    const { epoch, tag = "" } = copyOf(this.place, key) ?? {};
+    const isWhole = replies.size === 1 && epochs.size === 1 && this.#unsaved.size === 0;
+    return isWhole && epoch !== undefined ? { epoch, reply: { key, tag } } : undefined;
+  }
+
+  async #fill({ steps, replies, epochs }: Gaps): Promise<void> {
+    const { epoch, rows } = await shardAt(this.#env, this.place).read([...steps, ...replies.keys()]);
     const opened = await this.#open(rows);
     // An answer that comes after the deadline must not change what the plan was made from.
     if (!this.reachable) return;
     if ([...epochs].some((held) => held !== epoch)) {
-      for (const key of [...this.steps.keys(), ...stepKeyOf.keys()]) copies.delete(this.#nameOf(key));
-      this.steps.clear();
-      this.replies.clear();
-      this.#unsaved.clear();
-      return this.#read(steps, turns);
+      for (const key of [...this.steps.keys(), ...replies.keys()]) dropCopy(this.place, key);
+      return this.#fill(this.#useCopies());
     }
-    for (const [key, entry, size] of opened) {
-      const stepKey = stepKeyOf.get(key);
+    for (const [row, entry] of opened) {
+      const stepKey = replies.get(row.key);
       if (stepKey) this.replies.set(stepKey, entry as ReplyEntry);
       else {
-        this.#keep(key, entry, epoch, size);
-        this.#unsaved.delete(key);
-        this.steps.set(key, entry as StepEntry);
+        keepCopy(this.place, row, entry, epoch);
+        this.#unsaved.delete(row.key);
+        this.steps.set(row.key, entry as StepEntry);
       }
     }
   }
 
-  async #attempt(action: string, work: () => Promise<void>): Promise<boolean> {
+  /** `first` holds the entries that another request wrote before this one could. */
+  async #writeSteps(
+    conversationId: string,
+    rows: Row[],
+  ): Promise<{ epoch: string; first: Opened } | "refuted"> {
+    const [shard, write] = [shardAt(this.#env, this.place), this.#writeOf(conversationId, rows, [])];
+    const premise = this.#premise;
+    this.#premise = undefined;
+    const found: Found | undefined = await (premise ? shard.writeIf(premise, write) : shard.write(write));
+    return found ? { epoch: found.epoch, first: await this.#open(found.rows) } : "refuted";
+  }
+
+  async #attempt<Result>(action: string, work: () => Promise<Result>): Promise<Result | undefined> {
     try {
-      await within(DEADLINE_MS, work());
-      return true;
+      return await within(DEADLINE_MS, work());
     } catch (error) {
       log("warn", "journal_unreachable", {
         action,
@@ -165,36 +191,28 @@ export class JournalSession implements Records {
         cause: causeOf(error),
       });
       this.reachable = false;
-      return false;
+      return undefined;
     }
   }
 
-  async #send(conversationId: string, steps: Row[], replies: Row[]): Promise<Found> {
+  #writeOf(conversationId: string, steps: Row[], replies: Row[]): Write {
     const retentionMs = this.#principal.settings.journalRetentionDays * DAY_MS;
-    return shardAt(this.#env, this.place).write({ conversationId, retentionMs, steps, replies });
+    return { conversationId, retentionMs, steps, replies };
   }
 
   async #seal(key: string, entry: Copy["entry"]): Promise<Row> {
     return { key, sealed: await this.#principal.cipher.seal(Buffer.from(JSON.stringify([FORMAT, entry]))) };
   }
 
-  #open(rows: Row[]): Promise<[key: string, entry: Copy["entry"], size: number][]> {
+  #open(rows: Row[]): Promise<Opened> {
     return Promise.all(
-      rows.map(async ({ key, sealed }) => {
+      rows.map(async (row) => {
         const [format, entry] = JSON.parse(
-          new TextDecoder().decode(await this.#principal.cipher.open(sealed)),
+          new TextDecoder().decode(await this.#principal.cipher.open(row.sealed)),
         );
         if (format !== FORMAT) throw new Error(`The journal holds format ${format}, from a later version.`);
-        return [key, entry, sealed.length];
+        return [row, entry];
       }),
     );
-  }
-
-  #keep(key: string, entry: Copy["entry"], epoch: string | undefined, size: number): void {
-    copies.set(this.#nameOf(key), { entry, epoch }, { size: size + ENTRY_OVERHEAD });
-  }
-
-  #nameOf(key: string): string {
-    return `${this.place.shard}${this.place.jurisdiction ?? ""}${key}`;
   }
 }

@@ -1,0 +1,30 @@
+// What passes between an isolate and a shard of the journal.
+
+export interface Row {
+  key: string;
+  sealed: Uint8Array;
+}
+
+export interface Write {
+  conversationId: string;
+  retentionMs: number;
+  /** Kept only where no entry has the key yet. */
+  steps: Row[];
+  /** Replace what has the key. */
+  replies: Row[];
+}
+
+/** What a caller that skipped its read took the journal to hold. */
+export interface Premise {
+  epoch: string;
+  reply: { key: string; tag: string };
+}
+
+/** Tells one sealed entry from any other, by the cipher's own authentication tag. */
+export const tagOf = (sealed: Uint8Array): string => String.fromCharCode(...sealed.subarray(-16));
+
+export interface Found {
+  /** Changes whenever entries are deleted, which voids the copies that isolates hold. */
+  epoch: string;
+  rows: Row[];
+}

@@ -1,0 +1,74 @@
+// In production a conversation's requests land on any isolate, each with its own copies of the journal.
+import * as fc from "fast-check";
+import { expect, it } from "vitest";
+import { bash, OUTPUT, PROTOCOLS, retrieval, startStage } from "../support/stage.ts";
+import { longOutput } from "../support/work.ts";
+
+const { sim, gateway, team, begun, rows, expectAppendOnly } = await startStage({ twoIsolates: true });
+
+function on(isolate: number, client) {
+  client.options.headers = { ...client.options.headers, "x-trimtab-isolate": String(isolate) };
+  return client;
+}
+
+it("a retry that another isolate answered in the same words is the reply that counts", async () => {
+  const client = await begun({ protocol: "chat" });
+  sim.queue({ text: "It is ready." });
+  await on(1, client).step();
+  sim.queue((seen) => ({ calls: [retrieval(seen)] }), { text: "It is ready." });
+  await on(2, client.rewind()).step();
+  await on(1, client).say("Thanks.");
+  expect(sim.seen.calls.map(({ name }) => name)).toEqual(["bash", "trimtab_retrieve"]);
+  expectAppendOnly();
+});
+
+it("a result that another isolate forwarded first is forwarded the same, whatever has changed since", async () => {
+  const tenant = await team();
+  const client = await begun({ protocol: "anthropic", tenant });
+  await on(2, client).step();
+  const first = sim.last.text;
+  await tenant.must("PATCH", "/policy", { disabledCompressors: ["json"] });
+  await on(1, client.rewind()).step();
+  expect(sim.last.text).toBe(first);
+  expect(sim.seen.results[0].text).not.toBe(OUTPUT);
+});
+
+it("a deleted conversation starts afresh, though the isolate still has its copies", async () => {
+  const tenant = await team();
+  const client = await begun({ protocol: "chat", tenant });
+  const idOf = ({ headers }) => headers.get("x-trimtab-conversation-id");
+  const before = await client.step();
+  await gateway.settled();
+  await gateway.api("DELETE", `/api/conversations/${idOf(before)}`, { token: tenant.key });
+  const after = await client.say("Go on.");
+  expect(idOf(after)).not.toBe(idOf(before));
+  expect(await rows(after, tenant)).toMatchObject([{ views: [{ compressor: "json" }] }]);
+});
+
+it.each(PROTOCOLS)(
+  "a long conversation only grows, wherever its requests and retries land (%s)",
+  async (protocol) => {
+    const move = fc.record({
+      isolate: fc.constantFrom(1, 2),
+      retried: fc.boolean(),
+      retrieves: fc.boolean(),
+    });
+    const client = await begun({ protocol, stream: true });
+    for (const [n, { isolate, retried, retrieves }] of [
+      ...fc.sample(move, { seed: 5, numRuns: 36 }),
+    ].entries()) {
+      if (retried) await on(3 - isolate, client.fork()).step();
+      if (retrieves) sim.queue((seen) => ({ calls: [retrieval(seen)] }));
+      sim.queue({ calls: [bash(`job ${n}`)] });
+      await on(isolate, client).step();
+      client.answer(n % 6 ? `job ${n} is done` : longOutput(`job${n}`));
+    }
+    expectAppendOnly();
+    // A restarted isolate has remembered nothing, so it hashes every turn anew.
+    await client.fork().step();
+    const warm = sim.last.text;
+    await gateway.restart();
+    await client.step();
+    expect(sim.last.text).toBe(warm);
+  },
+);
