@@ -54,9 +54,8 @@ it.each(PROTOCOLS)(
       retrieves: fc.boolean(),
     });
     const client = await begun({ protocol, stream: true });
-    for (const [n, { isolate, retried, retrieves }] of [
-      ...fc.sample(move, { seed: 5, numRuns: 36 }),
-    ].entries()) {
+    const moves = await fc.sample(move, { seed: 5, numRuns: 36 });
+    for (const [n, { isolate, retried, retrieves }] of moves.entries()) {
       if (retried) await on(3 - isolate, client.fork()).step();
       if (retrieves) sim.queue((seen) => ({ calls: [retrieval(seen)] }));
       sim.queue({ calls: [bash(`job ${n}`)] });
