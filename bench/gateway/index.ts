@@ -94,42 +94,47 @@ async function startUp(): Promise<void> {
   );
 }
 
-/** The isolate's growth up to the moment when the request has been sent, uncollected garbage included. */
-async function memory(mode: string): Promise<void> {
+/** The isolate's growth at the moment when the upstream has the whole request. */
+async function memory(mode: string): Promise<object> {
   const gateway = await startTrimtab(upstream.url, 0);
   const [send, target] = [await inspect(gateway), inMode(gateway, mode)];
   const used = async (): Promise<number> => {
     const heap = await send<{ usedSize: number; backingStorageSize: number }>("Runtime.getHeapUsage");
     return heap.usedSize + heap.backingStorageSize;
   };
-  const growth = async (body: Buffer): Promise<number> => {
+  const held = async (): Promise<number> => {
     // An idle isolate collects nothing until a request wakes it.
-    await Promise.all([
-      send("HeapProfiler.collectGarbage"),
-      setTimeout(1000).then(() => fetch(`${gateway.url}/healthz`)),
-    ]);
-    const before = await used();
-    let during = 0;
+    const wake = setTimeout(1000).then(() => fetch(`${gateway.url}/healthz`));
+    await Promise.all([send("HeapProfiler.collectGarbage"), wake]);
+    return used();
+  };
+  const growth = async (name: string, body: Buffer): Promise<object> => {
+    const before = await held();
+    const times = (bytes: number): number => rounded((bytes - before) / body.length);
+    let figures = {};
     upstream.onRequest = async () => {
-      during = await used();
+      figures = { [`${name}, with garbage`]: times(await used()), [`${name}, held`]: times(await held()) };
     };
     await post(target, body);
     upstream.onRequest = undefined;
-    return rounded((during - before) / body.length);
+    return figures;
   };
   await post(target, bodyOf(history(MB)));
   const past = history(10 * MB);
-  const first = await growth(bodyOf(past));
-  const later = await growth(await nextTurn(target, upstream, past, 0));
-  console.log(`Memory for 10 MB in ${mode}: ${later}× the body when warm, ${first}× at first sight.`);
+  const first = await growth("first sight", bodyOf(past));
+  const later = await growth("warm", await nextTurn(target, upstream, past, 0));
   await gateway.stop();
+  return { ...later, ...first };
 }
 
 const PARTS: Record<string, () => Promise<void>> = {
   delays,
   "start-up": startUp,
   async memory() {
-    for (const mode of MODES) await memory(mode);
+    const table: Record<string, object> = {};
+    for (const mode of MODES) table[mode] = await memory(mode);
+    console.log("Memory for a 10 MB request, as a multiple of its body:");
+    console.table(table);
   },
 };
 const chosen = process.argv.slice(2);

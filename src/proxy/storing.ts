@@ -41,7 +41,15 @@ async function storeOriginals(job: Job, plan: Plan): Promise<void> {
   await saveOriginals(
     job.env,
     job.admission.principal,
-    wanted.map(({ ref, view, read }) => ({ ref, view, text: read(), conversationId })),
+    wanted.map(({ ref, view, read }) => ({
+      ref,
+      view,
+      conversationId,
+      // Decoded one at a time, so that a whole history is never held twice.
+      get text(): string {
+        return read();
+      },
+    })),
     // The client's own tool can only look in storage.
     { readableAtOnce: clientRetrieves(plan.conversation) },
   ).then(done, (error) => {
