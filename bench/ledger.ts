@@ -8,7 +8,7 @@ import { type LocalGateway, startLocalGateway } from "../cli/local/gateway.ts";
 import { workerScript } from "../cli/worker-script.ts";
 import { readWranglerConfig } from "../cli/wrangler-config.ts";
 import { COMPRESSOR_NAMES } from "../src/compress/types.ts";
-import { DAY_MS } from "../src/metering/days.ts";
+import { DAY_MS } from "../src/days.ts";
 import { type LedgerEntry, MISS_CAUSES } from "../src/metering/entry.ts";
 import { seeded } from "../src/metering/holdout/intervals.ts";
 import { writesFor } from "../src/metering/writes.ts";

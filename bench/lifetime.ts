@@ -3,7 +3,7 @@
 // Usage: node bench/lifetime.ts [conversations]
 import { Agent, startSimulator } from "../simulator/index.ts";
 import { seeded } from "../src/metering/holdout/intervals.ts";
-import { ratesFor } from "../src/metering/prices.ts";
+import { ratesFor } from "../src/prices/index.ts";
 import { startGateway } from "../test/support/gateway.ts";
 
 const CONVERSATIONS = Number(process.argv[2] ?? 20);

@@ -35,7 +35,7 @@ export interface Reply {
 /** Returning nothing asks for the default reply. */
 export type Script = (request: Seen) => Reply | undefined | Promise<Reply | undefined>;
 
-export function defaultReply({ latest, turn }: Seen): Reply {
+function defaultReply({ latest, turn }: Seen): Reply {
   const read =
     latest.length === 0 ? "" : ` I read ${latest.length} tool result${latest.length > 1 ? "s" : ""}.`;
   return { text: `This is simulated reply ${turn + 1}.${read}` };

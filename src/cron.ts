@@ -1,11 +1,11 @@
-import { sweepJournals } from "./conversation/journal/registry.ts";
 import type { Env } from "./env.ts";
+import { finishErasures } from "./erasure.ts";
+import { sweepJournals } from "./journal/registry.ts";
 import { causeOf, log } from "./log.ts";
 import { sweepMemory } from "./memory/retention.ts";
 import { sweepLedger } from "./metering/retention.ts";
 import { sweepOriginals } from "./originals/retention.ts";
 import { sweepAudit } from "./tenancy/audit.ts";
-import { finishErasures } from "./tenancy/erasure.ts";
 import { sweepSessions } from "./tenancy/sessions.ts";
 
 const SWEEPS = {

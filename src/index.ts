@@ -3,7 +3,7 @@ import { scheduled } from "./cron.ts";
 import type { Env } from "./env.ts";
 import { proxy } from "./proxy/index.ts";
 
-export { Journal } from "./conversation/journal/object.ts";
+export { Journal } from "./journal/object.ts";
 export { Backlog } from "./metering/backlog.ts";
 export { Limiter } from "./tenancy/limits/index.ts";
 

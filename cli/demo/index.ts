@@ -10,7 +10,7 @@ import {
   startSimulator,
 } from "../../simulator/index.ts";
 import { sum } from "../../src/conversation/draft.ts";
-import { ratesFor } from "../../src/metering/prices.ts";
+import { ratesFor } from "../../src/prices/index.ts";
 import { Client } from "../client.ts";
 import { money, percent } from "../figures.ts";
 import type { LocalGateway } from "../local/gateway.ts";

@@ -13,7 +13,7 @@ const number = (value: number): string => value.toLocaleString("en");
 const share = ({ affected, conversations }: Tally): string =>
   `${number(affected)} of ${number(conversations)}`;
 
-export function describeRule(rule: Rule): string {
+function describeRule(rule: Rule): string {
   const { effect, failures } = rule;
   const seen = share({ affected: rule.conversations, conversations: rule.ofConversations });
   const lines = [

@@ -11,7 +11,7 @@ import { Rehearsal } from "../../src/conversation/rehearsal.ts";
 import { rewrite } from "../../src/conversation/rewrite.ts";
 import { cacheTermsOf, DEFAULT_WINDOW, type Situation } from "../../src/conversation/situation.ts";
 import { Json } from "../../src/json/node.ts";
-import { contextWindowOf, ratesFor } from "../../src/metering/prices.ts";
+import { contextWindowOf, ratesFor } from "../../src/prices/index.ts";
 import { anthropic } from "../../src/protocols/anthropic/index.ts";
 import { chat } from "../../src/protocols/chat/index.ts";
 import type { Protocol } from "../../src/protocols/protocol.ts";

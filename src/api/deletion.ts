@@ -1,8 +1,8 @@
 import * as z from "zod";
-import type { Scope } from "../originals/retention.ts";
+import { attemptErasure, bookErasure, erase } from "../erasure.ts";
 import type { AuditEvent } from "../tenancy/audit.ts";
 import { forgetKeys } from "../tenancy/authenticate.ts";
-import { attemptErasure, bookErasure, erase } from "../tenancy/erasure.ts";
+import type { Scope } from "../tenancy/deleting.ts";
 import {
   ADMINS,
   type ApiContext,

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { version } from "../../package.json";
+import { within } from "../deadline.ts";
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { requireConfigured } from "../tenancy/configured.ts";
-import { within } from "../tenancy/deadline.ts";
 import { endpoint } from "./app.ts";
 
 export const health = endpoint(

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { DAY_MS, dayOf } from "../metering/days.ts";
+import { DAY_MS, dayOf } from "../days.ts";
 import type { Filter, Listed, Slice } from "../metering/reports/filter.ts";
 import { Refusal } from "../refusal.ts";
 import { type ApiContext, scopeOf, scopeQuery } from "./app.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { version } from "../../package.json";
+import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
-import { DAY_MS } from "../metering/days.ts";
 import { storedBytes } from "../originals/store.ts";
 import { Refusal } from "../refusal.ts";
 import { secretsOf } from "../tenancy/configured.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { policySchema } from "../conversation/policy.ts";
 import type { Env } from "../env.ts";
+import { isBeingErased } from "../erasure.ts";
 import { Refusal } from "../refusal.ts";
 import { newDataKey } from "../tenancy/cipher.ts";
-import { isBeingErased } from "../tenancy/erasure.ts";
 import { newId } from "../tenancy/ids.ts";
 import { limitsSchema } from "../tenancy/limits/schema.ts";
 import { noSuchTenant } from "../tenancy/principal.ts";

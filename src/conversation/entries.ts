@@ -1,6 +1,5 @@
 // What the journal stores. These shapes are a stored format: a field may be added, never changed.
 import type { CompressorName } from "../compress/types.ts";
-import type { FoldRecord } from "../metering/entry.ts";
 import type { Answer, ToolDefinition } from "../protocols/protocol.ts";
 import type { Mode, Policy } from "./policy.ts";
 
@@ -132,8 +131,8 @@ export interface Visit {
 }
 
 export interface Fold {
-  depth: FoldRecord["depth"];
-  reason: FoldRecord["reason"];
+  depth: "collapse" | "retire" | "compact";
+  reason: "cold" | "rent" | "window" | "overflow" | "always";
   /** A span replaces any earlier one that it covers. */
   spans: Span[];
   /** New views by text id. Null restores the original. */

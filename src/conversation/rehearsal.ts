@@ -1,5 +1,5 @@
-import type { Usage } from "../metering/entry.ts";
 import type { Conversation } from "../protocols/shape.ts";
+import type { Usage } from "../tokens/usage.ts";
 import type { ReplyEntry, StepEntry } from "./entries.ts";
 import { type Plan, plan } from "./plan.ts";
 import type { Records } from "./replay.ts";

@@ -1,7 +1,7 @@
 import type { CallContext, CompressorName } from "../compress/types.ts";
-import type { Rates } from "../metering/entry.ts";
 import type { Caching } from "../protocols/protocol.ts";
 import type { Conversation } from "../protocols/shape.ts";
+import type { Rates } from "../tokens/usage.ts";
 import type { Pins } from "./entries.ts";
 import type { Policy } from "./policy.ts";
 

@@ -4,12 +4,12 @@
 import type { CompressorName } from "../compress/types.ts";
 import { Digest } from "../json/digest.ts";
 import { Json } from "../json/node.ts";
-import { NO_USAGE } from "../metering/entry.ts";
-import { contextWindowOf, type PriceOverrides, ratesFor } from "../metering/prices.ts";
+import { contextWindowOf, type PriceOverrides, ratesFor } from "../prices/index.ts";
 import { guessProtocol } from "../protocols/guess.ts";
 import type { Protocol } from "../protocols/protocol.ts";
 import { type Conversation, originalOf } from "../protocols/shape.ts";
 import { Refusal } from "../refusal.ts";
+import { NO_USAGE } from "../tokens/usage.ts";
 import type { Draft } from "./draft.ts";
 import type { StepEntry } from "./entries.ts";
 import { findOriginal, transcriptOfSpan } from "./originals.ts";

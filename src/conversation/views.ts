@@ -1,7 +1,7 @@
 import { commandOf } from "../compress/call.ts";
+import { isRetrieved } from "../compress/excerpt/index.ts";
 import { compress, fingerprintsOf } from "../compress/index.ts";
 import type { Call, CallContext, Source } from "../compress/types.ts";
-import { isRetrieved } from "../originals/excerpt.ts";
 import { originalOf, textOf } from "../protocols/shape.ts";
 import { countTokens } from "../tokens/index.ts";
 import { callOf, isSameCall, stringsIn } from "./calls.ts";

@@ -1,7 +1,6 @@
 import { Digest } from "../json/digest.ts";
-import type { Usage } from "../metering/entry.ts";
-import { promptTokensOf } from "../metering/sums.ts";
 import { partsOf } from "../protocols/shape.ts";
+import { promptTokensOf, type Usage } from "../tokens/usage.ts";
 import type { Visit } from "./entries.ts";
 import { rewrites } from "./pins.ts";
 import type { Plan } from "./plan.ts";

@@ -1,10 +1,10 @@
 // The package's main entry point: Trimtab's views and folds, with no server.
 import * as z from "zod";
+import { isRetrieved } from "../compress/excerpt/index.ts";
 import { compress as viewOf } from "../compress/index.ts";
 import type { CompressorName, Level } from "../compress/types.ts";
 import { policySchema } from "../conversation/policy.ts";
 import { retrieveTool as addedTool } from "../conversation/retrieve-tool.ts";
-import { isRetrieved } from "../originals/excerpt.ts";
 import { countTokens } from "../tokens/index.ts";
 import { compressInDialect } from "./dialect.ts";
 import { type Context, compressHistory, type Rewritten } from "./history.ts";

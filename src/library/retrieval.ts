@@ -1,4 +1,4 @@
-import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../originals/excerpt.ts";
+import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../compress/excerpt/index.ts";
 
 /** The arguments of `trimtab_retrieve`. */
 export interface Query extends ExcerptQuery {

@@ -1,9 +1,9 @@
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { periodOf } from "../api/reporting.ts";
+import { NO_SUCH_ORIGINAL } from "../compress/excerpt/index.ts";
 import { usageReport } from "../metering/reports/usage.ts";
 import { toolUsage } from "../metering/tools.ts";
-import { NO_SUCH_ORIGINAL } from "../originals/excerpt.ts";
 import { retrieve, shorten } from "../originals/shorten.ts";
 import { Refusal } from "../refusal.ts";
 import { answering, type McpCaller } from "./tool.ts";

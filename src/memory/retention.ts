@@ -1,9 +1,9 @@
+import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
-import { DAY_MS } from "../metering/days.ts";
-import { deleteInRounds, erasureIncomplete, type Scope } from "../originals/retention.ts";
+import { deleteInRounds, erasureIncomplete, type Scope } from "../tenancy/deleting.ts";
 
 /** How long a conversation's failures count as evidence after its last request. */
-export const EVIDENCE_DAYS = 30;
+const EVIDENCE_DAYS = 30;
 
 export async function sweepMemory(env: Env, now: number): Promise<void> {
   await deleteInRounds(env, "facts", "expires_at <= ?", [now]);

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { z } from "zod";
+import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
-import { DAY_MS } from "../metering/days.ts";
 import { Refusal } from "../refusal.ts";
 import { auditStatement } from "../tenancy/audit.ts";
 import { sealJson } from "../tenancy/cipher.ts";
@@ -12,7 +12,7 @@ import type { Fact, newFactSchema } from "./schema.ts";
 import { holdsCredential } from "./secrets.ts";
 import { blind, indexEntryOf } from "./terms.ts";
 
-export const MAX_FACTS = 200_000;
+const MAX_FACTS = 200_000;
 /** How long a superseded fact can still be looked up. */
 const HISTORY_MS = 30 * DAY_MS;
 

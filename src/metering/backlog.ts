@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
+import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
-import { DAY_MS } from "./days.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { reportLost, writeRow } from "./ledger.ts";
 

@@ -1,19 +1,7 @@
 import type { CompressorName } from "../compress/types.ts";
+import type { Fold } from "../conversation/entries.ts";
 import type { Mode } from "../conversation/policy.ts";
-
-/** Tokens by price tier. The tiers do not overlap, whichever way the provider reports them. */
-export interface Usage {
-  input: number;
-  cacheRead: number;
-  cacheWrite: number;
-  cacheWrite1h: number;
-  output: number;
-}
-
-/** Dollars per token, by tier. */
-export type Rates = Record<keyof Usage, number>;
-
-export const NO_USAGE: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWrite1h: 0, output: 0 };
+import type { Usage } from "../tokens/usage.ts";
 
 /** Dollars saved against the same request sent direct. Each may be negative; the net is their sum. */
 export interface Savings {
@@ -71,11 +59,7 @@ export interface ViewRecord {
 }
 
 /** A fold made by this request. */
-export interface FoldRecord {
-  depth: "collapse" | "retire" | "compact";
-  reason: "cold" | "rent" | "window" | "overflow" | "always";
-  calls: number;
-  tokensRemoved: number;
+export interface FoldRecord extends Pick<Fold, "depth" | "reason" | "calls" | "tokensRemoved"> {
   /** The price of writing the rest of the conversation to the cache again. */
   costUsd: number | undefined;
   refs: string[];

@@ -1,6 +1,6 @@
+import { within } from "../deadline.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
-import { within } from "../tenancy/deadline.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { pointOf } from "./telemetry.ts";
 import { writesFor } from "./writes.ts";

@@ -3,15 +3,15 @@ import type { Plan } from "../conversation/plan.ts";
 import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
 import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, settingsKeyOf } from "../conversation/visit.ts";
-import type { Miss, Rates, Usage } from "./entry.ts";
-import { promptTokensOf } from "./sums.ts";
+import { promptTokensOf, type Rates, type Usage } from "../tokens/usage.ts";
+import type { Miss } from "./entry.ts";
 
 /** Automatic caches work in steps, so a small shortfall is no miss. */
 const TOLERANCE_TOKENS = 256;
 const TOLERANCE_SHARE = 0.03;
 
 /** The mean price of the prompt tokens that were not read from the cache. */
-export function uncachedRate(usage: Usage, rates: Rates): number {
+function uncachedRate(usage: Usage, rates: Rates): number {
   const tokens = promptTokensOf(usage) - usage.cacheRead;
   const cost =
     usage.input * rates.input + usage.cacheWrite * rates.cacheWrite + usage.cacheWrite1h * rates.cacheWrite1h;

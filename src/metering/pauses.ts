@@ -1,7 +1,7 @@
 import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import type { PastRequest } from "../conversation/prefix/lifetime.ts";
 import type { Env } from "../env.ts";
-import type { Usage } from "./entry.ts";
+import type { Usage } from "../tokens/usage.ts";
 
 const RECENT_REQUESTS = 300;
 

@@ -1,28 +1,25 @@
+import { DAY_MS, dayOf } from "../days.ts";
 import type { Env } from "../env.ts";
-import type { Scope } from "../originals/retention.ts";
-import { Refusal } from "../refusal.ts";
-import { DAY_MS, dayOf } from "./days.ts";
+import { deleteInRounds, erasureIncomplete, type Scope } from "../tenancy/deleting.ts";
 
 /** Long enough to reconcile a month's invoice request by request. */
 export const REQUEST_DAYS = 45;
 const CONVERSATION_DAYS = 180;
-export const TOTALS_DAYS = 760;
+const TOTALS_DAYS = 760;
 /** Over all tenants. Past these the oldest rows go early, so that D1's 10 GB is never reached. */
 const MAX_ROWS = { ledger: 4_000_000, conversations: 2_000_000 };
 
 const DAILY_TABLES = ["daily_usage", "daily_views", "daily_events"];
-const ROWS_PER_ROUND = 5000;
-const MAX_ROUNDS = 50;
 /** Every index starts with the tenant, so naming each tenant turns a scan into a few seeks. */
 const EVERY_TENANT = "tenant_id IN (SELECT DISTINCT tenant_id FROM daily_usage)";
 
 /** Drops old detail. The daily totals already hold it, so no report by day, key or model changes. */
 export async function sweepLedger(env: Env, now: number): Promise<void> {
   const ago = (days: number): number => now - days * DAY_MS;
-  await drain(env, "ledger", `${EVERY_TENANT} AND at < ?`, [ago(REQUEST_DAYS)]);
-  await drain(env, "conversations", `${EVERY_TENANT} AND last_at < ?`, [ago(CONVERSATION_DAYS)]);
+  await deleteInRounds(env, "ledger", `${EVERY_TENANT} AND at < ?`, [ago(REQUEST_DAYS)]);
+  await deleteInRounds(env, "conversations", `${EVERY_TENANT} AND last_at < ?`, [ago(CONVERSATION_DAYS)]);
   for (const [table, rows] of Object.entries(MAX_ROWS))
-    await drain(env, table, `rowid <= (SELECT max(rowid) FROM ${table}) - ?`, [rows]);
+    await deleteInRounds(env, table, `rowid <= (SELECT max(rowid) FROM ${table}) - ?`, [rows]);
   await deleteDaily(env, `${EVERY_TENANT} AND day < ?`, dayOf(ago(TOTALS_DAYS)));
 }
 
@@ -37,23 +34,10 @@ export async function eraseLedger(env: Env, scope: Scope): Promise<void> {
     (scope.conversationId === undefined ? "" : ` AND ${conversationColumn} = ?`);
 
   const finished =
-    (await drain(env, "ledger", inScope("conversation_id"), values)) &&
-    (await drain(env, "conversations", inScope("id"), values));
-  if (!finished)
-    throw new Refusal(503, "erasure_incomplete", "Part of the ledger was erased. Repeat the request.", 1);
+    (await deleteInRounds(env, "ledger", inScope("conversation_id"), values)) &&
+    (await deleteInRounds(env, "conversations", inScope("id"), values));
+  if (!finished) throw erasureIncomplete();
   if (values.length === 1) await deleteDaily(env, "tenant_id = ?", scope.tenantId);
-}
-
-/** Deletes in short statements, between which D1 serves requests. Returns whether nothing is left. */
-async function drain(env: Env, table: string, condition: string, values: unknown[]): Promise<boolean> {
-  const sql = `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${condition} LIMIT ?)`;
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const { meta } = await env.DB.prepare(sql)
-      .bind(...values, ROWS_PER_ROUND)
-      .run();
-    if (meta.changes < ROWS_PER_ROUND) return true;
-  }
-  return false;
 }
 
 async function deleteDaily(env: Env, condition: string, value: string): Promise<void> {

@@ -6,10 +6,10 @@ import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
 import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
 import { isStabilised, samePreamble, systemOf } from "../conversation/prefix/preamble.ts";
 import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, promptSizeOf, scaleOf } from "../conversation/visit.ts";
+import { costOf } from "../prices/index.ts";
 import { countTokens } from "../tokens/index.ts";
-import { NO_USAGE, type Rates, type Savings, type Usage } from "./entry.ts";
-import { costOf } from "./prices.ts";
-import { promptTokensOf } from "./sums.ts";
+import { NO_USAGE, promptTokensOf, type Rates, type Usage } from "../tokens/usage.ts";
+import type { Savings } from "./entry.ts";
 
 /** An automatic cache is read in whole steps of this many tokens. */
 const AUTOMATIC_STEP = 128;

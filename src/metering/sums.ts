@@ -1,8 +1,5 @@
-import type { LedgerEntry, Savings, Usage } from "./entry.ts";
-
-export function promptTokensOf(usage: Usage): number {
-  return usage.input + usage.cacheRead + usage.cacheWrite + usage.cacheWrite1h;
-}
+import { promptTokensOf, type Usage } from "../tokens/usage.ts";
+import type { LedgerEntry, Savings } from "./entry.ts";
 
 export function netOf(savings: Savings): number {
   return savings.compression + savings.folds + savings.stabilisation + savings.lifetime + savings.overhead;

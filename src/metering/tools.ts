@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { DAY_MS, dayOf } from "../days.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
-import { DAY_MS, dayOf } from "./days.ts";
 
 const figures = z.object({
   calls: z.int(),

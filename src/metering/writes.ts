@@ -1,4 +1,4 @@
-import { dayOf } from "./days.ts";
+import { dayOf } from "../days.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { realSavingsOf, shadowSavingOf, sumsOf, tokenColumnsOf } from "./sums.ts";
 

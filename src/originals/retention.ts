@@ -1,20 +1,11 @@
+import { DAY_MS, dayOf } from "../days.ts";
 import type { Env } from "../env.ts";
-import { DAY_MS, dayOf } from "../metering/days.ts";
 import { TOOL_USAGE_DAYS } from "../metering/tools.ts";
-import { Refusal } from "../refusal.ts";
+import { deleteInRounds, erasureIncomplete, type Scope } from "../tenancy/deleting.ts";
 
-/** Whose data an erasure covers. */
-export interface Scope {
-  tenantId: string;
-  ownerId?: string;
-  conversationId?: string;
-}
-
-const ROWS_PER_ROUND = 2000;
 /** An invocation may make 1,000 KV operations and 1,000 D1 queries, and others need a share. */
 const MAX_KV_DELETES = 800;
 const KV_DELETES_PER_SWEEP = 150;
-const MAX_ROUNDS = 200;
 
 /** Deletes what has expired. A KV value expires by itself, unless its retention was shortened. */
 export async function sweepOriginals(env: Env, now: number): Promise<void> {
@@ -63,24 +54,4 @@ async function deleteLarge(env: Env, condition: string, values: unknown[], most:
   const ids = JSON.stringify(results.map((row) => row.id));
   await deleteInRounds(env, "originals", "id IN (SELECT value FROM json_each(?))", [ids]);
   return results.length;
-}
-
-export function erasureIncomplete(): Refusal {
-  return new Refusal(503, "erasure_incomplete", "Part was erased, and more remains. Repeat the request.", 1);
-}
-
-/** Deletes in rounds, since D1 serves nobody else during a statement. Returns whether it finished. */
-export async function deleteInRounds(
-  env: Env,
-  table: string,
-  condition: string,
-  values: unknown[],
-): Promise<boolean> {
-  const round = env.DB.prepare(
-    `DELETE FROM ${table} WHERE rowid IN (SELECT rowid FROM ${table} WHERE ${condition} LIMIT ${ROWS_PER_ROUND})
-     RETURNING 1`,
-  ).bind(...values);
-  for (let done = 0; done < MAX_ROUNDS; done++)
-    if ((await round.all()).results.length < ROWS_PER_ROUND) return true;
-  return false;
 }

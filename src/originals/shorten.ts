@@ -1,4 +1,6 @@
 // Compression and retrieval outside the proxy, where only storage stands behind a ref.
+
+import { type ExcerptQuery, excerpt, isRetrieved } from "../compress/excerpt/index.ts";
 import { compress } from "../compress/index.ts";
 import { REF_PATTERN } from "../compress/marker.ts";
 import type { CallContext, Level } from "../compress/types.ts";
@@ -8,7 +10,6 @@ import { meterTool } from "../metering/tools.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { countTokens } from "../tokens/index.ts";
-import { type ExcerptQuery, excerpt, isRetrieved } from "./excerpt.ts";
 import type { Shortened } from "./schema.ts";
 import { loadOriginal, type OriginalToSave, saveOriginals } from "./store.ts";
 

@@ -1,11 +1,9 @@
 import { Buffer } from "node:buffer";
+import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
-import { DAY_MS } from "../metering/days.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { fromHex, openText, sealText, toHex } from "./codec.ts";
-
-export { eraseOriginals, sweepOriginals } from "./retention.ts";
 
 export interface Original {
   text: string;

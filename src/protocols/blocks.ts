@@ -1,6 +1,6 @@
 // Replies that are a numbered list of blocks and a stop reason, as Anthropic's and Converse's are.
 import { parseExact, parseObject } from "../json/exact.ts";
-import type { Usage } from "../metering/entry.ts";
+import type { Usage } from "../tokens/usage.ts";
 import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "./protocol.ts";
 
 interface Said<Block> {

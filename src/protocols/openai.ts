@@ -1,6 +1,6 @@
 // What OpenAI's two protocols have in common.
 import type { Json } from "../json/node.ts";
-import type { Usage } from "../metering/entry.ts";
+import type { Usage } from "../tokens/usage.ts";
 import type { Caching, Problem } from "./protocol.ts";
 import type { Message } from "./shape.ts";
 

@@ -1,6 +1,6 @@
 import type { Json } from "../json/node.ts";
 import type { Patch } from "../json/patch.ts";
-import type { Usage } from "../metering/entry.ts";
+import type { Usage } from "../tokens/usage.ts";
 import type { CacheMarker, Conversation, Lifetime, Message } from "./shape.ts";
 
 /** Everything that the gateway knows about one wire format. */

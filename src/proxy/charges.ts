@@ -3,11 +3,10 @@ import { sum } from "../conversation/draft.ts";
 import { rewrites } from "../conversation/pins.ts";
 import type { Plan } from "../conversation/plan.ts";
 import { hasExpired, promptSizeOf } from "../conversation/visit.ts";
-import { NO_USAGE, type Rates, type Usage } from "../metering/entry.ts";
-import { costOf, ratesFor } from "../metering/prices.ts";
-import { promptTokensOf } from "../metering/sums.ts";
+import { costOf, ratesFor } from "../prices/index.ts";
 import type { Round } from "../protocols/protocol.ts";
 import type { Part } from "../protocols/shape.ts";
+import { NO_USAGE, promptTokensOf, type Rates, type Usage } from "../tokens/usage.ts";
 import type { Charge, Job } from "./job.ts";
 
 const BYTES_PER_TOKEN = 4;

@@ -1,7 +1,8 @@
 import type { Env } from "../env.ts";
-import type { Notice, Usage } from "../metering/entry.ts";
+import type { Notice } from "../metering/entry.ts";
 import type { Protocol } from "../protocols/protocol.ts";
 import type { Conversation } from "../protocols/shape.ts";
+import type { Usage } from "../tokens/usage.ts";
 import type { Admission } from "./admit.ts";
 import type { Client } from "./client.ts";
 

@@ -1,8 +1,8 @@
-import { JournalSession } from "../conversation/journal/session.ts";
 import { rewrites } from "../conversation/pins.ts";
 import { type Plan, plan } from "../conversation/plan.ts";
 import type { Situation } from "../conversation/situation.ts";
 import { type Step, stepsOf } from "../conversation/steps.ts";
+import { JournalSession } from "../journal/session.ts";
 import { causeOf, log } from "../log.ts";
 import type { Job } from "./job.ts";
 import { situationOf } from "./situation.ts";

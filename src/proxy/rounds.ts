@@ -1,3 +1,4 @@
+import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../compress/excerpt/index.ts";
 import { marker } from "../compress/marker.ts";
 import { callOf } from "../conversation/calls.ts";
 import { FRAME_TOKENS, tokensOf } from "../conversation/count.ts";
@@ -9,11 +10,10 @@ import { RETRIEVE } from "../conversation/retrieve-tool.ts";
 import { offersTool } from "../conversation/rewrite.ts";
 import { replyKeyOf } from "../conversation/steps.ts";
 import { visitOf } from "../conversation/visit.ts";
-import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../originals/excerpt.ts";
+import { within } from "../deadline.ts";
 import { loadOriginal } from "../originals/store.ts";
 import type { Answer, Round } from "../protocols/protocol.ts";
 import { type CallPart, type Part, partsOf } from "../protocols/shape.ts";
-import { within } from "../tenancy/deadline.ts";
 import { countTokens } from "../tokens/index.ts";
 import { chargeFor } from "./charges.ts";
 import { forwardedConversation, forwardRound } from "./forward.ts";

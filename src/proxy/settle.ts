@@ -2,23 +2,16 @@ import { isSameCall } from "../conversation/calls.ts";
 import { sum } from "../conversation/draft.ts";
 import type { Plan } from "../conversation/plan.ts";
 import { pauseOf, promptSizeOf } from "../conversation/visit.ts";
-import {
-  type FoldRecord,
-  type LedgerEntry,
-  type Miss,
-  NO_USAGE,
-  type Usage,
-  type ViewRecord,
-} from "../metering/entry.ts";
+import { within } from "../deadline.ts";
+import { watch } from "../metering/alerts.ts";
+import type { FoldRecord, LedgerEntry, Miss, ViewRecord } from "../metering/entry.ts";
 import { record } from "../metering/ledger.ts";
 import { missOf } from "../metering/misses.ts";
 import { wasInUse } from "../metering/pauses.ts";
-import { costOf } from "../metering/prices.ts";
 import { type Estimate, estimateSavings, outlivedShortCache } from "../metering/savings.ts";
-import { promptTokensOf } from "../metering/sums.ts";
-import { watch } from "../tenancy/alerts.ts";
-import { within } from "../tenancy/deadline.ts";
+import { costOf } from "../prices/index.ts";
 import type { Reservation } from "../tenancy/limits/index.ts";
+import { NO_USAGE, promptTokensOf, type Usage } from "../tokens/usage.ts";
 import { ratesOf } from "./charges.ts";
 import { hintsOf } from "./client.ts";
 import type { Charge, Job } from "./job.ts";

@@ -1,10 +1,10 @@
 import { rewrites } from "../conversation/pins.ts";
 import { longCachePays } from "../conversation/prefix/lifetime.ts";
 import { cacheTermsOf, DEFAULT_WINDOW, type Situation } from "../conversation/situation.ts";
+import { within } from "../deadline.ts";
 import { causeOf, log } from "../log.ts";
 import { recentPauses } from "../metering/pauses.ts";
-import { contextWindowOf, ratesFor } from "../metering/prices.ts";
-import { within } from "../tenancy/deadline.ts";
+import { contextWindowOf, ratesFor } from "../prices/index.ts";
 import { reportedWindow } from "../upstreams/window.ts";
 import { isCompacting } from "./client.ts";
 import type { Job } from "./job.ts";

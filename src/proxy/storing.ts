@@ -1,12 +1,12 @@
 // What a request leaves in D1 and KV. Every request holds all of its conversation's originals, so
 // those that an outage or a restart kept out of storage are simply stored by a later one.
 import { LRUCache } from "lru-cache";
-import { registerJournal } from "../conversation/journal/registry.ts";
 import { type Replaced, replacedSince } from "../conversation/originals.ts";
 import { rewrites } from "../conversation/pins.ts";
 import type { Plan } from "../conversation/plan.ts";
 import { clientRetrieves } from "../conversation/retrieve-tool.ts";
 import { promptSizeOf } from "../conversation/visit.ts";
+import { registerJournal } from "../journal/registry.ts";
 import { saveOriginals } from "../originals/store.ts";
 import { Refusal } from "../refusal.ts";
 import type { Job } from "./job.ts";

@@ -1,9 +1,9 @@
 import { readReply } from "../conversation/hidden.ts";
 import { causeOf, log } from "../log.ts";
-import { NO_USAGE } from "../metering/entry.ts";
 import { textOf } from "../protocols/shape.ts";
 import { checkModel } from "../tenancy/models.ts";
 import { countTokens } from "../tokens/index.ts";
+import { NO_USAGE } from "../tokens/usage.ts";
 import { send } from "../upstreams/send.ts";
 import type { Job } from "./job.ts";
 

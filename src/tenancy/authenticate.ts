@@ -1,10 +1,10 @@
 import { waitUntil } from "cloudflare:workers";
 import { LRUCache } from "lru-cache";
+import { within } from "../deadline.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { requireConfigured } from "./configured.ts";
-import { within } from "./deadline.ts";
 import { hashOf, KEY_PATTERN } from "./ids.ts";
 import { buildPrincipal, type Grant, type Principal, TENANT_COLUMNS, type TenantRow } from "./principal.ts";
 

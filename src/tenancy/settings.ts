@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { COMPRESSOR_NAMES } from "../compress/types.ts";
-import { priceOverridesSchema } from "../metering/prices.ts";
+import { priceOverridesSchema } from "../prices/index.ts";
 import { limitsSchema } from "./limits/schema.ts";
 
 export const modelsSchema = z

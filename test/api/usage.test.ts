@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { DAY_MS, dayOf } from "../../src/metering/days.ts";
-import { NO_USAGE } from "../../src/metering/entry.ts";
+import { DAY_MS, dayOf } from "../../src/days.ts";
 import { usageReportSchema } from "../../src/metering/reports/usage.ts";
+import { NO_USAGE } from "../../src/tokens/usage.ts";
 import { type Gateway, startGateway } from "../support/gateway.ts";
 import { entryOf, NO_SAVINGS, newCaller, store } from "../support/ledger.ts";
 

@@ -1,7 +1,7 @@
 // A month of a small team's work, played through the real gateway to the simulated provider.
 import { normal } from "../../bench/holdout-traffic.ts";
 import { Agent } from "../../simulator/index.ts";
-import { DAY_MS } from "../../src/metering/days.ts";
+import { DAY_MS } from "../../src/days.ts";
 import { seeded } from "../../src/metering/holdout/intervals.ts";
 import { newCaller } from "../support/ledger.ts";
 

@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { replayLogs, textOf } from "../../cli/replay/index.ts";
 import { Dice, serviceLog, times } from "../../cli/samples.ts";
 import { Agent, DEFAULT_MODELS, startSimulator } from "../../simulator/index.ts";
-import { ratesFor } from "../../src/metering/prices.ts";
+import { ratesFor } from "../../src/prices/index.ts";
 import { LOG, sourceOf } from "../library/fixtures.ts";
 import { trimtab } from "../support/command.ts";
 import { startGateway } from "../support/gateway.ts";

@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, it, vi } from "vitest";
 import { Agent, startSimulator } from "../../simulator/index.ts";
-import { DAY_MS, dayOf } from "../../src/metering/days.ts";
+import { DAY_MS, dayOf } from "../../src/days.ts";
 import { record } from "../../src/metering/ledger.ts";
 import { recentPauses } from "../../src/metering/pauses.ts";
 import { startGateway } from "../support/gateway.ts";

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { Agent } from "../../simulator/index.ts";
+import { isRetrieved } from "../../src/compress/excerpt/index.ts";
 import { refOf } from "../../src/compress/marker.ts";
-import { isRetrieved } from "../../src/originals/excerpt.ts";
 import { eraseOriginals, saveOriginals, storedBytes } from "../../src/originals/store.ts";
 import { trimtab } from "../support/command.ts";
 import { inside } from "../support/inside.ts";

@@ -1,5 +1,5 @@
-import { NO_USAGE } from "../../src/metering/entry.ts";
 import { writesFor } from "../../src/metering/writes.ts";
+import { NO_USAGE } from "../../src/tokens/usage.ts";
 
 export const NO_SAVINGS = { compression: 0, folds: 0, stabilisation: 0, lifetime: 0, overhead: 0 };
 

@@ -2,7 +2,7 @@
 import { request } from "node:http";
 import { afterAll, beforeEach, expect } from "vitest";
 import { Agent, startSimulator } from "../../simulator/index.ts";
-import { ratesFor } from "../../src/metering/prices.ts";
+import { ratesFor } from "../../src/prices/index.ts";
 import { startGateway } from "./gateway.ts";
 import { newTeam } from "./team.ts";
 import { longOutput } from "./work.ts";

@@ -1,5 +1,4 @@
-import type { Usage } from "../../metering/entry.ts";
-import { promptTokensOf } from "../../metering/sums.ts";
+import { promptTokensOf, type Usage } from "../../tokens/usage.ts";
 import { LIFETIME_MS } from "./breakpoints.ts";
 
 /** Multiples of the input price. */

@@ -1,5 +1,5 @@
 import type { FC } from "hono/jsx";
-import { DAY_MS } from "../../metering/days.ts";
+import { DAY_MS } from "../../days.ts";
 import type { HoldoutReport } from "../../metering/reports/holdout.ts";
 import type { Group, UsageReport } from "../../metering/reports/usage.ts";
 import { compact, count, dollars, moment, percent, plural } from "../format.ts";

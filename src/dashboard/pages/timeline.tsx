@@ -5,7 +5,7 @@ import type { Conversation } from "../../metering/reports/conversations.ts";
 import type { FoldAccount } from "../../metering/reports/folds.ts";
 import type { LedgerRequest } from "../../metering/reports/requests.ts";
 import { REQUEST_DAYS } from "../../metering/retention.ts";
-import { promptTokensOf } from "../../metering/sums.ts";
+import { promptTokensOf } from "../../tokens/usage.ts";
 import { compact, count, dollars, fineDollars, moment, percent, plural } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card, Named, Pager, Saving, Table, type Tone } from "../ui/basics.tsx";

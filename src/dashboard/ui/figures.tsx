@@ -1,6 +1,6 @@
 import type { FC } from "hono/jsx";
 import type { Figures } from "../../metering/reports/figures.ts";
-import { promptTokensOf } from "../../metering/sums.ts";
+import { promptTokensOf } from "../../tokens/usage.ts";
 import { compact, count, percent, plural, spend } from "../format.ts";
 import type { Visit } from "../visit.ts";
 import { path } from "../visit.ts";

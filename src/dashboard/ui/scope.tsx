@@ -1,5 +1,5 @@
 import type { FC } from "hono/jsx";
-import { DAY_MS, dayOf } from "../../metering/days.ts";
+import { DAY_MS, dayOf } from "../../days.ts";
 import type { Visit } from "../visit.ts";
 import { Segments } from "./basics.tsx";
 

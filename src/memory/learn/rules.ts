@@ -14,7 +14,7 @@ const MIN_CONVERSATIONS = 2;
 export const MAX_EVIDENCE = 5;
 const MAX_RULE_CHARS = 300;
 
-export const evidenceSchema = z.object({
+const evidenceSchema = z.object({
   conversation: z.string().describe("The conversation's id, or for local logs its file."),
   client: z.string(),
   at: z.iso.datetime().nullable(),

@@ -4,7 +4,7 @@ import type { Lesson, LessonKind } from "./types.ts";
 /** Names, flags and paths. A sentence cannot be smuggled in: there is room for five words at most. */
 const NAME = /^[\p{L}\p{N}_@~./\\:=+()[\]*?&-]{1,120}(?: [\w./@:=-]{1,40}){0,4}$/u;
 
-export const SUBJECTS = "{subjects}";
+const SUBJECTS = "{subjects}";
 
 function isSafe(name: string): boolean {
   return NAME.test(name) && redact(name) === name;

@@ -1,6 +1,7 @@
 import * as z from "zod";
-import type { Savings, Usage } from "../entry.ts";
-import { netOf, promptTokensOf, SUM_COLUMNS, type Sums, type TokenColumns } from "../sums.ts";
+import { promptTokensOf, type Usage } from "../../tokens/usage.ts";
+import type { Savings } from "../entry.ts";
+import { netOf, SUM_COLUMNS, type Sums, type TokenColumns } from "../sums.ts";
 
 export const dollars = z.number().nullable();
 

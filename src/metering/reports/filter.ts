@@ -1,5 +1,5 @@
+import { DAY_MS } from "../../days.ts";
 import { Refusal } from "../../refusal.ts";
-import { DAY_MS } from "../days.ts";
 
 /** Whose requests a report covers, and when. */
 export interface Filter {

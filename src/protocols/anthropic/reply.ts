@@ -1,5 +1,5 @@
 import { parseExact, parseObject } from "../../json/exact.ts";
-import type { Usage } from "../../metering/entry.ts";
+import type { Usage } from "../../tokens/usage.ts";
 import { type BlockFormat, BlockStream, blockBody } from "../blocks.ts";
 import type { BodySplicer, Frame, Framing, SpliceOptions } from "../protocol.ts";
 

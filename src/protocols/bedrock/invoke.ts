@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { parseObject } from "../../json/exact.ts";
 import { Json } from "../../json/node.ts";
-import { NO_USAGE, type Usage } from "../../metering/entry.ts";
+import { NO_USAGE, type Usage } from "../../tokens/usage.ts";
 import { anthropic } from "../anthropic/index.ts";
 import { AnthropicStream } from "../anthropic/reply.ts";
 import { hosted } from "../hosted.ts";

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { parseExact, parseObject } from "../../json/exact.ts";
-import type { Usage } from "../../metering/entry.ts";
+import type { Usage } from "../../tokens/usage.ts";
 import { eventStream, FAILURE } from "../bedrock/event-stream.ts";
 import { type BlockFormat, BlockStream, blockBody } from "../blocks.ts";
 import type { BodySplicer, Frame, SpliceOptions } from "../protocol.ts";

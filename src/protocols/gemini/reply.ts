@@ -1,5 +1,5 @@
 import { parseExact, parseObject } from "../../json/exact.ts";
-import type { Usage } from "../../metering/entry.ts";
+import type { Usage } from "../../tokens/usage.ts";
 import type { BodySplicer, Frame, Framing, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
 
 interface WirePart {

@@ -1,4 +1,4 @@
-import { DAY_MS, dayOf } from "../../metering/days.ts";
+import { DAY_MS, dayOf } from "../../days.ts";
 import type { Denial, Meter } from "./schema.ts";
 import type { Spent } from "./spent.ts";
 

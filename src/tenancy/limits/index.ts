@@ -1,7 +1,7 @@
+import { within } from "../../deadline.ts";
 import type { Env } from "../../env.ts";
 import { causeOf, log } from "../../log.ts";
 import { Refusal } from "../../refusal.ts";
-import { within } from "../deadline.ts";
 import type { Principal } from "../principal.ts";
 import type { Claim, Verdict } from "./limiter.ts";
 import { hasBudget, hasRate } from "./schema.ts";

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
+import { within } from "../../deadline.ts";
 import type { Env } from "../../env.ts";
 import { causeOf, log } from "../../log.ts";
-import { within } from "../deadline.ts";
 import { OUTBOX_TABLES, Outbox } from "../webhooks/outbox.ts";
 import {
   type Alert,

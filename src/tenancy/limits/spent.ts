@@ -1,5 +1,5 @@
+import { dayOf } from "../../days.ts";
 import type { Env } from "../../env.ts";
-import { dayOf } from "../../metering/days.ts";
 import type { Meter } from "./schema.ts";
 
 export interface Spent {

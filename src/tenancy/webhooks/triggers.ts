@@ -1,4 +1,4 @@
-import { DAY_MS } from "../../metering/days.ts";
+import { DAY_MS } from "../../days.ts";
 import { dollars, type Standing } from "../limits/budgets.ts";
 
 export const EVENTS = [

@@ -1,5 +1,5 @@
-import { marker } from "../compress/marker.ts";
-import { escapeRegExp } from "../portable.ts";
+import { escapeRegExp } from "../../portable.ts";
+import { marker } from "../marker.ts";
 import { Lines, type Span } from "./lines.ts";
 
 export interface ExcerptQuery {

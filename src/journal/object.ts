@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import type { Env } from "../../env.ts";
+import type { Env } from "../env.ts";
 import { type Found, type Premise, type Row, tagOf, type Write } from "./rows.ts";
 
 /** SQLite rows hold 2 MB here, so larger entries take several. */

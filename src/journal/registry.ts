@@ -1,17 +1,12 @@
 // Durable Objects cannot be listed, so D1 remembers which shard holds each conversation.
 import { LRUCache } from "lru-cache";
-import type { Env } from "../../env.ts";
+import { DAY_MS } from "../days.ts";
+import type { Env } from "../env.ts";
+import type { Scope } from "../tenancy/deleting.ts";
 import type { Journal } from "./object.ts";
 
-const DAY_MS = 24 * 60 * 60_000;
 const REGISTER_EVERY_MS = 60 * 60_000;
 const ERASE_BATCH = 50;
-
-export interface Scope {
-  tenantId: string;
-  ownerId?: string;
-  conversationId?: string;
-}
 
 export interface Place {
   shard: string;

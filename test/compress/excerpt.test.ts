@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { excerpt, isRetrieved, PAGE_CHARS } from "../../src/compress/excerpt/index.ts";
 import { marker, refOf } from "../../src/compress/marker.ts";
-import { excerpt, isRetrieved, PAGE_CHARS } from "../../src/originals/excerpt.ts";
 
 const numbered = (count) => Array.from({ length: count }, (_, i) => `row ${i + 1} is fine\n`).join("");
 const nextOf = (answer) => answer.match(/\[trimtab: more[^\]]* lines="([^"]+)"\]$/)?.[1];

@@ -1,13 +1,14 @@
 import { Buffer } from "node:buffer";
-import type { Env } from "../../env.ts";
-import { Digest } from "../../json/digest.ts";
-import { causeOf, log } from "../../log.ts";
-import type { Turn } from "../../protocols/shape.ts";
-import { within } from "../../tenancy/deadline.ts";
-import type { Principal } from "../../tenancy/principal.ts";
-import type { ReplyEntry, StepEntry } from "../entries.ts";
-import type { Records } from "../replay.ts";
-import { replyKeyAt, type Step } from "../steps.ts";
+import type { ReplyEntry, StepEntry } from "../conversation/entries.ts";
+import type { Records } from "../conversation/replay.ts";
+import { replyKeyAt, type Step } from "../conversation/steps.ts";
+import { DAY_MS } from "../days.ts";
+import { within } from "../deadline.ts";
+import type { Env } from "../env.ts";
+import { Digest } from "../json/digest.ts";
+import { causeOf, log } from "../log.ts";
+import type { Turn } from "../protocols/shape.ts";
+import type { Principal } from "../tenancy/principal.ts";
 import { type Copy, copyOf, dropCopy, keepCopy } from "./copies.ts";
 import { formerPlace, type Place, shardAt } from "./registry.ts";
 import type { Found, Premise, Row, Write } from "./rows.ts";
@@ -16,7 +17,6 @@ const FORMAT = 1;
 /** A shard's first use can take a few hundred milliseconds, and giving up risks a changed prefix. */
 const DEADLINE_MS = 3000;
 const LOOKUP_MS = 500;
-const DAY_MS = 24 * 60 * 60_000;
 
 type Opened = [row: Row, entry: Copy["entry"]][];
 

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { ReplyEntry, StepEntry } from "../entries.ts";
+import type { ReplyEntry, StepEntry } from "../conversation/entries.ts";
 import type { Place } from "./registry.ts";
 import { type Row, tagOf } from "./rows.ts";
 

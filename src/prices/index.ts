@@ -1,8 +1,8 @@
 import type { ModelPrice } from "@pydantic/genai-prices";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import type { Rates, Usage } from "./entry.ts";
-import { type Listing, listingOf, plainName } from "./price-list.ts";
+import type { Rates, Usage } from "../tokens/usage.ts";
+import { type Listing, listingOf, plainName } from "./list.ts";
 
 const MAX_MODEL_NAME = 300;
 const MAX_OVERRIDES = 200;

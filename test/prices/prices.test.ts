@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { contextWindowOf, costOf, priceOverridesSchema, ratesFor } from "../../src/metering/prices.ts";
+import { contextWindowOf, costOf, priceOverridesSchema, ratesFor } from "../../src/prices/index.ts";
 
 /** Dollars per million tokens: input, cache read, cache write, one-hour write, output. */
 function perMillion(model, options?) {

@@ -1,7 +1,7 @@
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
-import type { LedgerEntry } from "../metering/entry.ts";
-import type { Principal } from "./principal.ts";
+import type { Principal } from "../tenancy/principal.ts";
+import type { LedgerEntry } from "./entry.ts";
 
 /** Shows a finished request to the tenant's alerts. Without a webhook, that costs nothing. */
 export async function watch(

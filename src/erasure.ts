@@ -1,9 +1,10 @@
-import { eraseJournals } from "../conversation/journal/registry.ts";
-import type { Env } from "../env.ts";
-import { causeOf, log } from "../log.ts";
-import { eraseMemory } from "../memory/retention.ts";
-import { eraseLedger } from "../metering/retention.ts";
-import { eraseOriginals, type Scope } from "../originals/retention.ts";
+import type { Env } from "./env.ts";
+import { eraseJournals } from "./journal/registry.ts";
+import { causeOf, log } from "./log.ts";
+import { eraseMemory } from "./memory/retention.ts";
+import { eraseLedger } from "./metering/retention.ts";
+import { eraseOriginals } from "./originals/retention.ts";
+import type { Scope } from "./tenancy/deleting.ts";
 
 /**
  * A request that was admitted before a deletion can still write after it, for as long as a key's
