@@ -5,7 +5,7 @@ import { type CallContext, COMPRESSOR_NAMES, type CompressorName } from "../src/
 import { countTokens } from "../src/tokens/index.ts";
 
 const SIZE = 200_000;
-const RUNS = 7;
+const RUNS = 25;
 const WORDS =
   "order cart price stock user session token cache queue batch report invoice refund address".split(" ");
 
