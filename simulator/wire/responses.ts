@@ -124,7 +124,8 @@ function readTools(tools: WireTool[]): Tool[] {
 function roleOf(item: Item): Message["role"] {
   if (item.type === "additional_tools") return "system";
   if ("role" in item) return item.role === "user" || item.role === "assistant" ? item.role : "system";
-  return item.type === "reasoning" || item.type.endsWith("_call") ? "assistant" : "user";
+  const isProviders = /^(?:reasoning|program|mcp_list_tools|clock_call)|_call$/.test(item.type);
+  return isProviders || ("execution" in item && item.execution === "server") ? "assistant" : "user";
 }
 
 export function readItem(item: Item): Part[] {

@@ -16,10 +16,13 @@ export function removeParts(patch: Patch, messages: Message[], unwanted: Readonl
 }
 
 /** Reads a reply's messages, given as JSON source, as one turn. */
-export function readReply(protocol: Protocol, sources: string[]): Turn & { root: Json } {
+export function readReply(
+  protocol: Protocol,
+  sources: string[],
+): Pick<Turn, "messages" | "parts"> & { root: Json } {
   const root = Json.parse(`[${sources.join(",")}]`);
   const messages = protocol.readMessages(root.items());
-  return { root, side: "model", messages, parts: messages.flatMap(({ parts }) => parts) };
+  return { root, messages, parts: messages.flatMap(({ parts }) => parts) };
 }
 
 /** Where `text` has spelled out `prefix`, or as much of it as it holds. Clients change the spacing. */

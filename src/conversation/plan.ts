@@ -67,7 +67,7 @@ export function plan(
   const tail = draft.turns.findLast(({ source }) => source.side === "client");
   // The provider has already seen the turn before a reply that it began.
   const isSent = continues && draft.previous?.turn === draft.turns.length - 1;
-  const note = tail && !isSent ? noteFor(draft, preamble.changes) : undefined;
+  const note = tail && !isSent && !tail.source.midCall ? noteFor(draft, preamble.changes) : undefined;
   if (tail && note) {
     tail.note = note;
     handover.note = note;

@@ -61,8 +61,8 @@ export function forwardedTextOf({ view, node }: DraftText): string {
 function sourcesBefore(text: DraftText, draft: Draft): Source[] {
   const sources: Source[] = [];
   for (let index = text.turn; index >= 0 && sources.length < MAX_SOURCES; index--) {
-    const { calls, texts, removedBy } = draft.turn(index);
-    if (removedBy) continue;
+    const { calls, texts, removedBy, source } = draft.turn(index);
+    if (removedBy || source.midCall) continue;
     for (let at = (index === text.turn ? texts.indexOf(text) : texts.length) - 1; at >= 0; at--) {
       const earlier = texts[at] as DraftText;
       const { call, view, record } = earlier;
@@ -101,7 +101,8 @@ function isOurOwn(call: Call): boolean {
 export function viewOf(text: DraftText, draft: Draft, rules: ViewRules | undefined): TextRecord {
   const original = originalOf(text.node);
   const call = text.call && callOf(text.call.part);
-  const leaveAlone = !rules || (call && isOurOwn(call)) || isRetrieved(original);
+  const { midCall } = draft.turn(text.turn).source;
+  const leaveAlone = !rules || midCall || (call && isOurOwn(call)) || isRetrieved(original);
   const compressed = leaveAlone
     ? undefined
     : compress(original, {

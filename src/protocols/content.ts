@@ -1,7 +1,7 @@
 // Content that is either a string or a list of typed blocks, as Anthropic and OpenAI both spell it.
 import type { Json } from "../json/node.ts";
 import type { Patch } from "../json/patch.ts";
-import type { CacheMarker, Lifetime, Part, ResultPart } from "./shape.ts";
+import type { CacheMarker, Lifetime, Part, ResultPart, Tool } from "./shape.ts";
 
 const TEXT_TYPES = new Set<string | undefined>(["text", "input_text", "output_text"]);
 
@@ -62,6 +62,15 @@ export function readResult(node: Json, callId: Json | undefined, content: Json |
     failed: isTrue(node.get("is_error")),
     loadsTools: others.some((block) => typeOf(block) === "tool_reference"),
   };
+}
+
+export function readTool(node: Json): Tool {
+  return { node, name: node.get("name")?.string() ?? "", deferred: isTrue(node.get("defer_loading")) };
+}
+
+/** Whether a program that the provider runs may call any of the tools. */
+export function programMayCall(tools: Tool[]): boolean {
+  return tools.some(({ node }) => node.raw().includes('"allowed_callers"'));
 }
 
 /** Adds text blocks to content, with `lastFields` on whichever block then comes last. */

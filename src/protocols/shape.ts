@@ -49,6 +49,11 @@ export interface ThinkingPart {
 export interface OpaquePart {
   kind: "opaque";
   node: Json;
+  /** The id of a call that the provider runs itself, where this part starts one or is its result. */
+  opens?: string | undefined;
+  closes?: string | undefined;
+  /** As a result's. */
+  loadsTools?: boolean;
 }
 
 /** One element of the history array. Results count as the user's, whatever the wire calls them. */
@@ -63,6 +68,11 @@ export interface Turn {
   side: "client" | "model";
   messages: Message[];
   parts: Part[];
+  /**
+   * It comes while a call that the provider runs itself is still open. That may be a program, which
+   * reads the results in the model's place, so the turn is never shortened, added to or removed.
+   */
+  midCall: boolean;
 }
 
 export interface Tool {
@@ -111,14 +121,26 @@ export function originalOf(node: Json): string {
   return node.string() ?? node.raw();
 }
 
-export function turnsOf(messages: Message[]): Turn[] {
+/** `startsMidCall`: a call of the provider's may be open in the history that it holds. */
+export function turnsOf(messages: Message[], startsMidCall = false): Turn[] {
   const turns: Turn[] = [];
   for (const message of messages) {
     const side = message.role === "assistant" ? "model" : "client";
-    if (turns.at(-1)?.side !== side) turns.push({ side, messages: [], parts: [] });
+    if (turns.at(-1)?.side !== side) turns.push({ side, messages: [], parts: [], midCall: false });
     const turn = turns.at(-1) as Turn;
     turn.messages.push(message);
     for (const part of message.parts) turn.parts.push(part);
+  }
+  const open = new Set(startsMidCall ? [""] : []);
+  for (const turn of turns) {
+    // A person who speaks instead has abandoned the call.
+    if (open.size > 0 && turn.side === "client" && partsOf(turn, "result").length === 0) open.clear();
+    turn.midCall = open.size > 0;
+    for (const part of turn.parts) {
+      if (part.kind !== "opaque") continue;
+      if (part.opens) open.add(part.opens);
+      if (part.closes) open.delete(part.closes);
+    }
   }
   return turns;
 }

@@ -151,6 +151,23 @@ it("replays the journal during a pause, and makes no new view or fold", async ()
   expect((await rows(resumed, tenant)).at(-1).fold).toMatchObject({ reason: "cold" });
 });
 
+it("replays the journal when planning fails, and adds nothing", async () => {
+  const tenant = await team({ folds: true });
+  // No route would store this, and it breaks only the search for a fold.
+  await gateway.db
+    .prepare("UPDATE tenants SET policy = json_set(policy, '$.collapseTools', 5) WHERE id = ?")
+    .bind(tenant.id)
+    .run();
+  await wait(5);
+  const client = await begun({ protocol: "anthropic", tenant });
+  await carryOn(client, longOutput("second"));
+  const reply = await client.step();
+  expect([noticeOf(reply), refIn(texts()[0])]).toEqual(["planning_failed", expect.any(String)]);
+  expect(texts()[1]).toBe(longOutput("second"));
+  expect((await rows(reply, tenant)).at(-1).notices).toEqual(["planning_failed"]);
+  expectAppendOnly();
+});
+
 it("forwards whole what one request has no time to compress, and does so ever after", async () => {
   const client = agent({ protocol: "chat" }).user("Dump it all.");
   const huge = `${" ".repeat(63)}x`.repeat((12 * MB) / 64 - 300);

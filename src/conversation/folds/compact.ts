@@ -18,11 +18,13 @@ export function compact(replay: Replay, room: number): { cut: Cut; prompt: strin
   const factsOf = callFactsUnder(policy);
   // What stays must begin with a reply, so that every result keeps its call.
   const end = draft.turns.length - 2 * Math.ceil(policy.compactKeepTurns / 2);
+  // An earlier span is taken whole, or the rest of its turns would be left without their note.
   const replies = draft.turns.filter(
-    ({ index, source }) => index > 0 && index < end && source.side === "model",
+    ({ index, source, removedBy }) =>
+      index > 0 && (removedBy?.from ?? index) < end && source.side === "model",
   );
   const staying = replies.filter(
-    ({ index, calls, removedBy }) => !removedBy && mustStay(draft.turn(index + 1), calls.map(factsOf)),
+    (reply) => !reply.removedBy && mustStay(reply, draft.turn(reply.index + 1), reply.calls.map(factsOf)),
   );
   const going = replies.filter((reply) => !staying.includes(reply));
   const [first, last] = [going[0], going.at(-1)];

@@ -31,11 +31,10 @@ export function isPersonsTurn({ draft }: Replay, index: number): boolean {
 }
 
 /** Whether no fold may touch the exchange, not even a compaction. */
-export function mustStay(client: DraftTurn, facts: CallFacts[]): boolean {
-  return (
-    facts.some((each) => each.protected) ||
-    partsOf(client.source, "result").some(({ loadsTools }) => loadsTools)
-  );
+export function mustStay(model: DraftTurn, client: DraftTurn, facts: CallFacts[]): boolean {
+  const isNeeded = ({ source }: DraftTurn): boolean =>
+    source.midCall || source.parts.some((part) => "loadsTools" in part && part.loadsTools);
+  return facts.some((each) => each.protected) || isNeeded(model) || isNeeded(client);
 }
 
 function isRemovable(before: DraftTurn | undefined, model: DraftTurn, client: DraftTurn): boolean {
@@ -77,7 +76,11 @@ export function exchangesOf(replay: Replay): Exchange[] {
   for (let index = draft.turns.length - 2; index >= 0; index -= 2) {
     const [model, client] = [draft.turn(index), draft.turn(index + 1)];
     const facts = model.removedBy ? [] : model.calls.map(factsOf);
-    if (facts.length > 0 && !mustStay(client, facts) && !instructs(client, facts, since.supersedes(facts))) {
+    if (
+      facts.length > 0 &&
+      !mustStay(model, client, facts) &&
+      !instructs(client, facts, since.supersedes(facts))
+    ) {
       const removable = isRemovable(draft.turns[index - 1], model, client);
       const tokens = removable
         ? draft.sentTokens(index, index + 2) - client.systemTokens

@@ -6,8 +6,10 @@ import {
   markerOf,
   numberOf,
   present,
+  programMayCall,
   readContent,
   readResult,
+  readTool,
   setLifetime,
   textsOf,
   typeOf,
@@ -23,8 +25,9 @@ import {
   turnsOf,
 } from "../shape.ts";
 
-function readBlock(node: Json): Part | undefined {
-  switch (typeOf(node)) {
+function readBlock(node: Json): Part {
+  const type = typeOf(node);
+  switch (type) {
     case "tool_use": {
       const [id, name] = [node.get("id")?.string() ?? "", node.get("name")?.string() ?? ""];
       return { kind: "call", node, id, name, input: node.get("input") };
@@ -34,8 +37,13 @@ function readBlock(node: Json): Part | undefined {
     case "thinking":
     case "redacted_thinking":
       return { kind: "thinking", node, signature: node.get("signature") ?? node.get("data"), bound: true };
-    default:
-      return undefined;
+    case "server_tool_use":
+    case "mcp_tool_use":
+      return { kind: "opaque", node, opens: node.get("id")?.string() };
+    default: {
+      const loadsTools = type === "tool_search_tool_result";
+      return { kind: "opaque", node, closes: node.get("tool_use_id")?.string(), loadsTools };
+    }
   }
 }
 
@@ -78,6 +86,8 @@ export function read(root: Json): Conversation | undefined {
   const choice = root.get("tool_choice");
   const edits = root.get("context_management")?.get("edits")?.items() ?? [];
   const providerCompacts = edits.some((edit) => typeOf(edit)?.startsWith("compact"));
+  const tools = toolList?.items().map(readTool) ?? [];
+  const historyUpstream = root.get("thread") !== undefined;
   return {
     root,
     history,
@@ -85,17 +95,13 @@ export function read(root: Json): Conversation | undefined {
     stream: isTrue(root.get("stream")),
     maxOutputTokens: numberOf(root.get("max_tokens")),
     system: textsOf(root.get("system")).filter((text) => !isBillingLine(text)),
-    tools: (toolList?.items() ?? []).map((node) => ({
-      node,
-      name: node.get("name")?.string() ?? "",
-      deferred: isTrue(node.get("defer_loading")),
-    })),
+    tools,
     toolList,
-    turns: turnsOf(messages),
+    turns: turnsOf(messages, historyUpstream && programMayCall(tools)),
     markers: markersIn(root, messages),
     cacheSettings: present(root, "tool_choice", "thinking", "output_config", "speed"),
     allowsRetrieval: !choice || typeOf(choice) === "auto",
-    historyUpstream: root.get("thread") !== undefined,
+    historyUpstream,
     compaction: root.get("compaction") ? "now" : providerCompacts ? "by-provider" : undefined,
   };
 }

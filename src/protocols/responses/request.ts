@@ -4,14 +4,16 @@ import {
   isTrue,
   numberOf,
   present,
+  programMayCall,
   readContent,
   readResult,
+  readTool,
   textsOf,
   typeOf,
 } from "../content.ts";
 import { choosesFreely, roleOf, splitPreamble } from "../openai.ts";
 import type { Writer } from "../protocol.ts";
-import { type Conversation, type Message, type Part, type ResultPart, type Tool, turnsOf } from "../shape.ts";
+import { type Conversation, type Message, type Part, type ResultPart, turnsOf } from "../shape.ts";
 
 function readOutput(node: Json, type: string): ResultPart {
   const output = node.get("output");
@@ -29,6 +31,21 @@ function readOutput(node: Json, type: string): ResultPart {
   return { ...result, texts, others: chunks.flatMap((chunk) => present(chunk, "outcome")) };
 }
 
+/** What the provider puts in a reply by itself, under names that would pass for the client's business. */
+const PROVIDERS_OWN =
+  /^(?:(?:program|clock_call)(?:_output)?|mcp_list_tools|mcp_approval_request|reasoning_deadline|current_time_reminder)$/;
+
+function readProvidersOwn(node: Json, type: string): Part {
+  const id = node.get("call_id")?.string();
+  return {
+    kind: "opaque",
+    node,
+    opens: type === "program" ? id : undefined,
+    closes: type === "program_output" ? id : undefined,
+    loadsTools: type === "tool_search_output" || type === "mcp_list_tools",
+  };
+}
+
 function readItem(node: Json): Message {
   const type = typeOf(node) ?? "message";
   const from = (role: Message["role"], part: Part): Message => ({ role, node, parts: [part] });
@@ -37,6 +54,8 @@ function readItem(node: Json): Message {
     const signature = node.get("encrypted_content") ?? node.get("id");
     return from("assistant", { kind: "thinking", node, signature, bound: false });
   }
+  if (PROVIDERS_OWN.test(type) || node.get("execution")?.string() === "server")
+    return from("assistant", readProvidersOwn(node, type));
   if (type.endsWith("_output")) return from("user", readOutput(node, type));
   if (type === "additional_tools") return from("system", { kind: "opaque", node });
   if (!type.endsWith("_call")) return from("user", { kind: "opaque", node });
@@ -49,10 +68,6 @@ function readItem(node: Json): Message {
 
 export function readMessages(history: Json[]): Message[] {
   return history.map(readItem);
-}
-
-function readTool(node: Json): Tool {
-  return { node, name: node.get("name")?.string() ?? "", deferred: isTrue(node.get("defer_loading")) };
 }
 
 export function read(root: Json, path: string): Conversation | undefined {
@@ -68,6 +83,8 @@ export function read(root: Json, path: string): Conversation | undefined {
   const compactsNow = path.endsWith("/compact") || (last && typeOf(last) === "compaction_trigger");
   const providerCompacts = root.get("context_management") || root.get("truncation")?.string() === "auto";
   const refersUpstream = messages.some(({ node }) => typeOf(node) === "item_reference");
+  const historyUpstream = refersUpstream || present(root, "previous_response_id", "conversation").length > 0;
+  const tools = toolLists.flatMap((list) => list.items().map(readTool));
   return {
     root,
     history,
@@ -75,14 +92,14 @@ export function read(root: Json, path: string): Conversation | undefined {
     stream: isTrue(root.get("stream")),
     maxOutputTokens: numberOf(root.get("max_output_tokens")),
     system: [root.get("instructions"), ...preamble.map(({ node }) => node.get("content"))].flatMap(textsOf),
-    tools: toolLists.flatMap((list) => list.items().map(readTool)),
+    tools,
     toolList: toolLists.find((list) => list.items().length > 0),
-    turns: turnsOf(messages),
+    turns: turnsOf(messages, historyUpstream && programMayCall(tools)),
     markers: [],
     cacheSettings: present(root, "text", "reasoning"),
     // A stored response would hold the hidden call, and could be continued without the gateway.
     allowsRetrieval: choosesFreely(root) && root.get("store")?.raw() === "false",
-    historyUpstream: refersUpstream || present(root, "previous_response_id", "conversation").length > 0,
+    historyUpstream,
     compaction: compactsNow ? "now" : providerCompacts ? "by-provider" : undefined,
   };
 }

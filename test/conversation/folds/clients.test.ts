@@ -1,10 +1,10 @@
 // Folds beside what clients do for themselves.
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { promptTokens } from "../../../simulator/index.ts";
-import { bash, retrieval, source, startStage } from "../../support/stage.ts";
+import { bash, OUTPUT, retrieval, SYSTEM, source, startStage } from "../../support/stage.ts";
 import { longOutput } from "../../support/work.ts";
 
-const { sim, gateway, team, agent, begun, rows } = await startStage();
+const { sim, gateway, team, agent, begun, post, rows, expectAppendOnly } = await startStage();
 
 it.each([
   ["anthropic", { name: "bash" }],
@@ -69,4 +69,82 @@ it.each([
   const replies = [];
   for (let turn = 0; turn < 9; turn++) replies.push(await client.say(`Part ${turn}.`));
   expect((await rows(replies[0], tenant)).find(({ fold }) => fold)?.fold.reason).toBe(reason);
+});
+
+describe("a call that the provider runs itself, and that waits for the client's results", () => {
+  const PROGRAMS = {
+    anthropic: (id) => [
+      { type: "server_tool_use", id, name: "code_execution", input: { code: "await bash()" } },
+      { type: "code_execution_tool_result", tool_use_id: id, content: { stdout: "3" } },
+    ],
+    responses: (id) => [
+      { type: "program", id: `p_${id}`, call_id: id, code: "await bash()", fingerprint: "f" },
+      { type: "program_output", id: `o_${id}`, call_id: id, result: "3", status: "completed" },
+    ],
+  };
+
+  async function run(client, blocks, output) {
+    sim.queue({ blocks, calls: [bash(`job ${client.messages.length}`)] });
+    await client.step();
+    client.answer(output);
+  }
+
+  describe.each(Object.keys(PROGRAMS))("%s", (protocol) => {
+    const [opening, closing] = PROGRAMS[protocol]("run1");
+
+    it("gets them exactly, since a program reads them and the model never does", async () => {
+      const client = agent({
+        protocol,
+        markers: "none",
+        system: `${SYSTEM}Time: 09:00`,
+      }).user("Count them.");
+      await run(client, [opening], OUTPUT);
+      client.options.system = `${SYSTEM}Time: 09:01`;
+      await run(client, [], source(1));
+      await run(client, [closing], source(1));
+      expect(sim.seen.results.map(({ text }) => text)).toEqual([OUTPUT, source(1)]);
+      expect(sim.last.text).not.toContain("09:01");
+      await client.step();
+      expect(sim.seen.results[2].text).toContain(source(1));
+      expect(sim.last.text).toContain("09:01");
+      expectAppendOnly();
+    });
+
+    it("is never cut from its own result by a fold", async () => {
+      const tenant = await team({ folds: true, compactKeepTurns: 2 });
+      const client = agent({ protocol, tenant, thinking: false }).user("Count them.");
+      for (let n = 0; n < 3; n++) await run(client, [], source(n));
+      await run(client, [opening], "1");
+      await run(client, [], "2");
+      sim.options.contextWindow = promptTokens(sim.last.usage);
+      expect((await client.step()).headers.get("x-trimtab-notice")).toBe("overflow_compacted");
+      expect(sim.last.text).toContain("await bash()");
+    });
+  });
+
+  it("gets them exactly where the history is upstream, and only the tools say that there may be one", async () => {
+    const tools = [{ type: "function", name: "bash", allowed_callers: ["programmatic"] }];
+    const send = (fields) => post("/v1/responses", JSON.stringify({ model: "gpt-5.5", tools, ...fields }));
+    sim.queue({ calls: [bash()] });
+    const { id, output } = await (await send({ input: "Count them." })).json();
+    const input = [{ type: "function_call_output", call_id: output[0].call_id, output: OUTPUT }];
+    await send({ input, previous_response_id: id });
+    expect(sim.seen.results[0].text).toBe(OUTPUT);
+  });
+});
+
+it.each([
+  [[{ type: "mcp_list_tools", id: "m1", server_label: "wiki", tools: [] }]],
+  [[{ type: "tool_search_output", id: "t1", call_id: null, execution: "server", tools: [] }]],
+  [["clock_call", "clock_call_output"].map((type) => ({ type, id: type, call_id: "c1" }))],
+])("the provider's own items in a reply are part of that reply: %j", async (blocks) => {
+  const client = agent({ protocol: "responses" }).user(`Check ${crypto.randomUUID()}.`);
+  const idOf = ({ headers }) => headers.get("x-trimtab-conversation-id");
+  sim.queue({ blocks, calls: [bash()] });
+  const first = await client.step();
+  sim.queue((seen) => ({ blocks, calls: [retrieval(seen)] }), { text: "Found." });
+  const second = await client.answer(OUTPUT).step();
+  expect([idOf(second), second.text]).toEqual([idOf(first), "Found."]);
+  await client.say("Thanks.");
+  expectAppendOnly();
 });

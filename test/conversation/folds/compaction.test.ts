@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { bash, refsIn, sourceFile, stage } from "./scene.ts";
+import { bash, read, refsIn, sourceFile, stage } from "./scene.ts";
 
 const { sim, gateway, open, shown, size, idle } = await stage();
 
@@ -120,6 +120,20 @@ describe("the provider's overflow error", () => {
     expect(sim.totals.rejected).toBe(1);
     expect(await scene.folds()).toEqual([]);
   });
+});
+
+it("leaves a ref for every removed turn, when an earlier fold reaches into the turns that it keeps", async () => {
+  const scene = await open("chat", { policy: { collapse: "always", compactKeepTurns: 6 } });
+  await chat(scene, 0, 6);
+  const reads = [0, 1, 2, 3].map((n) => [read(n), sourceFile(n)]);
+  for (const pair of reads) await scene.run(pair);
+  // Met for the first time, the reads before the last collapse under one note.
+  scene.agent.messages[0].parts[0].text += " Now.";
+  sim.fail({ type: "status", status: 400, body: { error: { message: "context_length_exceeded" } } });
+  await scene.reply("Done.");
+  expect(shown()).toContain("compacted into this summary");
+  const originals = await Promise.all(refsIn(shown()).map((ref) => scene.get(`/api/originals/${ref}`)));
+  for (const [, text] of reads) expect([shown(), ...originals].join()).toContain(text);
 });
 
 it("never lets text from a tool result become a user's preference", async () => {
