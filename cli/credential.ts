@@ -3,6 +3,8 @@ import { z } from "zod";
 import { Failure, messageOf } from "./failure.ts";
 
 const MOST_BYTES = 64 * 1024;
+/** The start of a line from a `.env` file or a shell's profile. A base64 key may end in `=`, but has no `_`. */
+const ASSIGNMENT = /^(?:export +)?[A-Z][A-Z\d]*(?:_[A-Z\d]+)+ *= */;
 
 /** The files that providers hand out, each turned into the API's form. */
 const credentialFile = z.union([
@@ -31,7 +33,8 @@ const credentialFile = z.union([
 /** Reads a provider's credential from a file, or from standard input for `-`. No error quotes it. */
 export async function readCredential(file: string): Promise<object> {
   const text = decode(await readBytes(file)).trim();
-  if (/^[\x21-\x7e]+$/.test(text) && !text.startsWith("{")) return { type: "key", key: text };
+  const key = text.replace(ASSIGNMENT, "").replace(/^(["'])(.*)\1$/, "$2");
+  if (/^[\x21-\x7e]+$/.test(key) && !/^["'{]/.test(key)) return { type: "key", key };
   try {
     return credentialFile.parse(JSON.parse(text));
   } catch {

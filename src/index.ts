@@ -24,6 +24,7 @@ const app = new Hono<Bound>()
   .all("/healthz", api)
   .all("/mcp", mcp)
   .all("/dashboard/*", dashboard)
+  .get("/", (c) => c.redirect("/dashboard"))
   .all("*", (c) => proxy(c.req.raw, c.env, c.executionCtx));
 
 export default { fetch: app.fetch, scheduled: (_, env) => scheduled(env) } satisfies ExportedHandler<Env>;

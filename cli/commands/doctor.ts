@@ -46,7 +46,7 @@ async function doctor(_: unknown, command: Command): Promise<void> {
     const { tenantId, role } = me;
     const client = connect(command);
     await check("upstreams", () => checkUpstreams(client, tenantId));
-    if (role !== "viewer") await check("compression", async () => [["ok", await roundTrip(client)]]);
+    if (role !== "viewer") await check("compression", () => checkCompression(client, me?.policy?.mode));
     await check("traffic", () => checkTraffic(client));
   }
   await check("shell", async () => checkShell(url));
@@ -78,6 +78,13 @@ async function checkUpstreams(client: Client, tenantId: string): Promise<Verdict
   const stored = upstreams.filter(({ credentialType }) => credentialType).map(({ name }) => name);
   if (stored.length > 0) return [["ok", `credentials are stored for ${stored.join(", ")}`]];
   return [["ok", "no credential is stored, so clients send their own, with the key in x-trimtab-key"]];
+}
+
+async function checkCompression(client: Client, mode: string | undefined): Promise<Verdict[]> {
+  const { shortened, outcome } = await roundTrip(client);
+  // The sample has nothing that a lossless view could remove, and `checkKey` reports the modes that make no views.
+  if (shortened || (mode !== "balanced" && mode !== "aggressive")) return [["ok", outcome]];
+  return [["warn", `${outcome}: look for a pause or disabledCompressors`]];
 }
 
 async function checkTraffic(client: Client): Promise<Verdict[]> {

@@ -36,6 +36,8 @@ async function turn(command: Command, paused: boolean, compressor: string | unde
   }
   const layer = await client.json<PauseLayer>("PATCH", `${base}/pause`, { body });
   print(command, layer, `Rewriting for ${name} is ${stateOf(layer)}.`);
+  if (body.paused === false && layer.overrides.compressors?.length)
+    note("To resume a compressor, name it with --compressor.");
   if (body.paused && !command.opts().keyId) await noteDependence(client, base);
 }
 

@@ -1,7 +1,10 @@
 import type { Command } from "commander";
 import { path } from "../client.ts";
 import { connect } from "../connect.ts";
+import { Failure } from "../failure.ts";
 import { print, wantsJson } from "../output.ts";
+
+const NOTHING = /^\[trimtab: nothing retrieved: (.*)\]$/;
 
 export function addRetrieve(program: Command): void {
   program
@@ -16,6 +19,9 @@ export function addRetrieve(program: Command): void {
       const response = await connect(command).send("GET", path`/api/originals/${ref}`, { query });
       // Bytes, because decoding the response as text would drop a byte order mark.
       const bytes = Buffer.from(await response.arrayBuffer());
+      // As with grep, finding nothing is a failure, so that a script does not take the reason for the text.
+      const reason = (query.find || query.lines) && NOTHING.exec(bytes.toString())?.[1];
+      if (reason) throw new Failure(`Nothing was retrieved: ${reason}.`);
       if (wantsJson(command)) print(command, { ref, text: bytes.toString() }, "");
       else process.stdout.write(bytes);
     });

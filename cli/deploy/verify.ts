@@ -32,7 +32,8 @@ export async function smokeTest(operator: Client): Promise<void> {
   const body = { name: SMOKE_TENANT, policy: { mode: "balanced" } };
   const { id } = await operator.json<Tenant>("POST", "/api/tenants", { body });
   try {
-    note(`Smoke test: ${await roundTrip(new Client(operator.url, await adminKey(operator, id)))}.`);
+    const { outcome } = await roundTrip(new Client(operator.url, await adminKey(operator, id)));
+    note(`Smoke test: ${outcome}.`);
   } finally {
     await operator.send("DELETE", path`/api/tenants/${id}`);
   }

@@ -11,7 +11,7 @@ import { domains } from "./domains.ts";
 import { errorResponse } from "./errors.ts";
 import { health } from "./health.ts";
 import { holdout } from "./holdout.ts";
-import { readJson, validate } from "./input.ts";
+import { readJson, refuseUnknown, validate } from "./input.ts";
 import { keys } from "./keys.ts";
 import { layers } from "./layers.ts";
 import { memory } from "./memory.ts";
@@ -70,6 +70,7 @@ async function admit(c: ApiContext, { roles }: Endpoint): Promise<void> {
 
 async function serve(c: ApiContext, route: Endpoint): Promise<Response> {
   await admit(c, route);
+  if (route.roles !== "public") refuseUnknown(c.req.query(), route.query);
   const query = route.query && validate(route.query, c.req.query(), "query");
   const schema = route.readsOwnBody ? undefined : route.body;
   const body = schema && validate(schema, await readJson(c.req.raw, route.maxBodyBytes), "body");

@@ -7,15 +7,26 @@ export async function readText(request: Request, maxBytes: number): Promise<stri
   const tooLarge = new Refusal(413, "body_too_large", `This route takes at most ${maxBytes / 1024} KB.`);
   if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge;
   // The decoder also drops the byte-order mark that Windows editors put in a saved body.
-  const decoder = new TextDecoder();
+  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+  const decode = (chunk?: Uint8Array): string => {
+    try {
+      return decoder.decode(chunk, { stream: chunk !== undefined });
+    } catch {
+      throw new Refusal(
+        400,
+        "invalid_encoding",
+        "The body is not UTF-8. Save it as UTF-8, and send it again.",
+      );
+    }
+  };
   let text = "";
   let bytes = 0;
   for await (const chunk of request.body ?? []) {
     bytes += chunk.length;
     if (bytes > maxBytes) throw tooLarge;
-    text += decoder.decode(chunk, { stream: true });
+    text += decode(chunk);
   }
-  return text + decoder.decode();
+  return text + decode();
 }
 
 function nestsDeeperThan(levels: number, value: unknown): boolean {
@@ -35,6 +46,15 @@ export async function readJson(request: Request, maxBytes = 256 * 1024): Promise
   }
   if (!nestsDeeperThan(DEEPEST_NESTING, value)) return value;
   throw new Refusal(400, "invalid_json", `The body nests more than ${DEEPEST_NESTING} levels deep.`);
+}
+
+/** A misspelt filter must not pass for no filter. Any route takes `tenantId`, which chooses the caller's tenant. */
+export function refuseUnknown(query: object, schema: z.ZodObject | undefined): void {
+  const known = new Set([...Object.keys(schema?.shape ?? {}), "tenantId"]);
+  const unknown = Object.keys(query).find((name) => !known.has(name));
+  if (unknown === undefined) return;
+  const message = `query: There is no ${unknown.slice(0, 100)}. This route takes ${[...known].join(", ")}.`;
+  throw new Refusal(400, "invalid_request", message);
 }
 
 export function validate(schema: z.ZodType, value: unknown, part: "body" | "query"): unknown {

@@ -18,7 +18,7 @@ import {
 import { findKey } from "./keys.ts";
 
 type Values = Record<string, unknown>;
-type Shown = { overrides: Values; effective: Values };
+export type Shown = { overrides: Values; effective: Values; locked: string[] };
 
 /** A JSON column that holds only what was set, and is read over the levels above it. */
 interface Layer {
@@ -94,7 +94,11 @@ async function locate(
 
 async function show(c: ApiContext, layer: Layer): Promise<Shown> {
   const { columns } = await locate(c, layer);
-  return { overrides: JSON.parse(columns.at(-1) ?? "{}"), effective: layer.effective(columns) };
+  return {
+    overrides: JSON.parse(columns.at(-1) ?? "{}"),
+    effective: layer.effective(columns),
+    locked: layer.locked?.(c) ?? [],
+  };
 }
 
 async function write(
@@ -141,6 +145,9 @@ function routesOf(layer: Layer, ...levels: Level[]): Endpoint[] {
   const response = z.object({
     overrides: body.describe("What is set at this level."),
     effective: layer.schema.describe("The result, with the levels above and the defaults."),
+    locked: z
+      .array(z.string())
+      .describe("Fields that only the operator can change, though an admin can change the rest."),
   });
   return levels.flatMap((level) => {
     const { readers, writers } = LEVELS[level];

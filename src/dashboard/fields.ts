@@ -23,6 +23,8 @@ export interface Field {
   /** Whether leaving it empty means null. */
   nullable?: boolean;
   required?: boolean;
+  /** Shown, but not this visitor's to change. */
+  locked?: boolean;
   placeholder?: string;
   /** Starts a group of fields. */
   heading?: string;

@@ -62,7 +62,7 @@ export function keyHashOf(env: Env, key: string): string {
   throw new Refusal(
     401,
     "invalid_key",
-    "That is not a Trimtab key, which is tt_ and 48 more characters. Check that all of it was copied.",
+    "That is not a Trimtab key, which is tt_ and 48 more characters. Check that all of it was copied. The operator token is only for /api and /dashboard.",
   );
 }
 

@@ -18,6 +18,8 @@ describe("bad input", () => {
 
   it.each([
     ['{"name": sk-secret', 400, /^The body is not valid JSON in UTF-8\.$/],
+    [Buffer.from('{"name": "Café"}', "latin1"), 400, /not UTF-8/],
+    [Buffer.from('\ufeff{"name": "a"}', "utf16le"), 400, /not UTF-8/],
     ["", 400, /^name: /],
     ["[]", 400, /^body: /],
     ['{"name": "a", "polcy": {}}', 400, /polcy/],
@@ -35,6 +37,11 @@ describe("bad input", () => {
 
   it("accepts a body saved with a byte-order mark and CRLF", async () => {
     expect((await post('\ufeff{\r\n"name": "Windows"\r\n}\r\n'))[0]).toBe(201);
+  });
+
+  it("refuses a misspelt filter, rather than report on everything", async () => {
+    const { status, body } = await gateway.api("GET", "/api/usage?keyid=a", { token: gateway.key });
+    expect([status, body.error.message]).toEqual([400, expect.stringMatching(/no keyid.* keyId/)]);
   });
 
   it("answers an unknown route or method in the same shape", async () => {

@@ -91,6 +91,10 @@ test("a credential is stored from standard input and never shown", async () => {
 test.each([
   ["a key with CRLF and a byte-order mark", "\uFEFFsk-a\r\n", { type: "key", key: "sk-a" }],
   ["a key in UTF-16", Buffer.from("\uFEFFsk-a\r\n", "utf16le"), { type: "key", key: "sk-a" }],
+  ["a key in quotes", '"sk-a"\n', { type: "key", key: "sk-a" }],
+  ["a line of .env", "OPENAI_API_KEY=sk-a\n", { type: "key", key: "sk-a" }],
+  ["a line of a profile", "export OPENAI_API_KEY='sk-a'\n", { type: "key", key: "sk-a" }],
+  ["a key in base64", "ABSKQUJD==", { type: "key", key: "ABSKQUJD==" }],
   [
     "AWS's export",
     '{"Version":1,"AccessKeyId":"A","SecretAccessKey":"S"}',
@@ -127,6 +131,22 @@ test("the doctor tries compression and finds a mistaken shell", async () => {
   expect(stdout).toMatch(/^ok +compression +.*came back exactly$/m);
   expect(stdout).toMatch(/^warn +shell +ANTHROPIC_BASE_URL must not end in \/v1/m);
   expect(code).toBe(0);
+});
+
+test("the doctor warns when a paused compressor leaves its sample whole", async () => {
+  const { id, key } = await gateway.newTenant({ policy: { mode: "balanced" } });
+  await gateway.api("PATCH", `/api/tenants/${id}/pause`, { body: { compressors: ["log"] } });
+  expect((await as(key)("doctor")).stdout).toMatch(/^warn +compression +.*look for a pause/m);
+});
+
+test("a retrieval that finds nothing fails, and prints no text", async () => {
+  const text = Array.from({ length: 400 }, (_, n) => `09:00:00 INFO served order ${n}\n`).join("");
+  const { body } = await gateway.api("POST", "/api/compress", { token: gateway.key, body: { text } });
+  expect(await as(gateway.key)(`retrieve ${body.ref} --lines 900`)).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("only 400 lines"),
+  });
 });
 
 test("usage is shown and exported, and an unknown price is not shown as zero", async () => {

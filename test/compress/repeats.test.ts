@@ -5,7 +5,7 @@ import { numbered, program, read, shell, shown, source } from "./conversation.ts
 import { decodeRepeats } from "./decode-text.ts";
 
 const file = program(60);
-const call = read("/work/app/src/load.ts");
+const call = read("/srv/app/src/load.ts");
 const earlier = [source("c1", call, numbered(file))];
 
 test("a re-read becomes a reference that names the call and the lines, between two landmarks", () => {

@@ -36,7 +36,7 @@ test.each([
 });
 
 test("context printed under a full path joins the match printed under a relative one", () => {
-  const full = "/work/ticket-109-fix/src/load.ts";
+  const full = "/srv/ticket-109-fix/src/load.ts";
   const [a, b, c] = program(3);
   expect(shown([`${full}-7-${a}`, `src/load.ts:8:${b}`, `${full}-9-${c}`].join("\n"), { call })).toBe(
     `${full}:\n7-${a}\n8:${b}\n9-${c}`,
@@ -134,7 +134,7 @@ test("any list of paths decodes to the same paths in the same order", async () =
 
 test("a short list of paths stays whole, for the model to copy from", () => {
   expect(
-    compress(times(30, (i) => `/work/app/src/${word(i)}.ts`).join("\n"), { level: "balanced" }),
+    compress(times(30, (i) => `/srv/app/src/${word(i)}.ts`).join("\n"), { level: "balanced" }),
   ).toBeUndefined();
 });
 
@@ -157,7 +157,7 @@ test("a huge listing keeps small folders whole, counts the rest, and keeps a nam
 });
 
 test("in lossless mode, every path of a list stays whole", () => {
-  const paths = times(300, (i) => `/work/app/src/${word(i)}.ts`).join("\n");
+  const paths = times(300, (i) => `/srv/app/src/${word(i)}.ts`).join("\n");
   expect(shown(paths, { level: "lossless" })).toBe(paths);
 });
 

@@ -39,6 +39,10 @@ const linksIn = (html, pattern) =>
   [...html.matchAll(/href="([^"]+)"/g)].map(([, href]) => href).filter((href) => pattern.test(href));
 
 describe("access", () => {
+  it("the gateway's own address leads a browser to the dashboard", async () => {
+    expect((await request("/")).headers.get("location")).toBe("/dashboard");
+  });
+
   it("a stranger is sent to sign in, and from there only to our own pages", async () => {
     expect((await request("/dashboard")).headers.get("location")).toBe("/dashboard/sign-in");
     for (const next of ["https://example.com/dashboard/", "//example.com", "/dashboard/\r\nx: y"]) {
@@ -65,6 +69,23 @@ describe("access", () => {
     expect((await member.open("/policy", { form })).status).toBe(403);
     expect((await admin.get(`/api/tenants/${admin.tenantId}/policy`)).overrides).toEqual({});
     expect((await admin.open("/policy", { form })).status).toBe(303);
+  });
+
+  it("an admin cannot type into the operator's settings, which include prices under a budget", async () => {
+    const disabledIn = async (admin) =>
+      [...(await admin.open("/settings")).html.matchAll(/id="settings--(\w+)"[^>]* disabled/g)].map(
+        ([, name]) => name,
+      );
+    const capped = await gateway.newTenant({ limits: { budgetUsd: 10 } });
+    expect(await disabledIn(await adminWith())).toEqual(["auditRetentionDays", "storageQuotaBytes"]);
+    expect(await disabledIn(await visitor(capped.id, "admin"))).toContain("prices");
+  });
+
+  it("a member's key is offered its own revocation, and not the rotation that it would be refused", async () => {
+    const member = await visitor((await gateway.newTenant()).id, "member");
+    const { html } = await member.open(`/keys/${member.keyId}`);
+    expect(html).toContain('value="revoke-key"');
+    expect(html).not.toContain('value="rotate-key"');
   });
 
   it.each(["admin", "member", "viewer"])(

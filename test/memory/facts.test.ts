@@ -166,7 +166,7 @@ it("keeps no word of a fact in D1, and none of a deleted tenant's terms", async 
     await gateway.db.prepare("SELECT rowid FROM fact_terms WHERE fact_terms MATCH 'zebra'").first(),
   ).toBeNull();
   expect(await indexed()).toBe(before + 1);
-  await gateway.api("DELETE", `/api/tenants/${team.id}?force=true`);
+  await gateway.api("DELETE", `/api/tenants/${team.id}`);
   expect(await indexed()).toBe(before);
 });
 

@@ -12,12 +12,6 @@ import { NodeHttpHandler } from "@smithy/node-http-handler";
 import { OAuth2Client } from "google-auth-library";
 import OpenAI, { AzureOpenAI } from "openai";
 
-export interface Connection {
-  url: string;
-  key: string;
-  stream: boolean;
-}
-
 /** Sends a person's text, or the outputs of the last reply's calls, and returns what the SDK made of the reply. */
 export type Send = (next: string | string[]) => Promise<{ text: string; calls: string[] }>;
 

@@ -31,9 +31,11 @@ export const key: Page = {
       tools: found.status === "active" &&
         (visit.isAdmin || !visit.me.keyId || visit.me.keyId === found.id) && (
           <Actions>
-            <Button action="rotate-key" confirm="Replace this key? It will keep working for one more day.">
-              Rotate
-            </Button>
+            {(visit.isAdmin || visit.me.via === "access") && (
+              <Button action="rotate-key" confirm="Replace this key? It will keep working for one more day.">
+                Rotate
+              </Button>
+            )}
             <Button action="revoke-key" confirm="Revoke this key for good?">
               Revoke
             </Button>

@@ -27,7 +27,8 @@ export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
       <fieldset class="fields" disabled={readOnly}>
         {fields.map((field) => {
           const was = textOf(field, values[field.name]);
-          const text = refused && field.kind !== "secret" ? postedText(refused, field.name) : was;
+          const text =
+            refused && field.kind !== "secret" && !field.locked ? postedText(refused, field.name) : was;
           const id = [action, target, field.name].map(encodeURIComponent).join("-");
           return (
             <>
@@ -38,12 +39,14 @@ export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
                     {field.label}
                   </label>{" "}
                   {overridden.includes(field.name) && <Badge tone="info">set here</Badge>}
+                  {field.locked && <Badge tone="plain">operator only</Badge>}
                   <p class="muted" id={`${id}-help`}>
                     {field.help}
                   </p>
                 </div>
                 <Control id={id} field={field} text={text} />
-                <input type="hidden" name={`was.${field.name}`} value={was} />
+                {/* A disabled control is not posted, so with its old value it would look emptied. */}
+                <input type="hidden" name={`was.${field.name}`} value={was} disabled={field.locked} />
               </div>
             </>
           );
@@ -62,8 +65,8 @@ export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
 };
 
 const Control: FC<{ id: string; field: Field; text: string }> = ({ id, field, text }) => {
-  const { name, kind, options = [], nullable, required, placeholder } = field;
-  const shared = { id, name, required, "aria-describedby": `${id}-help` };
+  const { name, kind, options = [], nullable, required, locked, placeholder } = field;
+  const shared = { id, name, required, disabled: locked, "aria-describedby": `${id}-help` };
   switch (kind) {
     case "switch":
       return <input {...shared} type="checkbox" value="true" checked={text !== ""} />;

@@ -1,5 +1,6 @@
 import type { Child } from "hono/jsx";
-import { changesIn, type Field, type Values } from "../fields.ts";
+import type { Shown } from "../../api/layers.ts";
+import { changesIn, type Field } from "../fields.ts";
 import type { Action } from "../page.ts";
 import type { Visit } from "../visit.ts";
 import { Card } from "./basics.tsx";
@@ -27,9 +28,7 @@ export function layer(spec: LayerSpec): {
   const address = (visit: Visit): string => `${holder(visit)}/${name}`;
   return {
     async card(visit) {
-      const { overrides, effective } = await visit.get<{ overrides: Values; effective: Values }>(
-        address(visit),
-      );
+      const { overrides, effective, locked } = await visit.get<Shown>(address(visit));
       const inherits = name === "policy";
       const overridden = inherits ? Object.keys(overrides) : [];
       // A pause from above shows in `effective`, where unticking it here would do nothing.
@@ -40,7 +39,7 @@ export function layer(spec: LayerSpec): {
           <Form
             action={name}
             submit="Save"
-            fields={fields}
+            fields={fields.map((field) => ({ ...field, locked: locked.includes(field.name) }))}
             values={values}
             overridden={overridden}
             readOnly={!editable(visit)}
