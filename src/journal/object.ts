@@ -16,14 +16,17 @@ export class Journal extends DurableObject<Env> {
     return { epoch: epoch ?? "", rows: epoch ? this.#select(keys) : [] };
   }
 
-  /** Returns the entries that were there first, which the caller must use instead of its own. */
-  async write({ conversationId, retentionMs, steps, replies }: Write): Promise<Found> {
+  /**
+   * Returns the epoch. Writes and returns nothing if the premise is false or any step has an entry
+   * already, because the other steps were planned on top of the caller's version of that one.
+   */
+  async write({ conversationId, retentionMs, steps, replies, premise }: Write): Promise<string | undefined> {
+    if (premise && !this.#holds(premise)) return undefined;
     const epoch = this.#epoch() ?? this.#create();
-    const rows = this.#select(steps.map(({ key }) => key));
-    const taken = new Set(rows.map(({ key }) => key));
+    if (this.#select(steps.map(({ key }) => key)).length > 0) return undefined;
     for (const { key } of replies) this.#sql.exec("DELETE FROM entries WHERE key = ?", key);
     for (const { key, sealed } of [...steps, ...replies]) {
-      for (let at = 0; at < sealed.length && !taken.has(key); at += CHUNK_BYTES) {
+      for (let at = 0; at < sealed.length; at += CHUNK_BYTES) {
         const chunk = sealed.slice(at, at + CHUNK_BYTES).buffer;
         this.#sql.exec("INSERT INTO entries VALUES (?, ?, ?, ?)", key, at, conversationId, chunk);
       }
@@ -39,15 +42,7 @@ export class Journal extends DurableObject<Env> {
     if (rowsWritten > 0 && expiresAt < ((await this.ctx.storage.getAlarm()) ?? Infinity)) {
       await this.ctx.storage.setAlarm(expiresAt);
     }
-    return { epoch, rows };
-  }
-
-  /** Writes only if a read would have found that reply, and none of the steps. */
-  async writeIf({ epoch, reply }: Premise, write: Write): Promise<Found | undefined> {
-    if (epoch !== this.#epoch()) return undefined;
-    const [found, ...others] = this.#select([reply.key, ...write.steps.map(({ key }) => key)]);
-    const holds = others.length === 0 && found?.key === reply.key && tagOf(found.sealed) === reply.tag;
-    return holds ? this.write(write) : undefined;
+    return epoch;
   }
 
   /** Deletes some of the shard's conversations, or all of them. */
@@ -80,6 +75,11 @@ export class Journal extends DurableObject<Env> {
   /** Nothing until the first write, so that a read leaves no storage behind to be billed. */
   #epoch(): string | undefined {
     return this.ctx.storage.kv.get<string>("epoch");
+  }
+
+  #holds({ epoch, reply }: Premise): boolean {
+    const [found] = epoch === this.#epoch() ? this.#select([reply.key]) : [];
+    return found !== undefined && tagOf(found.sealed) === reply.tag;
   }
 
   #create(): string {

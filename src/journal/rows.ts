@@ -8,10 +8,11 @@ export interface Row {
 export interface Write {
   conversationId: string;
   retentionMs: number;
-  /** Kept only where no entry has the key yet. */
+  /** Never replace what has the key. */
   steps: Row[];
   /** Replace what has the key. */
   replies: Row[];
+  premise?: Premise | undefined;
 }
 
 /** What a caller that skipped its read took the journal to hold. */

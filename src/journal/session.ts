@@ -11,14 +11,12 @@ import type { Turn } from "../protocols/shape.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { type Copy, copyOf, dropCopy, keepCopy } from "./copies.ts";
 import { formerPlace, type Place, shardAt } from "./registry.ts";
-import type { Found, Premise, Row, Write } from "./rows.ts";
+import type { Premise, Row, Write } from "./rows.ts";
 
 const FORMAT = 1;
 /** A shard's first use can take a few hundred milliseconds, and giving up risks a changed prefix. */
 const DEADLINE_MS = 3000;
 const LOOKUP_MS = 500;
-
-type Opened = [row: Row, entry: Copy["entry"]][];
 
 /** What the isolate's copies lack. */
 interface Gaps {
@@ -68,10 +66,12 @@ export class JournalSession implements Records {
     if (!this.reachable || this.#holdsFirstReply()) return;
     const former = await within(LOOKUP_MS, formerPlace(this.#env, this.place)).catch(() => undefined);
     if (!former) return;
-    const home = this.place;
-    this.place = former;
-    await this.#attempt("read", () => this.#fill(this.#useCopies()));
-    if (!this.#holdsFirstReply()) this.place = home;
+    for (const place of [former, this.place]) {
+      this.place = place;
+      const missing = this.#useCopies();
+      if (this.reachable) await this.#attempt("read", () => this.#fill(missing));
+      if (this.#holdsFirstReply()) return;
+    }
   }
 
   /** Whether the conversation's pins are on record. */
@@ -90,34 +90,33 @@ export class JournalSession implements Records {
     const all = new Map([...this.#unsaved, ...entries]);
     if (all.size === 0) return true;
     const rows = await Promise.all([...all].map((pair) => this.#seal(...pair)));
-    const found = this.reachable
-      ? await this.#attempt("write", () => this.#writeSteps(conversationId, rows))
+    const write = { ...this.#writeOf(conversationId, rows, []), premise: this.#premise };
+    this.#premise = undefined;
+    const epoch = this.reachable
+      ? await this.#attempt("write", () => shardAt(this.#env, this.place).write(write))
       : undefined;
-    if (found === "refuted") {
+    if (this.reachable && epoch === undefined) {
       await this.read(false);
       return false;
     }
-    for (const [{ key }, entry] of found?.first ?? []) all.set(key, entry as StepEntry);
-    const dropsFold = !found && [...entries.values()].some(({ fold }) => fold);
     for (const row of rows) {
       const whole = all.get(row.key) as StepEntry;
       // A fold that is not on record could not be replayed by another isolate.
-      const entry = found || !entries.has(row.key) ? whole : { ...whole, fold: undefined };
-      keepCopy(this.place, row, entry, found?.epoch);
+      const entry = this.reachable ? whole : { ...whole, fold: undefined };
+      keepCopy(this.place, row, entry, epoch);
       this.steps.set(row.key, entry);
     }
     this.#unsaved.clear();
-    return !dropsFold && !found?.first.length;
+    return this.reachable || ![...entries.values()].some(({ fold }) => fold);
   }
 
   /** Another isolate may replace a reply's entry, so its copy is only trusted as far as the journal agrees. */
   async writeReply(conversationId: string, key: string, entry: ReplyEntry): Promise<void> {
     const row = await this.#seal(key, entry);
     keepCopy(this.place, row, entry);
-    await this.#attempt("write_reply", async () => {
-      const { epoch } = await shardAt(this.#env, this.place).write(this.#writeOf(conversationId, [], [row]));
-      keepCopy(this.place, row, entry, epoch);
-    });
+    const write = this.#writeOf(conversationId, [], [row]);
+    const epoch = await this.#attempt("write_reply", () => shardAt(this.#env, this.place).write(write));
+    if (epoch !== undefined) keepCopy(this.place, row, entry, epoch);
   }
 
   #useCopies(): Gaps {
@@ -158,27 +157,24 @@ export class JournalSession implements Records {
       for (const key of [...this.steps.keys(), ...replies.keys()]) dropCopy(this.place, key);
       return this.#fill(this.#useCopies());
     }
+    if (rows.some(({ key }) => this.#unsaved.has(key))) this.#dropGuesses();
     for (const [row, entry] of opened) {
       const stepKey = replies.get(row.key);
       if (stepKey) this.replies.set(stepKey, entry as ReplyEntry);
       else {
         keepCopy(this.place, row, entry, epoch);
-        this.#unsaved.delete(row.key);
         this.steps.set(row.key, entry as StepEntry);
       }
     }
   }
 
-  /** `first` holds the entries that another request wrote before this one could. */
-  async #writeSteps(
-    conversationId: string,
-    rows: Row[],
-  ): Promise<{ epoch: string; first: Opened } | "refuted"> {
-    const [shard, write] = [shardAt(this.#env, this.place), this.#writeOf(conversationId, rows, [])];
-    const premise = this.#premise;
-    this.#premise = undefined;
-    const found: Found | undefined = await (premise ? shard.writeIf(premise, write) : shard.write(write));
-    return found ? { epoch: found.epoch, first: await this.#open(found.rows) } : "refuted";
+  /** These were planned in an outage, on top of guesses at entries that the journal has now given. */
+  #dropGuesses(): void {
+    for (const key of this.#unsaved.keys()) {
+      dropCopy(this.place, key);
+      this.steps.delete(key);
+    }
+    this.#unsaved.clear();
   }
 
   async #attempt<Result>(action: string, work: () => Promise<Result>): Promise<Result | undefined> {
@@ -204,7 +200,7 @@ export class JournalSession implements Records {
     return { key, sealed: await this.#principal.cipher.seal(Buffer.from(JSON.stringify([FORMAT, entry]))) };
   }
 
-  #open(rows: Row[]): Promise<Opened> {
+  #open(rows: Row[]): Promise<[Row, Copy["entry"]][]> {
     return Promise.all(
       rows.map(async (row) => {
         const [format, entry] = JSON.parse(

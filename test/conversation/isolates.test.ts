@@ -1,10 +1,11 @@
 // In production a conversation's requests land on any isolate, each with its own copies of the journal.
+import { setTimeout } from "node:timers/promises";
 import * as fc from "fast-check";
-import { expect, it } from "vitest";
-import { bash, OUTPUT, PROTOCOLS, retrieval, startStage } from "../support/stage.ts";
+import { describe, expect, it } from "vitest";
+import { bash, OUTPUT, PROTOCOLS, retrieval, source, startStage } from "../support/stage.ts";
 import { longOutput } from "../support/work.ts";
 
-const { sim, gateway, team, begun, rows, expectAppendOnly } = await startStage({ twoIsolates: true });
+const { sim, gateway, team, agent, begun, rows, expectAppendOnly } = await startStage({ twoIsolates: true });
 
 function on(isolate: number, client) {
   client.options.headers = { ...client.options.headers, "x-trimtab-isolate": String(isolate) };
@@ -71,3 +72,48 @@ it.each(PROTOCOLS)(
     expect(sim.last.text).toBe(warm);
   },
 );
+
+describe("a view never refers to text that a fold, unknown to its isolate, has removed", () => {
+  /** Its next request folds the first read away, and its last call prints that file again. */
+  async function reading() {
+    const client = agent({ protocol: "chat", tenant: await team({ folds: true, collapse: "always" }) });
+    const run = async (command, output) => {
+      sim.queue({ calls: [bash(command)] });
+      await client.step();
+      client.answer(output);
+    };
+    on(2, client).user("Read them.");
+    await run("cat a.ts", source(0));
+    await run("cat b.ts", source(1));
+    return { client, run };
+  }
+
+  it("when it was made during an outage", async () => {
+    const { client, run } = await reading();
+    await run("./print a.ts", source(0));
+    await gateway.fault("JOURNAL", "error");
+    await on(1, client).step();
+    await gateway.fault("JOURNAL", undefined);
+    await client.say("Go on.");
+    expect(sim.last.text).toContain("folded");
+    expect(sim.seen.results.at(-1).text).toContain(source(0));
+  });
+
+  it("when it lost a race for an earlier step", async () => {
+    const { client } = await reading();
+    const ahead = on(1, client.fork());
+    const id = "call_ahead";
+    ahead.messages.push({ role: "assistant", parts: [{ type: "call", id, ...bash("./print a.ts") }] });
+    ahead.messages.push({ role: "user", parts: [{ type: "result", id, text: source(0) }] });
+    // It makes no fold of its own, and the other request comes between its read and its write.
+    ahead.user("Write a detailed summary of the conversation.");
+    await gateway.fault("JOURNAL", { delayMs: 400 });
+    const slow = ahead.step();
+    await setTimeout(450);
+    await client.step();
+    await slow;
+    await gateway.fault("JOURNAL", undefined);
+    const { seen } = sim.requests.findLast(({ text }) => text.includes(id));
+    expect(seen.results.map(({ text }) => text).join()).toContain(source(0));
+  });
+});

@@ -37,6 +37,18 @@ describe("history that the journal has never seen", () => {
     expect(sim.last).toMatchObject({ edited: false, extends: sim.last.index - 1 });
   });
 
+  it("is taken in where its opening is known in two jurisdictions", async () => {
+    const [tenant, opening] = [await team(), "Check the queue."];
+    for (const journalJurisdiction of [null, "eu"]) {
+      await tenant.must("PATCH", "/settings", { journalJurisdiction });
+      await (await begun({ protocol: "chat", tenant }, OUTPUT, opening)).step();
+      await gateway.settled();
+    }
+    const client = await begun({ protocol: "chat", tenant, baseUrl: sim.url }, OUTPUT, opening);
+    expect(noticeOf(await client.fork({ baseUrl: gateway.url }).step())).toBeNull();
+    expect(refIn(texts()[0])).toBeDefined();
+  });
+
   it("stays as it is under signed thinking, with lossless views for new results, until a fold", async () => {
     const old = [OUTPUT, ...Array.from({ length: 18 }, (_, n) => source(n))];
     const tenant = await team({ folds: true });
