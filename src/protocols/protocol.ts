@@ -14,6 +14,8 @@ export interface Protocol {
   readonly writer: Writer;
   readonly caching: Caching;
   readonly framing: Framing;
+  /** Whether an event only acknowledges the request, which may yet be refused. */
+  isPrelude?(frame: Frame): boolean;
   /** Starts one response to the client. Calls to `hiddenTool` are kept out of it. */
   streamSplicer(options: SpliceOptions): StreamSplicer;
   bodySplicer(options: SpliceOptions): BodySplicer;

@@ -1,4 +1,5 @@
 import type { HiddenExchange } from "../conversation/entries.ts";
+import { mayCompact } from "../conversation/folds/index.ts";
 import { roundMessages } from "../conversation/hidden.ts";
 import { rewrites } from "../conversation/pins.ts";
 import type { Plan } from "../conversation/plan.ts";
@@ -8,12 +9,15 @@ import { Json } from "../json/node.ts";
 import { Patch } from "../json/patch.ts";
 import { send } from "../upstreams/send.ts";
 import { chargeFor } from "./charges.ts";
-import { type Failure, readFailure } from "./failure.ts";
+import { type Failure, opensWithOverflow, readFailure } from "./failure.ts";
 import type { Job } from "./job.ts";
 import type { Planning } from "./planning.ts";
 
 export interface Sent {
   response: Response;
+  streams: boolean;
+  /** The chunks that have already been read from a stream. */
+  head: Uint8Array[];
   /** Only the gateway asked for the stream's usage. */
   hideUsage: boolean;
 }
@@ -67,6 +71,12 @@ async function post(job: Job, plan: Plan, body: Uint8Array, attempt: number): Pr
   }
 }
 
+function isStream({ protocol, conversation }: Job, { headers }: Response): boolean {
+  const type = headers.get("content-type") ?? "";
+  // Some servers do not label their streams.
+  return protocol.framing.matches(type) || (conversation.stream && !/json|html/.test(type));
+}
+
 /** Sends the client's request, and again after each refusal that the gateway can mend. */
 export async function forward(job: Job, planning: Planning): Promise<Sent | Failure> {
   for (let attempt = 0; ; attempt++) {
@@ -74,7 +84,14 @@ export async function forward(job: Job, planning: Planning): Promise<Sent | Fail
     const sentAt = Date.now();
     const response = await post(job, planning.plan, body, attempt);
     job.latencyMs = Date.now() - sentAt;
-    if (response.ok) return { response, hideUsage };
+    if (response.ok) {
+      const sent: Sent = { response, streams: isStream(job, response), head: [], hideUsage };
+      const mayMend = sent.streams && rewrites(planning.plan.pins.mode) && mayCompact(planning.plan);
+      const overflows = mayMend && (await opensWithOverflow(job.protocol, response, sent.head));
+      if (!overflows || !(await planning.recover("overflow"))) return sent;
+      await response.body?.cancel().catch(() => undefined);
+      continue;
+    }
     const failure = await readFailure(response);
     const mendable = failure.kind === "signature" || failure.kind === "overflow" ? failure.kind : undefined;
     if (!mendable || !(await planning.recover(mendable))) return failure;

@@ -136,10 +136,7 @@ async function exchange(
     return failureResponse(job.protocol, sent);
   }
   const rounds = new Rounds(job, planning);
-  const type = sent.response.headers.get("content-type") ?? "";
-  // Some servers do not label their streams.
-  const streams = job.protocol.framing.matches(type) || (job.conversation.stream && !/json|html/.test(type));
-  return streams ? relayStream(job, rounds, sent, finish) : relayBody(job, rounds, sent, finish);
+  return sent.streams ? relayStream(job, rounds, sent, finish) : relayBody(job, rounds, sent, finish);
 }
 
 function describe(headers: Headers, { notices, conversation }: Job, { plan }: Planning): void {

@@ -48,15 +48,17 @@ type Send = (pieces: Uint8Array[]) => Promise<void>;
 /** Passes one round's events on as they come. Returns whether the connection lasted. */
 async function pipeRound(
   job: Job,
+  head: Uint8Array[],
   response: Response,
-  framing: Framing,
   splicer: StreamSplicer,
   send: Send,
 ): Promise<boolean> {
-  const split = framing.splitter();
+  const split = job.protocol.framing.splitter();
+  const pass = (chunk: Uint8Array): Promise<void> =>
+    send(split(chunk).flatMap((frame) => splicer.push(frame)));
   try {
-    for await (const chunk of response.body ?? [])
-      await send(split(chunk).flatMap((frame) => splicer.push(frame)));
+    for (const chunk of head) await pass(chunk);
+    for await (const chunk of response.body ?? []) await pass(chunk);
     // Some servers omit the blank line after their last event. Half an event must not reach the client.
     const unterminated = split().flatMap((frame) => splicer.push(frame));
     if (splicer.round().state !== "open") await send(unterminated);
@@ -89,7 +91,7 @@ async function pipeRounds(
   );
   for (let { response } = sent; ; response = await keepingAlive(rounds.next(), protocol.framing, write)) {
     if (!response.ok) return problemOf(await readFailure(response));
-    const lasted = await pipeRound(job, response, protocol.framing, splicer, write);
+    const lasted = await pipeRound(job, sent.head.splice(0), response, splicer, write);
     const round = splicer.round();
     if ((await rounds.take(round)) && !abort.signal.aborted) {
       splicer.nextRound();

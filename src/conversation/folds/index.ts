@@ -76,9 +76,15 @@ function apply(replay: Replay, cut: Cut, reason: Fold["reason"], settled: number
   });
 }
 
-function isAllowed({ pins, policy, situation, conversation }: Replay): boolean {
+function isAllowed({ pins, policy, situation, conversation, draft }: Replay): boolean {
+  if (draft.turns.length < 4) return false;
   const mayRecord = situation.journal === "writable" && !conversation.historyUpstream;
   return omits(pins.mode) && policy.folds && mayRecord && !situation.paused && !situation.compacting;
+}
+
+/** A client or a provider that compacts for itself is left to do so. */
+export function mayCompact(replay: Replay): boolean {
+  return isAllowed(replay) && !replay.situation.selfManaging && replay.conversation.compaction === undefined;
 }
 
 /** Makes a fold if one is due, and applies it to the draft. */
@@ -87,7 +93,7 @@ export function planFold(
   preamble: Preamble,
 ): { fold: Fold; summaryPrompt?: string } | undefined {
   const { draft, policy, situation, conversation } = replay;
-  if (!isAllowed(replay) || draft.turns.length < 4) return undefined;
+  if (!isAllowed(replay)) return undefined;
   const addsTool = !draft.tool && !canRetrieve(replay) && mayIntroduceTool(conversation);
   if (!addsTool && !canRetrieve(replay) && !policy.foldWithoutRetrieval) return undefined;
 
@@ -96,16 +102,15 @@ export function planFold(
   const scale = visit ? visit.promptTokens / (visit.preambleTokens + visit.historyTokens || 1) : 1;
   const limit = (situation.window * policy.compactAt) / Math.min(MAX_SCALE, Math.max(1, scale));
   const forced = situation.refused?.overflow ? "overflow" : tokens > limit ? "window" : undefined;
-  const mayCompact = !situation.selfManaging && conversation.compaction === undefined;
   // A client that compacts for itself is waiting for exactly this error.
-  if (forced === "overflow" && !mayCompact) return undefined;
+  if (forced === "overflow" && !mayCompact(replay)) return undefined;
 
   const pressure: Pressure = { tokens, forced, addsTool };
   const choice = forced === "overflow" ? undefined : choose(replay, preamble, exchangesOf(replay), pressure);
   const cut = choice && retire(draft, choice);
   const removed = cut ? tokensRemovedBy(draft, cut) : 0;
   const staysTooLong = forced === "overflow" || tokens - removed > limit * HEADROOM;
-  if (forced && mayCompact && staysTooLong) {
+  if (forced && mayCompact(replay) && staysTooLong) {
     const compaction = compact(replay, Math.min(limit, tokens));
     if (
       compaction &&

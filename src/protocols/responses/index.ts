@@ -1,7 +1,7 @@
 import { caching, errorBody } from "../openai.ts";
 import type { Protocol } from "../protocol.ts";
 import { sse } from "../sse.ts";
-import { bodySplicer, ResponsesStream } from "./reply.ts";
+import { bodySplicer, isPrelude, ResponsesStream } from "./reply.ts";
 import { read, readMessages, writer } from "./request.ts";
 
 /** OpenAI Responses. */
@@ -12,6 +12,7 @@ export const responses: Protocol = {
   writer,
   caching,
   framing: sse,
+  isPrelude,
   streamSplicer: (options) => new ResponsesStream(options),
   bodySplicer,
   errorBody,

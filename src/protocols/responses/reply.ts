@@ -31,6 +31,8 @@ const STATES: Record<string, Round["state"]> = { incomplete: "cut", failed: "fai
 const OPENING = new Set<unknown>(["response.created", "response.queued", "response.in_progress"]);
 const CLOSING = new Set<unknown>(["response.completed", "response.incomplete"]);
 
+export const isPrelude = ({ data }: Frame): boolean => OPENING.has(parseObject<StreamEvent>(data)?.type);
+
 /** With `store: false` the provider knows no item by id, so reasoning can only return encrypted. */
 function asInput(output: Item[]): Item[] {
   return output.flatMap(({ id, ...item }) => {

@@ -106,6 +106,22 @@ describe("the provider's overflow error", () => {
     },
   );
 
+  const error = { code: "context_length_exceeded", message: "Too long." };
+  it.each([
+    ["responses", [{ type: "response.created" }, { type: "response.in_progress" }, { type: "error", error }]],
+    ["chat", [{ error }]],
+  ])("does so too when it opens a stream under status 200, in %s", async (protocol, events) => {
+    const scene = await open(protocol, { tools: [], stream: true, policy: { foldWithoutRetrieval: true } });
+    await chat(scene, 0, 10);
+    const body = events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
+    const refusal = { type: "status", status: 200, headers: { "content-type": "text/event-stream" }, body };
+    sim.fail(refusal, refusal);
+    expect(await (await scene.agent.post()).text()).toBe(body);
+    sim.fail(refusal);
+    const { headers, text } = await scene.reply("Fits.");
+    expect([headers.get("x-trimtab-notice"), text]).toEqual(["overflow_compacted", "Fits."]);
+  });
+
   it.each([
     ["a client that compacts for itself", { headers: { "x-claude-code-session-id": "s" } }],
     [
