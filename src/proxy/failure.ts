@@ -6,7 +6,7 @@ import { headersForClient } from "./headers.ts";
 
 const MAX_ERROR_BYTES = 1024 * 1024;
 
-const OVERFLOW =
+export const OVERFLOW =
   /(?:prompt|input) is too long|context[_ ]length[_ ]exceeded|maximum context length|exceeds? (?:the )?(?:available )?context (?:window|size|limit)|input token count.{0,40}exceeds/i;
 
 const KINDS = [
@@ -42,33 +42,6 @@ export async function readFailure({ status, headers, body }: Response): Promise<
     ([, statuses, wording]) => statuses.some((each) => each === status) && wording.test(text),
   )?.[0];
   return { status, headers, bytes, text, kind };
-}
-
-/**
- * OpenAI's Responses and some compatible servers refuse a long prompt under status 200, in the
- * stream's first real event. This reads that far, and adds the chunks that it took to `head`.
- */
-export async function opensWithOverflow(
-  protocol: Protocol,
-  { body }: Response,
-  head: Uint8Array[],
-): Promise<boolean> {
-  const split = protocol.framing.splitter();
-  try {
-    for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
-      head.push(chunk);
-      const first = split(chunk).find((frame) => !protocol.isPrelude?.(frame));
-      if (!first) continue;
-      if (!OVERFLOW.test(first.data)) return false;
-      // The model may be saying the same words.
-      const splicer = protocol.streamSplicer({ hiddenTool: undefined, hideUsage: false });
-      splicer.push(first);
-      return splicer.round().state === "failed";
-    }
-  } catch {
-    // The relay meets the same fault, and reports it.
-  }
-  return false;
 }
 
 const isPage = ({ headers, text }: Failure): boolean =>

@@ -9,15 +9,19 @@ import { Json } from "../json/node.ts";
 import { Patch } from "../json/patch.ts";
 import { send } from "../upstreams/send.ts";
 import { chargeFor } from "./charges.ts";
-import { type Failure, opensWithOverflow, readFailure } from "./failure.ts";
+import { type Failure, readFailure } from "./failure.ts";
 import type { Job } from "./job.ts";
+import { peek } from "./peek.ts";
 import type { Planning } from "./planning.ts";
+
+/** No model has a smaller window. */
+const SMALLEST_WINDOW = 2000;
 
 export interface Sent {
   response: Response;
   streams: boolean;
-  /** The chunks that have already been read from a stream. */
-  head: Uint8Array[];
+  /** To be read in place of the body, if that has been looked into. */
+  chunks?: AsyncIterable<Uint8Array>;
   /** Only the gateway asked for the stream's usage. */
   hideUsage: boolean;
 }
@@ -77,6 +81,10 @@ function isStream({ protocol, conversation }: Job, { headers }: Response): boole
   return protocol.framing.matches(type) || (conversation.stream && !/json|html/.test(type));
 }
 
+function mayMendOverflow(plan: Plan): boolean {
+  return rewrites(plan.pins.mode) && mayCompact(plan) && promptSizeOf(plan).after > SMALLEST_WINDOW;
+}
+
 /** Sends the client's request, and again after each refusal that the gateway can mend. */
 export async function forward(job: Job, planning: Planning): Promise<Sent | Failure> {
   for (let attempt = 0; ; attempt++) {
@@ -85,11 +93,11 @@ export async function forward(job: Job, planning: Planning): Promise<Sent | Fail
     const response = await post(job, planning.plan, body, attempt);
     job.latencyMs = Date.now() - sentAt;
     if (response.ok) {
-      const sent: Sent = { response, streams: isStream(job, response), head: [], hideUsage };
-      const mayMend = sent.streams && rewrites(planning.plan.pins.mode) && mayCompact(planning.plan);
-      const overflows = mayMend && (await opensWithOverflow(job.protocol, response, sent.head));
-      if (!overflows || !(await planning.recover("overflow"))) return sent;
-      await response.body?.cancel().catch(() => undefined);
+      const sent = { response, streams: isStream(job, response), hideUsage };
+      if (!sent.streams || !response.body || !mayMendOverflow(planning.plan)) return sent;
+      const { overflows, chunks, cancel } = await peek(job.protocol, response.body);
+      if (!overflows || !(await planning.recover("overflow"))) return { ...sent, chunks };
+      await cancel();
       continue;
     }
     const failure = await readFailure(response);

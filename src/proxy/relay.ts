@@ -48,17 +48,13 @@ type Send = (pieces: Uint8Array[]) => Promise<void>;
 /** Passes one round's events on as they come. Returns whether the connection lasted. */
 async function pipeRound(
   job: Job,
-  head: Uint8Array[],
-  response: Response,
+  chunks: AsyncIterable<Uint8Array> | null,
   splicer: StreamSplicer,
   send: Send,
 ): Promise<boolean> {
   const split = job.protocol.framing.splitter();
-  const pass = (chunk: Uint8Array): Promise<void> =>
-    send(split(chunk).flatMap((frame) => splicer.push(frame)));
   try {
-    for (const chunk of head) await pass(chunk);
-    for await (const chunk of response.body ?? []) await pass(chunk);
+    for await (const chunk of chunks ?? []) await send(split(chunk).flatMap((frame) => splicer.push(frame)));
     // Some servers omit the blank line after their last event. Half an event must not reach the client.
     const unterminated = split().flatMap((frame) => splicer.push(frame));
     if (splicer.round().state !== "open") await send(unterminated);
@@ -91,7 +87,8 @@ async function pipeRounds(
   );
   for (let { response } = sent; ; response = await keepingAlive(rounds.next(), protocol.framing, write)) {
     if (!response.ok) return problemOf(await readFailure(response));
-    const lasted = await pipeRound(job, sent.head.splice(0), response, splicer, write);
+    const chunks = (response === sent.response && sent.chunks) || response.body;
+    const lasted = await pipeRound(job, chunks, splicer, write);
     const round = splicer.round();
     if ((await rounds.take(round)) && !abort.signal.aborted) {
       splicer.nextRound();

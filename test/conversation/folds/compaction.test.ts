@@ -122,6 +122,19 @@ describe("the provider's overflow error", () => {
     expect([headers.get("x-trimtab-notice"), text]).toEqual(["overflow_compacted", "Fits."]);
   });
 
+  it("is not waited for while a model thinks in silence", async () => {
+    const scene = await open("responses", {
+      tools: [],
+      stream: true,
+      policy: { foldWithoutRetrieval: true },
+    });
+    await chat(scene, 0, 10);
+    sim.queue({ text: "At last.", fault: { type: "stall", afterEvents: 1 } });
+    const response = await scene.agent.post();
+    sim.release();
+    expect(await response.text()).toMatch(/response\.created.*At last.*response\.completed/s);
+  });
+
   it.each([
     ["a client that compacts for itself", { headers: { "x-claude-code-session-id": "s" } }],
     [
