@@ -23,6 +23,12 @@ function counts(part: Part): boolean {
   return part.kind !== "thinking" && (part.kind !== "text" || part.text.size > 2);
 }
 
+/** Gemini CLI opens with the date and the folder's listing, and writes them anew when it resumes. */
+function isSessionContext(part: Part): boolean {
+  const text = (part.kind === "text" && part.text.string()) || "";
+  return text.startsWith("<session_context>") && text.endsWith("</session_context>");
+}
+
 function addPart(digest: Digest, part: Part): void {
   digest.text(part.kind);
   if (part.kind === "text") digest.json(part.text);
@@ -60,7 +66,10 @@ function keysOf(steps: Step[], before: string): string[] {
   let key = before;
   return steps.map(({ parts }) => {
     const digest = new Digest().text(key);
-    for (const { turn, part } of parts) addPart(digest.text(String(turn)), part);
+    for (const { turn, part } of parts) {
+      digest.text(String(turn));
+      if (turn > 0 || !isSessionContext(part)) addPart(digest, part);
+    }
     key = digest.finish();
     return key;
   });

@@ -107,6 +107,16 @@ it("recomputes views under today's policy while the journal is unreachable, and 
   expect((await allRows(changed)).at(-1).notices).toEqual(["journal_unreachable"]);
 });
 
+it("knows a conversation that Gemini CLI resumes with a new session context", async () => {
+  const context = (day: number) => `<session_context>\nToday is May ${day}.\n</session_context>`;
+  const client = agent({ protocol: "gemini" }).user(context(4)).user(`Check ${crypto.randomUUID()}.`);
+  const first = await carryOn(client, OUTPUT);
+  client.messages[0].parts[0].text = context(5);
+  const resumed = await client.step();
+  expect(await rows(resumed)).toEqual(await rows(first));
+  expect(sim.last.text).toContain("May 5");
+});
+
 describe("when the provider rejects a thinking signature", () => {
   /** The client changes its system prompt, which its earlier thinking was signed over. */
   async function spoiled(options) {
