@@ -70,7 +70,8 @@ export class Draft {
   /** Each with the last turn of the request that made it. */
   readonly folds: { fold: Fold; turn: number }[] = [];
   tool: AddedTool | undefined;
-  baseline: Baseline | undefined;
+  /** Each with the turn of the reply that it was filed under. The last is in force. */
+  readonly baselines: { baseline: Baseline; turn: number }[] = [];
   thinkingFrom = 0;
   /** The newest request on record, and the turn of its reply. */
   previous: { visit: Visit; turn: number } | undefined;
@@ -124,7 +125,7 @@ export class Draft {
 
   addReply(index: number, reply: ReplyEntry): void {
     this.tool ??= reply.pins?.tool ?? reply.tool;
-    this.baseline = reply.baseline ?? this.baseline;
+    if (reply.baseline) this.baselines.push({ baseline: reply.baseline, turn: index });
     this.thinkingFrom = Math.max(this.thinkingFrom, reply.thinkingFrom ?? 0);
     this.turn(index).hidden = reply.hidden;
     if (reply.note) this.turn(index - 1).note = reply.note;

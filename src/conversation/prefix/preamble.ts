@@ -7,6 +7,10 @@ import type { Baseline, PreambleKeys } from "../entries.ts";
 import type { Replay } from "../replay.ts";
 import { volatileChanges } from "./volatile.ts";
 
+/** A client that edits its system prompt on every request would otherwise fill the journal with copies. */
+const FREE_BASELINES = 12;
+const TURNS_PER_BASELINE = 32;
+
 /** The tools and system prompt as they will be forwarded. */
 export interface Preamble {
   received: PreambleKeys;
@@ -62,7 +66,7 @@ export function planPreamble(replay: Replay): Preamble {
       visit && samePreamble(visit.sent, received) ? visit.preambleTokens : preambleTokensOf(conversation);
     return { ...untouched, tokens, newBaseline: undefined };
   }
-  const first = draft.baseline;
+  const { baseline: first, turn: filedAt = 0 } = draft.baselines.at(-1) ?? {};
   if (first && first.tools.length === conversation.tools.length && samePreamble(first.keys, received)) {
     return { ...untouched, tokens: first.tokens, newBaseline: undefined };
   }
@@ -79,6 +83,8 @@ export function planPreamble(replay: Replay): Preamble {
   if (first && tools && system) return { ...repaired, tokens: first.tokens, newBaseline: undefined };
 
   const tokens = preambleTokensOf(conversation);
+  if (draft.baselines.length >= FREE_BASELINES && draft.turns.length - filedAt < TURNS_PER_BASELINE)
+    return { ...repaired, tokens, newBaseline: undefined };
   const newBaseline = {
     system: system ?? systemOf(conversation),
     tools: tools ?? conversation.tools.map(({ node }) => node.raw()),

@@ -62,6 +62,19 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect(sim.seen.tools.slice(0, 3)).toMatchObject(changed);
   });
 
+  it("after a dozen edits in a row, a system prompt is held to again only now and then", async () => {
+    const client = await unmarked({ protocol, thinking: false });
+    const held = [];
+    for (let n = 0; n < 30; n++) {
+      const rule = `Say "${"o".repeat(Math.min(n, 13))}h".`;
+      client.options.system = `Step: ${n}\n${rule}\n${SYSTEM}`;
+      await client.say("Go on.");
+      expect(sim.seen.system[0].text).toContain(rule);
+      if (sim.seen.system[0].text !== client.options.system) held.push(n);
+    }
+    expect(held).toEqual([28, 29]);
+  });
+
   it("the model always has a volatile value's latest reading, and the client's own edit goes through", async () => {
     const client = await unmarked({ protocol, thinking: false });
     const send = async (date: string, step: number, rule = "Be kind.") => {
