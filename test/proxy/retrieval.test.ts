@@ -225,6 +225,15 @@ it("retrieves for as long as the conversation goes on, even after the stored ori
   expect(answers()).toMatchObject([row(123)]);
 });
 
+it("replays a hidden Responses round without item ids, which a provider that stores nothing may refuse", async () => {
+  const client = await begun({ protocol: "responses" });
+  sim.queue((seen) => ({ calls: [retrieval(seen)] }));
+  await client.step();
+  const round = sim.last.json.input.slice(-3);
+  expect(round.map(({ type }) => type)).toEqual(["reasoning", "function_call", "function_call_output"]);
+  expect(round.filter(({ id }) => id)).toEqual([]);
+});
+
 it("streams text before a hidden round, and keeps the connection alive while it waits", async () => {
   const streams = [];
   for (const protocol of PROTOCOLS) {

@@ -33,10 +33,10 @@ const CLOSING = new Set<unknown>(["response.completed", "response.incomplete"]);
 
 export const isPrelude = ({ data }: Frame): boolean => OPENING.has(parseObject<StreamEvent>(data)?.type);
 
-/** With `store: false` the provider knows no item by id, so reasoning can only return encrypted. */
+/** With `store: false` the provider may refuse an id as unknown, and reasoning can only return encrypted. */
 function asInput(output: Item[]): Item[] {
   return output.flatMap(({ id, ...item }) => {
-    if (item.type === "reasoning") return item.encrypted_content ? [{ id, ...item }] : [];
+    if (item.type === "reasoning") return item.encrypted_content ? [item] : [];
     return item.type === "function_call" || item.type === "message" ? [item] : [{ id, ...item }];
   });
 }
