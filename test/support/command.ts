@@ -24,7 +24,7 @@ export function spawnTrimtab(args: string[], { gateway, env, cwd = home }: Optio
       PATH: process.env.PATH,
       HOME: home,
       TRIMTAB_STATE: join(home, ".trimtab"),
-      NODE_COMPILE_CACHE: join(process.env.TRIMTAB_TEST_FOLDER ?? home, "compile-cache"),
+      NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
       WRANGLER_SEND_METRICS: "false",
       WRANGLER_HIDE_BANNER: "true",
       ...(gateway && { TRIMTAB_URL: gateway.url, TRIMTAB_KEY: gateway.key }),

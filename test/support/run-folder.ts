@@ -6,5 +6,7 @@ import { join } from "node:path";
 export default function setup() {
   const folder = mkdtempSync(join(tmpdir(), "trimtab-test-"));
   process.env.TRIMTAB_TEST_FOLDER = folder;
+  // Every test file and command loads the same large packages.
+  process.env.NODE_COMPILE_CACHE = join(folder, "compiled");
   return () => rmSync(folder, { recursive: true, force: true });
 }
