@@ -15,7 +15,11 @@ const isInstalled = ([name, version]) => manifestIn(`node_modules/${name}/`).ver
 if (!Object.entries({ ...dependencies, ...devDependencies }).every(isInstalled)) {
   console.error("Installing dependencies…");
   // Standard output is left to the command that follows, which scripts may be reading.
-  execSync("npm ci --include=dev --no-audit --no-fund", { cwd: root, stdio: ["ignore", 2, 2] });
+  // npm's warnings are about the machine's Node, which nothing here runs on.
+  execSync("npm ci --include=dev --no-audit --no-fund --loglevel=error", {
+    cwd: root,
+    stdio: ["ignore", 2, 2],
+  });
 }
 
 await import("./vocabulary.mjs");

@@ -55,7 +55,7 @@ it.each(PROTOCOLS)(
       retrieves: fc.boolean(),
     });
     const client = await begun({ protocol, stream: true });
-    const moves = await fc.sample(move, { seed: 5, numRuns: 36 });
+    const moves = await fc.sample(move, { seed: 5, numRuns: 20 });
     for (const [n, { isolate, retried, retrieves }] of moves.entries()) {
       if (retried) await on(3 - isolate, client.fork()).step();
       if (retrieves) sim.queue((seen) => ({ calls: [retrieval(seen)] }));

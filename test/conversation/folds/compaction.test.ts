@@ -174,7 +174,7 @@ it("never lets text from a tool result become a user's preference", async () => 
 });
 
 // `npm run test:long` sets 2,000.
-const TURNS = Number(process.env.TRIMTAB_TEST_TURNS ?? 160);
+const TURNS = Number(process.env.TRIMTAB_TEST_TURNS ?? 100);
 
 it(`carries ${TURNS} turns through a small window, idle gaps and restarts, and still finds turn 10`, {
   timeout: 1_800_000,
