@@ -18,6 +18,11 @@ const FORMAT = 1;
 const DEADLINE_MS = 3000;
 const LOOKUP_MS = 500;
 
+/** Equal for two entries that forward their step alike. */
+function effectOf({ parts, fold, reply = {} }: StepEntry): string {
+  return JSON.stringify([parts, fold, reply.hidden, reply.note, reply.fold, reply.thinkingFrom]);
+}
+
 /** What the isolate's copies lack. */
 interface Gaps {
   steps: string[];
@@ -157,18 +162,23 @@ export class JournalSession implements Records {
       for (const key of [...this.steps.keys(), ...replies.keys()]) dropCopy(this.place, key);
       return this.#fill(this.#useCopies());
     }
-    if (rows.some(({ key }) => this.#unsaved.has(key))) this.#dropGuesses();
+    const refutes = ([{ key }, entry]: (typeof opened)[number]): boolean => {
+      const guess = this.#unsaved.get(key);
+      return guess !== undefined && effectOf(guess) !== effectOf(entry as StepEntry);
+    };
+    if (opened.some(refutes)) this.#dropGuesses();
     for (const [row, entry] of opened) {
       const stepKey = replies.get(row.key);
       if (stepKey) this.replies.set(stepKey, entry as ReplyEntry);
       else {
         keepCopy(this.place, row, entry, epoch);
+        this.#unsaved.delete(row.key);
         this.steps.set(row.key, entry as StepEntry);
       }
     }
   }
 
-  /** These were planned in an outage, on top of guesses at entries that the journal has now given. */
+  /** These were planned in an outage, on top of guesses that the journal has now shown to be wrong. */
   #dropGuesses(): void {
     for (const key of this.#unsaved.keys()) {
       dropCopy(this.place, key);

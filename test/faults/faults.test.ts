@@ -71,8 +71,9 @@ it.each([
   [
     "The journal fails, and the runtime is killed",
     (round) => gateway.restart().then(() => broken("JOURNAL", "error")(round)),
-    // Hidden retrievals are only in the journal, so the history goes without them until it is back.
-    { changedPrefixes: expect.toSatisfy((changes) => changes <= 3 * COUNT) },
+    // Hidden retrievals are only in the journal, so the history goes without them.
+    // Each Claude conversation, a quarter of all, has one request refused and one edited.
+    { changedPrefixes: COUNT / 2 },
   ],
   ["The provider stalls for 2 s", upstream({ type: "stall", afterEvents: 1, ms: 2000 }), {}],
   ["The provider sends a byte at a time", upstream({ type: "trickle" }), {}],
