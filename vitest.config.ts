@@ -7,6 +7,8 @@ export default defineConfig({
     globalSetup: "test/support/run-folder.ts",
     // Tests spend much of their time waiting for the runtime, so more run at once than there are cores.
     maxWorkers: Math.min(8, availableParallelism() + 1),
+    // The local runtime closes idle connections, and on a busy machine a request can race that.
+    retry: { count: 1, condition: /^fetch failed$/ },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {

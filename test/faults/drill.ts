@@ -50,7 +50,8 @@ export async function startDrill() {
       thinking: true,
       baseUrl: gateway.url,
       key: `sk-${word}`,
-      headers: { "x-trimtab-key": tenant.key },
+      // The local runtime closes a connection after five idle seconds, which is about one round here.
+      headers: { "x-trimtab-key": tenant.key, connection: "close" },
     });
 
     /** Like a real client, it sends a failed request again. */
@@ -63,6 +64,7 @@ export async function startDrill() {
           return turn;
         } catch (error) {
           damage.failed++;
+          if (process.env.TRIMTAB_TEST_LOGS) console.error(error.message, error.cause?.code);
           await drill.recovered;
           if (tries === TRIES) throw error;
         }
