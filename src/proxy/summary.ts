@@ -1,6 +1,7 @@
 import { readReply } from "../conversation/hidden.ts";
 import { causeOf, log } from "../log.ts";
 import { textOf } from "../protocols/shape.ts";
+import { tolerantBody } from "../protocols/tolerant.ts";
 import { checkModel } from "../tenancy/models.ts";
 import { countTokens } from "../tokens/index.ts";
 import { NO_USAGE } from "../tokens/usage.ts";
@@ -23,9 +24,8 @@ export async function writeSummary(job: Job, model: string, prompt: string): Pro
     const response = await send(admission, { method: "POST", path, headers, body, signal });
     const answer = await response.text();
     if (!response.ok) throw new Error(`The provider answered ${response.status}.`);
-    const { messages, usage, state } = protocol
-      .bodySplicer({ hiddenTool: undefined, hideUsage: false })
-      .push(answer);
+    const splicer = tolerantBody(protocol.bodySplicer({ hiddenTool: undefined, hideUsage: false }));
+    const { messages, usage, state } = splicer.push(answer);
     const text = textOf(
       readReply(
         protocol,

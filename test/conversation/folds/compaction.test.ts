@@ -88,6 +88,20 @@ describe("a chat without tools", () => {
     expect(sim.requests.some(({ status }) => status === 500)).toBe(true);
     expect(shown()).toContain("## Pending work");
   });
+
+  it("bills a summary by its own count when the provider's counts are not counts", async () => {
+    const scene = await open("chat", {
+      tools: [],
+      policy: { ...OPTED_IN, contextWindow: 4000, summaryModel: "small" },
+    });
+    const choices = [{ message: { content: "## Context\nInvoices." }, finish_reason: "stop" }];
+    const body = { choices, usage: { prompt_tokens: 10, completion_tokens: -1e6 } };
+    sim.options.reply = ({ model, turn }) =>
+      model === "small" ? { fault: { type: "status", status: 200, body } } : { text: answer(turn) };
+    for (let n = 1; n < 12; n++) await scene.agent.say(question(n));
+    expect(shown()).toContain("## Context\nInvoices.");
+    expect((await scene.get("/api/usage")).totals.usage.output).toBeGreaterThan(sim.bill().usage.output);
+  });
 });
 
 describe("the provider's overflow error", () => {
