@@ -81,8 +81,9 @@ export class JournalSession implements Records {
 
   /** Whether the conversation's pins are on record. */
   get knowsConversation(): boolean {
-    const copied = [...this.steps.values()].map(({ reply }) => reply);
-    return [...copied, ...this.replies.values()].some((reply) => reply?.pins);
+    return (
+      this.steps.values().some(({ reply }) => reply?.pins) || this.replies.values().some(({ pins }) => pins)
+    );
   }
 
   #holdsFirstReply(): boolean {
