@@ -10,20 +10,33 @@ const LAYERS = [
   ["dashboard", "mcp", "library"],
   ["api", "proxy", "cron.ts"],
   ["erasure.ts"],
-  ["journal", "memory", "upstreams"],
+  ["journal", "memory", "upstreams", "limits"],
+  ["webhooks"],
   ["originals"],
   ["metering"],
   ["tenancy"],
-  ["conversation"],
+  ["planner"],
+  ["agents"],
   ["prices", "protocols", "compress"],
   ["json", "tokens"],
-  ["env.ts", "log.ts", "refusal.ts", "deadline.ts", "days.ts", "portable.ts", "package.json"],
+  [
+    "env.ts",
+    "isolate.ts",
+    "log.ts",
+    "refusal.ts",
+    "deadline.ts",
+    "days.ts",
+    "dollars.ts",
+    "portable.ts",
+    "package.json",
+  ],
 ];
 
 /** These do no I/O and run in Node too, so they import only each other, and nothing of Workers. */
 const PURE = [
   "library",
-  "conversation",
+  "planner",
+  "agents",
   "prices",
   "protocols",
   "compress",
@@ -43,8 +56,10 @@ function faultIn(file: string, specifier: string): string | undefined {
     return doesIo && PURE.includes(from) ? `${from} must run anywhere` : undefined;
   }
   const to = partOf(posix.join(posix.dirname(file), specifier));
-  // The bindings' types name the Durable Objects' classes.
-  if (to === from || from === "env.ts") return undefined;
+  // These two only name other parts' types: those of the Durable Objects, and of what is cached.
+  if (to === from || from === "env.ts" || from === "isolate.ts") return undefined;
+  // A key's row holds its limits and its tenant's upstreams, so it needs their shapes.
+  if (from === "tenancy" && specifier.endsWith("/schema.ts")) return undefined;
   if (layerOf(from) < 0) return `${from} has no place in LAYERS`;
   if (layerOf(to) <= layerOf(from)) return `${to} is not below ${from}`;
   if (from === "simulator" && to !== "tokens")

@@ -1,5 +1,5 @@
+import type { Limiter } from "./limits/limiter.ts";
 import type { Backlog } from "./metering/backlog.ts";
-import type { Limiter } from "./tenancy/limits/limiter.ts";
 
 /** The Worker's bindings, secrets and variables. docs/operations.md describes each. */
 export interface Env {

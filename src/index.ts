@@ -4,8 +4,8 @@ import type { Env } from "./env.ts";
 import { proxy } from "./proxy/index.ts";
 
 export { Journal } from "./journal/object.ts";
+export { Limiter } from "./limits/index.ts";
 export { Backlog } from "./metering/backlog.ts";
-export { Limiter } from "./tenancy/limits/index.ts";
 
 type Bound = { Bindings: Env };
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { MODES } from "../../src/conversation/policy.ts";
+import { MODES } from "../../src/planner/policy.ts";
 import { path } from "../client.ts";
 import type { Upstream } from "../commands/upstreams.ts";
 import { connect } from "../connect.ts";

@@ -9,7 +9,7 @@ import {
   type Simulator,
   startSimulator,
 } from "../../simulator/index.ts";
-import { sum } from "../../src/conversation/draft.ts";
+import { sum } from "../../src/planner/history/draft.ts";
 import { ratesFor } from "../../src/prices/index.ts";
 import { Client } from "../client.ts";
 import { money, percent } from "../figures.ts";

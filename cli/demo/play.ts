@@ -1,6 +1,6 @@
 import { Agent, type AgentOptions, type Reply, type Seen, type Simulator } from "../../simulator/index.ts";
 import { refOf } from "../../src/compress/marker.ts";
-import { RETRIEVE } from "../../src/conversation/retrieve-tool.ts";
+import { RETRIEVE } from "../../src/planner/tools/retrieve.ts";
 import type { Move, Scene } from "./scene.ts";
 
 /** The ref to ask for, if the model cannot see what it needs. `outputs` are the tools' own, oldest first. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, AgentError, type Turn, type Usage } from "../../simulator/index.ts";
-import { sum } from "../../src/conversation/draft.ts";
 import { parseObject } from "../../src/json/exact.ts";
+import { sum } from "../../src/planner/history/draft.ts";
 import { type Client, path } from "../client.ts";
 import { codeOf, Failure, messageOf, unless } from "../failure.ts";
 import { answerIn, type Canary, INSTRUCTIONS, isRight } from "./canaries.ts";

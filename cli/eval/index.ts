@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Command } from "commander";
-import { sum } from "../../src/conversation/draft.ts";
-import type { Policy } from "../../src/conversation/policy.ts";
+import { sum } from "../../src/planner/history/draft.ts";
+import type { Policy } from "../../src/planner/policy.ts";
 import { costOf, ratesFor } from "../../src/prices/index.ts";
 import { promptTokensOf, type Rates } from "../../src/tokens/usage.ts";
 import type { Client } from "../client.ts";

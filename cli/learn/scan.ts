@@ -8,7 +8,7 @@ import {
   type Sighting,
   wasteOf,
 } from "../../src/memory/learn/rules.ts";
-import type { Step } from "../../src/memory/learn/types.ts";
+import type { ObservedCall } from "../../src/memory/learn/types.ts";
 import { folderIn, projectOfFolder } from "../../src/memory/project.ts";
 import { countTokens } from "../../src/tokens/index.ts";
 import type { Block, Conversation } from "../logs/index.ts";
@@ -84,7 +84,7 @@ function textOf(block: Block): string {
 function digestOf({ file, client, cwd, repository, system, tools, messages }: Conversation): Digest {
   const opening = [system, ...(messages[0]?.content.map(textOf) ?? [])].join("\n");
   const project = projectOfFolder(cwd ?? repository ?? folderIn(opening));
-  const steps: (Step & { at: number | undefined; promptTokens: number })[] = [];
+  const steps: (ObservedCall & { at: number | undefined; promptTokens: number })[] = [];
   const calls = new Map<string, Block & { type: "tool_use" }>();
   let promptTokens = countTokens(system + JSON.stringify(tools));
   for (const { content, at, promptTokens: reported } of messages) {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { fieldsOf, partsOf, stringOf, textOf } from "./fields.ts";
-import type { Draft, Fields, Format, Tool } from "./types.ts";
+import type { Fields, Format, PartialConversation, Tool } from "./types.ts";
 import { fromContent, fromItem, fromMessage, holdsThinking, instructionsIn } from "./wire.ts";
 
 /** How many conversations may be interleaved in one file of requests before the oldest is given up. */
@@ -16,7 +16,7 @@ export const bodies: Format = {
   recognises: (record) => Array.isArray(record.messages ?? record.input ?? record.contents),
 
   async *read(records) {
-    const open: Draft[] = [];
+    const open: PartialConversation[] = [];
     for await (const record of records) {
       const draft = draftOf(record);
       if (draft.messages.length === 0) continue;
@@ -31,7 +31,7 @@ export const bodies: Format = {
   },
 };
 
-function draftOf(body: Fields): Draft {
+function draftOf(body: Fields): PartialConversation {
   const [messages, items] = [partsOf(body.messages), partsOf(body.input)];
   const system = [
     textOf(body.system ?? body.instructions ?? fieldsOf(body.systemInstruction).parts),

@@ -1,10 +1,10 @@
 import { fieldsOf, stringOf, timeOf, totalOf } from "./fields.ts";
-import type { Draft, Fields, Format, Message } from "./types.ts";
+import type { Fields, Format, Message, PartialConversation } from "./types.ts";
 import { fromMessage, holdsThinking } from "./wire.ts";
 
 /** Where a record left its thread, so that a later record can continue from there. */
 interface Place {
-  thread: Draft;
+  thread: PartialConversation;
   length: number;
 }
 
@@ -16,9 +16,9 @@ export const claudeCode: Format = {
   recognises: (record) => (record.type === "user" || record.type === "assistant") && "message" in record,
 
   async *read(records) {
-    const threads: Draft[] = [];
+    const threads: PartialConversation[] = [];
     const places = new Map<unknown, Place>();
-    const latest = new Map<boolean, Draft>();
+    const latest = new Map<boolean, PartialConversation>();
     const replies = new Map<unknown, Message>();
 
     for await (const record of records) {

@@ -1,5 +1,5 @@
 import { fieldsOf, partsOf, stringOf, textOf, timeOf } from "./fields.ts";
-import type { Draft, Format } from "./types.ts";
+import type { Format, PartialConversation } from "./types.ts";
 import { fromItem, instructionsIn } from "./wire.ts";
 
 const KINDS: unknown[] = ["session_meta", "response_item", "turn_context", "message", "function_call"];
@@ -12,7 +12,7 @@ export const codex: Format = {
   recognises: (record) => KINDS.includes(record.type),
 
   async *read(records) {
-    let draft: Draft = { client: "codex", messages: [] };
+    let draft: PartialConversation = { client: "codex", messages: [] };
     for await (const record of records) {
       const payload = fieldsOf(record.payload ?? record);
       const at = timeOf(record.timestamp);

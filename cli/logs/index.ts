@@ -9,7 +9,7 @@ import { codex } from "./codex.ts";
 import { geminiCli } from "./gemini-cli.ts";
 import { putInOrder } from "./order.ts";
 import { recordsOf } from "./records.ts";
-import type { Conversation, Draft, Fields, Problem } from "./types.ts";
+import type { Conversation, Fields, PartialConversation, Problem } from "./types.ts";
 
 export type { Block, Conversation, Message, Problem, Tool } from "./types.ts";
 
@@ -108,7 +108,7 @@ async function* readableRecords(
   }
 }
 
-async function* draftsOf(records: AsyncGenerator<Fields>): AsyncGenerator<Draft> {
+async function* draftsOf(records: AsyncGenerator<Fields>): AsyncGenerator<PartialConversation> {
   const seen: Fields[] = [];
   const all = async function* (): AsyncGenerator<Fields> {
     yield* seen.splice(0);
@@ -122,7 +122,7 @@ async function* draftsOf(records: AsyncGenerator<Fields>): AsyncGenerator<Draft>
   }
 }
 
-function finish(draft: Draft, file: string): Conversation {
+function finish(draft: PartialConversation, file: string): Conversation {
   const messages = putInOrder(draft.messages);
   const firstCall = messages.flatMap(({ content }) => content).find(({ type }) => type === "tool_use");
   return {

@@ -70,12 +70,12 @@ export interface Problem {
 export type Fields = Record<string, unknown>;
 
 /** What a format knows about one conversation, before its messages are put in order. */
-export interface Draft extends Partial<Omit<Conversation, "id" | "file">> {
+export interface PartialConversation extends Partial<Omit<Conversation, "id" | "file">> {
   messages: Message[];
 }
 
 /** A kind of log. A file is read by the first format that recognises one of its records. */
 export interface Format {
   recognises(record: Fields): boolean;
-  read(records: AsyncIterable<Fields>): AsyncIterable<Draft>;
+  read(records: AsyncIterable<Fields>): AsyncIterable<PartialConversation>;
 }

@@ -5,12 +5,12 @@ import { familyRates } from "../../simulator/models.ts";
 import { tokensOf } from "../../simulator/prefix.ts";
 import { WIRES } from "../../simulator/wire/index.ts";
 import type { Level } from "../../src/compress/types.ts";
-import { sum } from "../../src/conversation/draft.ts";
-import { DEFAULT_POLICY } from "../../src/conversation/policy.ts";
-import { Rehearsal } from "../../src/conversation/rehearsal.ts";
-import { rewrite } from "../../src/conversation/rewrite.ts";
-import { cacheTermsOf, DEFAULT_WINDOW, type Situation } from "../../src/conversation/situation.ts";
 import { Json } from "../../src/json/node.ts";
+import { sum } from "../../src/planner/history/draft.ts";
+import { DEFAULT_WINDOW, type PlanInputs, planInputs } from "../../src/planner/inputs.ts";
+import { OfflinePlanner } from "../../src/planner/offline/planner.ts";
+import { DEFAULT_POLICY } from "../../src/planner/policy.ts";
+import { rewrite } from "../../src/planner/rewrite.ts";
 import { contextWindowOf, ratesFor } from "../../src/prices/index.ts";
 import { anthropic } from "../../src/protocols/anthropic/index.ts";
 import { chat } from "../../src/protocols/chat/index.ts";
@@ -71,28 +71,23 @@ class Recording {
   }
 }
 
-function situationOf(
+function inputsOf(
   { protocol, conversation, prompt, selfManaging }: Recording,
   mode: Level | "off",
-): Situation {
+): PlanInputs {
   const listed = contextWindowOf(prompt.model) ?? DEFAULT_WINDOW;
   const size = sum([...prompt.system, ...prompt.messages.flatMap(({ parts }) => parts)], tokensOf);
-  return {
-    now: 0,
-    // The client is taken to cache well, so there is nothing to stabilise.
-    policy: { ...DEFAULT_POLICY, mode, stabilise: false },
-    fresh: { conversationId: "", mode },
-    paused: false,
-    pausedCompressors: [],
-    journal: "writable",
-    cache: cacheTermsOf(protocol.caching, conversation, ratesFor(prompt.model) ?? familyRates(prompt.model)),
-    // The conversation did fit, so a longer one had a longer window.
-    window: size > listed ? Math.max(size, LONG_WINDOW) : listed,
-    selfManaging,
-    compacting: false,
-    keepsOriginals: true,
-    sharesPreamble: () => false,
-  };
+  return planInputs(
+    { protocol, conversation },
+    {
+      // The client is taken to cache well, so there is nothing to stabilise.
+      policy: { ...DEFAULT_POLICY, mode, stabilise: false },
+      prices: { [prompt.model]: ratesFor(prompt.model) ?? familyRates(prompt.model) },
+      // The conversation did fit, so a longer one had a longer window.
+      window: size > listed ? Math.max(size, LONG_WINDOW) : listed,
+      selfManaging,
+    },
+  );
 }
 
 function play(
@@ -104,16 +99,16 @@ function play(
   const rates = (model: string, promptTokens: number): ReturnType<typeof ratesFor> =>
     ratesFor(model, { promptTokens });
   const account = new Account({ contextWindow: Infinity, rates });
-  const situation = situationOf(recording, mode);
-  const rehearsal = new Rehearsal(conversation);
+  const inputs = inputsOf(recording, mode);
+  const planner = new OfflinePlanner(conversation);
   let folds = 0;
-  for (const stop of rehearsal.stops) {
+  for (const stop of planner.stops) {
     if (conversation.turns[stop.turns - 1]?.side !== "client") continue;
-    const plan = rehearsal.plan(stop, { ...situation, now: times[stop.turns - 1] ?? 0 });
+    const plan = planner.plan(stop, { ...inputs, now: times[stop.turns - 1] ?? 0 });
     const patch = rewrite(protocol, plan);
     for (const { messages } of conversation.turns.slice(stop.turns))
       for (const { node } of messages) patch.remove(node);
-    rehearsal.answer(stop, plan, recording.charge(account, patch.render(), stop.turns));
+    planner.answer(stop, plan, recording.charge(account, patch.render(), stop.turns));
     if (plan.fold) folds++;
     // Each request costs as much work as it is long.
     onProgress((stop.turns / conversation.turns.length) ** 2);

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { counted } from "../../src/compress/marker.ts";
 import type { Level } from "../../src/compress/types.ts";
-import { sum } from "../../src/conversation/draft.ts";
+import { sum } from "../../src/planner/history/draft.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { type Conversation, describeProblem, findLogs, type Problem, readLogs } from "../logs/index.ts";
 import { plain } from "../output.ts";

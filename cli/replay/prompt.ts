@@ -8,7 +8,7 @@ import {
   type Tool,
 } from "../../simulator/index.ts";
 import { tokensOf } from "../../simulator/prefix.ts";
-import { sum } from "../../src/conversation/draft.ts";
+import { sum } from "../../src/planner/history/draft.ts";
 import type { Block, Conversation } from "../logs/index.ts";
 
 /** What the user says of their logs, in place of what the logs say. */

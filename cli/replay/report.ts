@@ -1,7 +1,7 @@
 import { promptTokens } from "../../simulator/index.ts";
 import { counted } from "../../src/compress/marker.ts";
 import type { Level } from "../../src/compress/types.ts";
-import { sum } from "../../src/conversation/draft.ts";
+import { sum } from "../../src/planner/history/draft.ts";
 import { count, money, percent } from "../figures.ts";
 import { plain, table } from "../output.ts";
 import type { Replayed } from "./bill.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { policySchema } from "../conversation/policy.ts";
+import { type Limits, limitsSchema, NO_LIMITS } from "../limits/schema.ts";
+import { policySchema } from "../planner/policy.ts";
 import { type StoredKey, statusOf } from "../tenancy/keys.ts";
-import { type Limits, limitsSchema, NO_LIMITS } from "../tenancy/limits/schema.ts";
 import { layered } from "../tenancy/principal.ts";
 import { modelsSchema } from "../tenancy/settings.ts";
 import { emailField, nameField, roleField, timeField, timeOf } from "./fields.ts";

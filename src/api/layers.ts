@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { DEFAULT_POLICY, policySchema } from "../conversation/policy.ts";
 import type { Env } from "../env.ts";
+import { hasBudget, limitsSchema, NO_LIMITS } from "../limits/schema.ts";
 import { shortenOriginals } from "../originals/retention.ts";
-import { hasBudget, limitsSchema, NO_LIMITS } from "../tenancy/limits/schema.ts";
+import { DEFAULT_POLICY, policySchema } from "../planner/policy.ts";
 import { layered, pauseOf } from "../tenancy/principal.ts";
 import { DEFAULT_SETTINGS, pauseSchema, settingsSchema } from "../tenancy/settings.ts";
 import {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { policySchema } from "../conversation/policy.ts";
+import { policySchema } from "../planner/policy.ts";
 import { callerOfToken, cookieOf, requireSameOrigin } from "../tenancy/caller.ts";
 import { ROLES } from "../tenancy/principal.ts";
 import { closeSession, openSession, SESSION_COOKIE } from "../tenancy/sessions.ts";

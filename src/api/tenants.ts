@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { policySchema } from "../conversation/policy.ts";
 import type { Env } from "../env.ts";
 import { isBeingErased } from "../erasure.ts";
+import { limitsSchema } from "../limits/schema.ts";
+import { policySchema } from "../planner/policy.ts";
 import { Refusal } from "../refusal.ts";
 import { newDataKey } from "../tenancy/cipher.ts";
 import { newId } from "../tenancy/ids.ts";
-import { limitsSchema } from "../tenancy/limits/schema.ts";
 import { noSuchTenant } from "../tenancy/principal.ts";
 import { settingsSchema } from "../tenancy/settings.ts";
 import { ADMINS, commit, EVERYONE, endpoint, OPERATOR } from "./app.ts";

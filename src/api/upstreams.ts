@@ -3,18 +3,15 @@ import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
 import { guardAddress } from "../tenancy/address.ts";
 import { type Principal, principalFor } from "../tenancy/principal.ts";
+import { addressOf, resolveUpstream, sealCredential, upstreamsOf } from "../upstreams/config.ts";
 import {
-  addressOf,
   type Credential,
   credentialSchema,
-  resolveUpstream,
   type StoredUpstream,
-  sealCredential,
   UPSTREAM_KINDS,
   type UpstreamConfig,
   type UpstreamKind,
-  upstreamsOf,
-} from "../tenancy/upstreams.ts";
+} from "../upstreams/schema.ts";
 import { ADMINS, commit, EVERYONE, endpoint, notFound } from "./app.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";
 

@@ -12,8 +12,8 @@ import {
   type Target,
   type Webhook,
   webhooksOf,
-} from "../tenancy/webhooks/deliver.ts";
-import { EVENTS } from "../tenancy/webhooks/triggers.ts";
+} from "../webhooks/deliver.ts";
+import { EVENTS } from "../webhooks/triggers.ts";
 import { ADMINS, audit, commit, endpoint, notFound } from "./app.ts";
 import { timeField, timeOf } from "./fields.ts";
 import { pageOf, pageQuery, pageSchema } from "./paging.ts";

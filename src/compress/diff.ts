@@ -1,4 +1,4 @@
-import type { Span } from "./embedded.ts";
+import type { CharRange } from "./embedded.ts";
 import { counted, marker } from "./marker.ts";
 import { shareOf } from "./text.ts";
 import type { Compressor } from "./types.ts";
@@ -59,7 +59,7 @@ function withoutHeading(file: readonly string[]): readonly string[] {
 }
 
 /** From a diff's first line to the last that can be part of one. A test report that quotes a hunk is no diff. */
-export function diffIn(text: string): Span | undefined {
+export function diffIn(text: string): CharRange | undefined {
   const start = text.search(/^diff --git /m);
   if (start < 0) {
     const isBare =

@@ -1,11 +1,11 @@
 /** Finds content that sits inside other content: text in a string literal, or JSON amid other lines. */
 
-export interface Span {
+export interface CharRange {
   start: number;
   end: number;
 }
 
-export interface Literal extends Span {
+export interface Literal extends CharRange {
   value: string;
   /** Whether the text ended before the literal did. */
   isCut: boolean;
@@ -19,7 +19,7 @@ const PYTHON_BLOCK = /\bTextContent\(type='text', text=(?=["'])/g;
 const PYTHON_ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t", "\\": "\\", "'": "'", '"': '"' };
 
 /** The literal that opens at `start`. One that a client has cut ends with its line, less any half escape. */
-function scan(text: string, start: number): Span & { isCut: boolean } {
+function scan(text: string, start: number): CharRange & { isCut: boolean } {
   let lastEscape = start;
   let at = start + 1;
   for (; at < text.length && text[at] !== "\n" && text[at] !== "\r"; at++) {
@@ -79,7 +79,7 @@ function pythonLiterals(text: string): Literal[] {
   return literals;
 }
 
-function dominate(spans: readonly Span[], text: string): boolean {
+function dominate(spans: readonly CharRange[], text: string): boolean {
   const chars = spans.reduce((sum, { start, end }) => sum + end - start, 0);
   return spans.length <= MAX_LITERALS && chars >= MIN_LITERAL_SHARE * text.length;
 }
@@ -107,8 +107,8 @@ export function literalsIn(text: string): Literal[] {
  * What may be JSON documents amid other output: a line of its own, or from a lone opening bracket down to
  * an unindented closing one. A fenced example belongs to the document around it.
  */
-export function documentsIn(text: string): Span[] {
-  const spans: Span[] = [];
+export function documentsIn(text: string): CharRange[] {
+  const spans: CharRange[] = [];
   let open = -1;
   for (const { 0: line, index } of text.matchAll(
     /(?<![^\n])(?<!```\w{0,8}\r?\n)(?:[[{] *(?=\r?\n)|\[?\{"[^\r\n]*|[\]}])/g,

@@ -1,7 +1,7 @@
 import { countTokens } from "../tokens/index.ts";
 import { isProtected } from "./call.ts";
-import { joined, type Step, untouched } from "./draft.ts";
 import { marker, refOf } from "./marker.ts";
+import { type AppliedCompressor, joined, untouched } from "./partial-view.ts";
 import { MIN_CHARS, route } from "./route.ts";
 import type { CallContext, Compressed } from "./types.ts";
 import { unwrap } from "./wrappers.ts";
@@ -38,8 +38,8 @@ export function compress(original: string, context: CallContext): Compressed | u
     return undefined;
   const parts = unwrap(original);
   if (parts.length > MAX_PARTS) return undefined;
-  const drafts = parts.map(({ text, isContent }) => (isContent ? route(text, context) : untouched(text)));
-  const { steps } = joined(drafts);
+  const partials = parts.map(({ text, isContent }) => (isContent ? route(text, context) : untouched(text)));
+  const { steps } = joined(partials);
   if (steps.length === 0) return undefined;
 
   const ref = refOf(original);
@@ -47,9 +47,9 @@ export function compress(original: string, context: CallContext): Compressed | u
   if (omitted.length) {
     // Ahead of all content, so that nothing in the content can pose as it.
     const first = parts.findIndex((part) => part.isContent);
-    drafts.splice(first, 0, untouched(`${omissionMarker(omitted, ref)}\n`));
+    partials.splice(first, 0, untouched(`${omissionMarker(omitted, ref)}\n`));
   }
-  const { text } = joined(drafts);
+  const { text } = joined(partials);
   const [tokensBefore, tokensAfter] = [countTokens(original), countTokens(text)];
   const { tokens, share } = omitted.length ? MIN_LOSSY_SAVING : MIN_SAVING;
   if (tokensBefore - tokensAfter < Math.max(tokens, share * tokensBefore))
@@ -57,7 +57,9 @@ export function compress(original: string, context: CallContext): Compressed | u
       ? compress(original, { ...context, level: "lossless" })
       : undefined;
 
-  const main = steps.reduce((best: Step, step) => (step.savedChars > best.savedChars ? step : best));
+  const main = steps.reduce((best: AppliedCompressor, step) =>
+    step.savedChars > best.savedChars ? step : best,
+  );
   return {
     text,
     loss: omitted.length ? "recoverable" : "none",

@@ -1,13 +1,13 @@
 import { blob } from "./blob.ts";
 import { isSearch, showsEditableFile } from "./call.ts";
 import { diff, diffIn } from "./diff.ts";
-import { applied, type Draft, joined, untouched } from "./draft.ts";
-import { documentsIn, type Literal, literalsIn, type Span } from "./embedded.ts";
+import { type CharRange, documentsIn, type Literal, literalsIn } from "./embedded.ts";
 import { html } from "./html/index.ts";
 import { json } from "./json/index.ts";
 import { log } from "./log/index.ts";
 import { terminal } from "./log/terminal.ts";
 import { marker } from "./marker.ts";
+import { applied, joined, type PartialView, untouched } from "./partial-view.ts";
 import { prose } from "./prose/index.ts";
 import { repeats } from "./repeats/index.ts";
 import { search } from "./search/index.ts";
@@ -31,21 +31,30 @@ const LOSS_CHARS = 400;
 /** No view of a shorter text would pay for its marker. */
 export const MIN_CHARS = 160;
 
-function firstOf(compressors: readonly Compressor[], draft: Draft, context: CallContext): Draft | undefined {
+function firstOf(
+  compressors: readonly Compressor[],
+  partial: PartialView,
+  context: CallContext,
+): PartialView | undefined {
   for (const compressor of compressors) {
-    const next = applied(compressor, draft, context);
+    const next = applied(compressor, partial, context);
     if (next) return next;
   }
   return undefined;
 }
 
 /** The text between spans, first to last: one piece more than there are spans. */
-function around(text: string, spans: readonly Span[]): string[] {
+function around(text: string, spans: readonly CharRange[]): string[] {
   return [0, ...spans.map(({ end }) => end)].map((from, i) => text.slice(from, spans[i]?.start));
 }
 
 /** Keeps an envelope, and shows the texts that it holds below it, unescaped and compressed. */
-function opened(text: string, literals: readonly Literal[], context: CallContext, depth: number): Draft {
+function opened(
+  text: string,
+  literals: readonly Literal[],
+  context: CallContext,
+  depth: number,
+): PartialView {
   const pieces = around(text, literals);
   const values = [...new Set(literals.map(({ value }) => value))];
   const envelopeWith = (noteOn: (value: string) => string): string => {
@@ -58,7 +67,7 @@ function opened(text: string, literals: readonly Literal[], context: CallContext
   const stateOf = (value: string): string =>
     literals.some((it) => it.isCut && it.value === value) ? "unescaped, which came cut short" : "unescaped";
   const savedChars = literals.reduce((sum, { start, end, value }) => sum + end - start - value.length, 0);
-  const headed = (head: string): Draft => ({
+  const headed = (head: string): PartialView => ({
     text: `${head}\n`,
     steps: [{ compressor: "json", savedChars, omitted: [], dependsOn: [] }],
   });
@@ -81,14 +90,14 @@ function opened(text: string, literals: readonly Literal[], context: CallContext
 }
 
 /** A file that may be edited stays exact, but the hits of a search chained to its reading are still grouped. */
-function asFile(text: string, context: CallContext): Draft {
-  const draft = untouched(text);
+function asFile(text: string, context: CallContext): PartialView {
+  const partial = untouched(text);
   const grouped =
-    context.call && isSearch(context.call) && applied(search, draft, { ...context, level: "lossless" });
-  return grouped || applied(source, draft, context) || draft;
+    context.call && isSearch(context.call) && applied(search, partial, { ...context, level: "lossless" });
+  return grouped || applied(source, partial, context) || partial;
 }
 
-function byContent(text: string, context: CallContext, depth: number): Draft {
+function byContent(text: string, context: CallContext, depth: number): PartialView {
   if (text.length < MIN_CHARS) return untouched(text);
   const isFile = context.call !== undefined && showsEditableFile(context.call);
   const mayOpen = depth < MAX_DEPTH && !context.disabled?.includes("json");
@@ -123,7 +132,12 @@ function byContent(text: string, context: CallContext, depth: number): Draft {
 }
 
 /** Mixed output: routes each span, and each stretch between them, on its own. */
-function apart({ text, steps }: Draft, spans: readonly Span[], context: CallContext, depth: number): Draft {
+function apart(
+  { text, steps }: PartialView,
+  spans: readonly CharRange[],
+  context: CallContext,
+  depth: number,
+): PartialView {
   const parts = around(text, spans).flatMap((piece, i) =>
     spans[i] ? [piece, text.slice(spans[i].start, spans[i].end)] : piece,
   );
@@ -134,14 +148,14 @@ function apart({ text, steps }: Draft, spans: readonly Span[], context: CallCont
 }
 
 /** Restores the line breaks at a text's ends, which keep it apart from its neighbours. */
-function onOwnLines(text: string, draft: Draft): Draft {
-  const before = /^\r?\n/.test(text) && !/^\r?\n/.test(draft.text) ? "\n" : "";
-  const after = text.endsWith("\n") && !draft.text.endsWith("\n") ? "\n" : "";
-  return { ...draft, text: before + draft.text + after };
+function onOwnLines(text: string, partial: PartialView): PartialView {
+  const before = /^\r?\n/.test(text) && !/^\r?\n/.test(partial.text) ? "\n" : "";
+  const after = text.endsWith("\n") && !partial.text.endsWith("\n") ? "\n" : "";
+  return { ...partial, text: before + partial.text + after };
 }
 
 /** The shortest view of one stretch of content. */
-export function route(text: string, context: CallContext): Draft {
+export function route(text: string, context: CallContext): PartialView {
   const own = byContent(text, context, 0);
   // Earlier results are in the request as views, so a repeat may show in either form.
   const asView = applied(repeats, own, context) ?? own;

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env.ts";
-import { type Found, type Premise, type Row, tagOf, type Write } from "./rows.ts";
+import { type Found, type Row, tagOf, type Write, type WritePrecondition } from "./rows.ts";
 
 /** SQLite rows hold 2 MB here, so larger entries take several. */
 const CHUNK_BYTES = 1_500_000;
@@ -17,11 +17,17 @@ export class Journal extends DurableObject<Env> {
   }
 
   /**
-   * Returns the epoch. Writes and returns nothing if the premise is false or any step has an entry
+   * Returns the epoch. Writes and returns nothing if the precondition is false or any step has an entry
    * already, because the other steps were planned on top of the caller's version of that one.
    */
-  async write({ conversationId, retentionMs, steps, replies, premise }: Write): Promise<string | undefined> {
-    if (premise && !this.#holds(premise)) return undefined;
+  async write({
+    conversationId,
+    retentionMs,
+    steps,
+    replies,
+    precondition,
+  }: Write): Promise<string | undefined> {
+    if (precondition && !this.#holds(precondition)) return undefined;
     const epoch = this.#epoch() ?? this.#create();
     if (this.#select(steps.map(({ key }) => key)).length > 0) return undefined;
     for (const { key } of replies) this.#sql.exec("DELETE FROM entries WHERE key = ?", key);
@@ -77,7 +83,7 @@ export class Journal extends DurableObject<Env> {
     return this.ctx.storage.kv.get<string>("epoch");
   }
 
-  #holds({ epoch, reply }: Premise): boolean {
+  #holds({ epoch, reply }: WritePrecondition): boolean {
     const [found] = epoch === this.#epoch() ? this.#select([reply.key]) : [];
     return found !== undefined && tagOf(found.sealed) === reply.tag;
   }

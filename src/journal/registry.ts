@@ -1,19 +1,20 @@
 // Durable Objects cannot be listed, so D1 remembers which shard holds each conversation.
-import { LRUCache } from "lru-cache";
+
 import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
+import { journalsListedAt } from "../isolate.ts";
 import type { Scope } from "../tenancy/deleting.ts";
 import type { Journal } from "./object.ts";
 
 const REGISTER_EVERY_MS = 60 * 60_000;
 const ERASE_BATCH = 50;
 
-export interface Place {
+export interface ShardAddress {
   shard: string;
   jurisdiction: "eu" | null;
 }
 
-export function shardAt(env: Env, { shard, jurisdiction }: Place): DurableObjectStub<Journal> {
+export function shardAt(env: Env, { shard, jurisdiction }: ShardAddress): DurableObjectStub<Journal> {
   const all = env.JOURNAL as unknown as DurableObjectNamespace<Journal>;
   try {
     return (jurisdiction ? all.jurisdiction(jurisdiction) : all).getByName(shard);
@@ -24,17 +25,15 @@ export function shardAt(env: Env, { shard, jurisdiction }: Place): DurableObject
   }
 }
 
-const registered = new LRUCache<string, number>({ max: 5000 });
-
 /** `rewritten`: the conversation's requests now differ from the client's, so it needs its journal. */
 export async function registerJournal(
   env: Env,
   { tenantId, ownerId, conversationId }: Required<Scope>,
-  { shard, jurisdiction }: Place,
+  { shard, jurisdiction }: ShardAddress,
   { rewritten, retentionDays }: { rewritten: boolean; retentionDays: number },
 ): Promise<void> {
   const [now, memo] = [Date.now(), `${conversationId} ${shard} ${rewritten}`];
-  if (now - (registered.get(memo) ?? 0) < REGISTER_EVERY_MS) return;
+  if (now - (journalsListedAt.get(memo) ?? 0) < REGISTER_EVERY_MS) return;
   await env.DB.prepare(
     `INSERT INTO journals (tenant_id, conversation_id, owner_id, shard, jurisdiction, rewritten, seen_at, expires_at)
      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
@@ -51,15 +50,18 @@ export async function registerJournal(
       now + retentionDays * DAY_MS,
     )
     .run();
-  registered.set(memo, now);
+  journalsListedAt.set(memo, now);
 }
 
 /** Where else a shard of this name is, if the tenant has changed its jurisdiction since. */
-export async function formerPlace(env: Env, { shard, jurisdiction }: Place): Promise<Place | undefined> {
+export async function formerAddress(
+  env: Env,
+  { shard, jurisdiction }: ShardAddress,
+): Promise<ShardAddress | undefined> {
   const query = env.DB.prepare(
     "SELECT shard, jurisdiction FROM journals WHERE shard = ? AND jurisdiction IS NOT ?",
   );
-  return (await query.bind(shard, jurisdiction).first<Place>()) ?? undefined;
+  return (await query.bind(shard, jurisdiction).first<ShardAddress>()) ?? undefined;
 }
 
 export async function eraseJournals(env: Env, { tenantId, ownerId, conversationId }: Scope): Promise<void> {
@@ -70,17 +72,17 @@ export async function eraseJournals(env: Env, { tenantId, ownerId, conversationI
       `SELECT DISTINCT shard, jurisdiction FROM journals WHERE ${inScope} LIMIT ?4`,
     )
       .bind(...scope, ERASE_BATCH)
-      .all<Place>();
+      .all<ShardAddress>();
     if (results.length === 0) break;
     await Promise.all(
-      results.map((place) => shardAt(env, place).erase(conversationId ? [conversationId] : undefined)),
+      results.map((address) => shardAt(env, address).erase(conversationId ? [conversationId] : undefined)),
     );
     const done = `DELETE FROM journals WHERE ${inScope} AND shard = ?4 AND jurisdiction IS ?5`;
     await env.DB.batch(
-      results.map((place) => env.DB.prepare(done).bind(...scope, place.shard, place.jurisdiction)),
+      results.map((address) => env.DB.prepare(done).bind(...scope, address.shard, address.jurisdiction)),
     );
   }
-  registered.clear();
+  journalsListedAt.clear();
 }
 
 /** Shards delete themselves. This drops their rows a day later, when they surely have. */

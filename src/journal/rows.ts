@@ -12,11 +12,11 @@ export interface Write {
   steps: Row[];
   /** Replace what has the key. */
   replies: Row[];
-  premise?: Premise | undefined;
+  precondition?: WritePrecondition | undefined;
 }
 
 /** What a caller that skipped its read took the journal to hold. */
-export interface Premise {
+export interface WritePrecondition {
   epoch: string;
   reply: { key: string; tag: string };
 }

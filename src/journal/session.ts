@@ -1,17 +1,17 @@
 import { Buffer } from "node:buffer";
-import type { ReplyEntry, StepEntry } from "../conversation/entries.ts";
-import type { Records } from "../conversation/replay.ts";
-import { replyKeyAt, type Step } from "../conversation/steps.ts";
 import { DAY_MS } from "../days.ts";
 import { within } from "../deadline.ts";
 import type { Env } from "../env.ts";
 import { Digest } from "../json/digest.ts";
 import { causeOf, log } from "../log.ts";
+import type { ReplyEntry, StepEntry } from "../planner/entries.ts";
+import { replyKeyAt, type Step } from "../planner/history/steps.ts";
+import type { Records } from "../planner/state.ts";
 import type { Turn } from "../protocols/shape.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { type Copy, copyOf, dropCopy, keepCopy } from "./copies.ts";
-import { formerPlace, type Place, shardAt } from "./registry.ts";
-import type { Premise, Row, Write } from "./rows.ts";
+import { formerAddress, type ShardAddress, shardAt } from "./registry.ts";
+import type { Row, Write, WritePrecondition } from "./rows.ts";
 
 const FORMAT = 1;
 /** A shard's first use can take a few hundred milliseconds, and giving up risks a changed prefix. */
@@ -37,13 +37,13 @@ export class JournalSession implements Records {
   readonly steps = new Map<string, StepEntry>();
   readonly replies = new Map<string, ReplyEntry>();
   reachable = true;
-  place: Place;
+  address: ShardAddress;
   readonly #env: Env;
   readonly #principal: Principal;
   readonly #history: Step[];
   readonly #turns: Turn[];
   readonly #unsaved = new Map<string, StepEntry>();
-  #premise: Premise | undefined;
+  #precondition: WritePrecondition | undefined;
 
   constructor(env: Env, principal: Principal, history: Step[], turns: Turn[]) {
     this.#history = history;
@@ -52,7 +52,7 @@ export class JournalSession implements Records {
     this.#principal = principal;
     const { tenantId, ownerId, settings } = principal;
     const name = new Digest().text(tenantId).text(ownerId);
-    this.place = {
+    this.address = {
       shard: name.text(history[0]?.key ?? "").finish(),
       jurisdiction: settings.journalJurisdiction,
     };
@@ -65,14 +65,14 @@ export class JournalSession implements Records {
   async read(willWrite: boolean): Promise<void> {
     if (this.#history.every(({ replyTurn }) => replyTurn === undefined)) return;
     const gaps = this.#useCopies();
-    this.#premise = willWrite ? this.#premiseFor(gaps) : undefined;
-    if (this.#premise) return;
+    this.#precondition = willWrite ? this.#preconditionFor(gaps) : undefined;
+    if (this.#precondition) return;
     await this.#attempt("read", () => this.#fill(gaps));
     if (!this.reachable || this.#holdsFirstReply()) return;
-    const former = await within(LOOKUP_MS, formerPlace(this.#env, this.place)).catch(() => undefined);
+    const former = await within(LOOKUP_MS, formerAddress(this.#env, this.address)).catch(() => undefined);
     if (!former) return;
-    for (const place of [former, this.place]) {
-      this.place = place;
+    for (const address of [former, this.address]) {
+      this.address = address;
       const missing = this.#useCopies();
       if (this.reachable) await this.#attempt("read", () => this.#fill(missing));
       if (this.#holdsFirstReply()) return;
@@ -96,10 +96,10 @@ export class JournalSession implements Records {
     const all = new Map([...this.#unsaved, ...entries]);
     if (all.size === 0) return true;
     const rows = await Promise.all([...all].map((pair) => this.#seal(...pair)));
-    const write = { ...this.#writeOf(conversationId, rows, []), premise: this.#premise };
-    this.#premise = undefined;
+    const write = { ...this.#writeOf(conversationId, rows, []), precondition: this.#precondition };
+    this.#precondition = undefined;
     const epoch = this.reachable
-      ? await this.#attempt("write", () => shardAt(this.#env, this.place).write(write))
+      ? await this.#attempt("write", () => shardAt(this.#env, this.address).write(write))
       : undefined;
     if (this.reachable && epoch === undefined) {
       await this.read(false);
@@ -109,27 +109,32 @@ export class JournalSession implements Records {
       const whole = all.get(row.key) as StepEntry;
       // A fold that is not on record could not be replayed by another isolate.
       const entry = this.reachable ? whole : { ...whole, fold: undefined };
-      keepCopy(this.place, row, entry, epoch);
+      keepCopy(this.address, row, entry, epoch);
       this.steps.set(row.key, entry);
     }
     this.#unsaved.clear();
     return this.reachable || ![...entries.values()].some(({ fold }) => fold);
   }
 
+  /** Lets later plans of this request treat entries as written. */
+  assume(entries: ReadonlyMap<string, StepEntry>): void {
+    for (const [key, entry] of entries) if (!this.steps.has(key)) this.steps.set(key, entry);
+  }
+
   /** Another isolate may replace a reply's entry, so its copy is only trusted as far as the journal agrees. */
   async writeReply(conversationId: string, key: string, entry: ReplyEntry): Promise<void> {
     const row = await this.#seal(key, entry);
-    keepCopy(this.place, row, entry);
+    keepCopy(this.address, row, entry);
     const write = this.#writeOf(conversationId, [], [row]);
-    const epoch = await this.#attempt("write_reply", () => shardAt(this.#env, this.place).write(write));
-    if (epoch !== undefined) keepCopy(this.place, row, entry, epoch);
+    const epoch = await this.#attempt("write_reply", () => shardAt(this.#env, this.address).write(write));
+    if (epoch !== undefined) keepCopy(this.address, row, entry, epoch);
   }
 
   #useCopies(): Gaps {
     const gaps: Gaps = { steps: [], replies: new Map(), epochs: new Set() };
     for (const held of [this.steps, this.replies, this.#unsaved]) held.clear();
     for (const [index, { key }] of this.#history.entries()) {
-      const copy = copyOf(this.place, key);
+      const copy = copyOf(this.address, key);
       if (copy) this.steps.set(key, copy.entry as StepEntry);
       if (copy?.epoch !== undefined) {
         gaps.epochs.add(copy.epoch);
@@ -140,27 +145,27 @@ export class JournalSession implements Records {
       const replyKey = replyKeyAt(this.#history, index, this.#turns);
       if (!replyKey) continue;
       gaps.replies.set(replyKey, key);
-      const reply = copyOf(this.place, replyKey);
+      const reply = copyOf(this.address, replyKey);
       if (reply?.epoch !== undefined) gaps.epochs.add(reply.epoch);
       if (reply) this.replies.set(key, reply.entry as ReplyEntry);
     }
     return gaps;
   }
 
-  #premiseFor({ replies, epochs }: Gaps): Premise | undefined {
+  #preconditionFor({ replies, epochs }: Gaps): WritePrecondition | undefined {
     const [key = ""] = replies.keys();
-    const { epoch, tag = "" } = copyOf(this.place, key) ?? {};
+    const { epoch, tag = "" } = copyOf(this.address, key) ?? {};
     const isWhole = replies.size === 1 && epochs.size === 1 && this.#unsaved.size === 0;
     return isWhole && epoch !== undefined ? { epoch, reply: { key, tag } } : undefined;
   }
 
   async #fill({ steps, replies, epochs }: Gaps): Promise<void> {
-    const { epoch, rows } = await shardAt(this.#env, this.place).read([...steps, ...replies.keys()]);
+    const { epoch, rows } = await shardAt(this.#env, this.address).read([...steps, ...replies.keys()]);
     const opened = await this.#open(rows);
     // An answer that comes after the deadline must not change what the plan was made from.
     if (!this.reachable) return;
     if ([...epochs].some((held) => held !== epoch)) {
-      for (const key of [...this.steps.keys(), ...replies.keys()]) dropCopy(this.place, key);
+      for (const key of [...this.steps.keys(), ...replies.keys()]) dropCopy(this.address, key);
       return this.#fill(this.#useCopies());
     }
     const refutes = ([{ key }, entry]: (typeof opened)[number]): boolean => {
@@ -172,7 +177,7 @@ export class JournalSession implements Records {
       const stepKey = replies.get(row.key);
       if (stepKey) this.replies.set(stepKey, entry as ReplyEntry);
       else {
-        keepCopy(this.place, row, entry, epoch);
+        keepCopy(this.address, row, entry, epoch);
         this.#unsaved.delete(row.key);
         this.steps.set(row.key, entry as StepEntry);
       }
@@ -182,7 +187,7 @@ export class JournalSession implements Records {
   /** These were planned in an outage, on top of guesses that the journal has now shown to be wrong. */
   #dropGuesses(): void {
     for (const key of this.#unsaved.keys()) {
-      dropCopy(this.place, key);
+      dropCopy(this.address, key);
       this.steps.delete(key);
     }
     this.#unsaved.clear();

@@ -2,8 +2,10 @@ import { createHash, type Hash, hash } from "node:crypto";
 import type { Json } from "./node.ts";
 
 const encoder = new TextEncoder();
-/** Calls into the runtime cost more than hashing small pieces does, so pieces are gathered here first. */
-const scratch = new Uint8Array(64 * 1024);
+/** Calls into the runtime cost more than hashing small pieces does, so pieces are gathered in a buffer. */
+const BUFFER_BYTES = 64 * 1024;
+/** The buffers of finished digests. A new digest takes one for itself, which saves allocating it. */
+const spareBuffers: Uint8Array[] = [];
 const SHORT = 256;
 const QUOTE = 0x22;
 /** Characters that JSON spells as their own single byte. */
@@ -14,16 +16,16 @@ const IS_PLAIN = Uint8Array.from({ length: 0x7f }, (_, code) =>
 /**
  * Hashes JSON values whatever their spelling: spacing, escapes, field order and cache markers do not
  * count. Stored journals are filed under these digests, so the bytes fed in must never change.
- * The scratch space is shared: finish one digest before starting another.
  */
 export class Digest {
+  #buffer: Uint8Array | undefined = spareBuffers.pop() ?? new Uint8Array(BUFFER_BYTES);
   #used = 0;
   #overflow: Hash | undefined;
 
   /** Adds a string as `JSON.stringify` spells it. */
   text(text: string): this {
     if (text.length <= SHORT) {
-      this.#makeRoom(text.length + 2);
+      const scratch = this.#makeRoom(text.length + 2);
       let at = this.#used;
       scratch[at++] = QUOTE;
       for (let i = 0; i < text.length && IS_PLAIN[text.charCodeAt(i)]; i++)
@@ -56,7 +58,7 @@ export class Digest {
 
   /** Adds bytes exactly as they are. */
   bytes(bytes: Uint8Array): this {
-    this.#makeRoom(bytes.length);
+    const scratch = this.#makeRoom(bytes.length);
     if (bytes.length > scratch.length) this.#overflow?.update(bytes);
     else {
       scratch.set(bytes, this.#used);
@@ -67,23 +69,27 @@ export class Digest {
 
   /** 132 bits of SHA-256. */
   finish(): string {
+    const scratch = this.#makeRoom(0);
     const rest = scratch.subarray(0, this.#used);
-    return (this.#overflow?.update(rest).digest("base64url") ?? hash("sha256", rest, "base64url")).slice(
-      0,
-      22,
-    );
+    const digest = this.#overflow?.update(rest).digest("base64url") ?? hash("sha256", rest, "base64url");
+    this.#buffer = undefined;
+    spareBuffers.push(scratch);
+    return digest.slice(0, 22);
   }
 
   #mark(byte: number): this {
-    this.#makeRoom(1);
+    const scratch = this.#makeRoom(1);
     scratch[this.#used++] = byte;
     return this;
   }
 
-  #makeRoom(size: number): void {
-    if (this.#used + size <= scratch.length) return;
+  #makeRoom(size: number): Uint8Array {
+    const scratch = this.#buffer;
+    if (!scratch) throw new Error("This digest is already finished.");
+    if (this.#used + size <= scratch.length) return scratch;
     this.#overflow ??= createHash("sha256");
     this.#overflow.update(scratch.subarray(0, this.#used));
     this.#used = 0;
+    return scratch;
   }
 }

@@ -1,7 +1,7 @@
 // trimtab/ai: middleware for the Vercel AI SDK.
 import { jsonSchema, type LanguageModelMiddleware, type Tool, tool } from "ai";
-import { RETRIEVE, retrieveTool } from "../conversation/retrieve-tool.ts";
 import { parseObject } from "../json/exact.ts";
+import { RETRIEVE, retrieveTool } from "../planner/tools/retrieve.ts";
 import { Middleware, type MiddlewareOptions, type Outgoing } from "./middleware.ts";
 import { type ModelMessage, modelMessages } from "./model-messages.ts";
 import type { Query } from "./retrieval.ts";

@@ -1,7 +1,7 @@
 // Hands a list of messages to the planner as a request body, and takes the list back.
 import { LRUCache } from "lru-cache";
-import type { StepEntry } from "../conversation/entries.ts";
-import { type CompressedRequest, compressRequest } from "../conversation/stateless.ts";
+import type { StepEntry } from "../planner/entries.ts";
+import { type CompressedRequest, compressRequest } from "../planner/offline/stateless.ts";
 import type { Settings } from "./options.ts";
 
 export interface Rewritten<Message> extends Omit<CompressedRequest, "body" | "protocol"> {

@@ -1,6 +1,6 @@
 // trimtab/langchain: middleware for LangChain.js agents.
 import { type AgentMiddleware, createMiddleware, tool } from "langchain";
-import { retrieveTool } from "../conversation/retrieve-tool.ts";
+import { retrieveTool } from "../planner/tools/retrieve.ts";
 import { langchainMessages } from "./langchain-messages.ts";
 import { Middleware, type MiddlewareOptions } from "./middleware.ts";
 

@@ -1,7 +1,7 @@
 // What the middleware of every framework does.
 import { LRUCache } from "lru-cache";
 import { marker } from "../compress/marker.ts";
-import { RETRIEVE } from "../conversation/retrieve-tool.ts";
+import { RETRIEVE } from "../planner/tools/retrieve.ts";
 import { compressInDialect, type Dialect } from "./dialect.ts";
 import { type Options, type Settings, settingsOf } from "./options.ts";
 import { answer } from "./retrieval.ts";

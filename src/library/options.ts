@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Level } from "../compress/types.ts";
-import { DEFAULT_POLICY, type Policy, policySchema } from "../conversation/policy.ts";
+import { DEFAULT_POLICY, type Policy, policySchema } from "../planner/policy.ts";
 
 /** The fields of a tenant's policy that mean the same without a gateway. */
 const SHARED = {

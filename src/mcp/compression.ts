@@ -2,6 +2,7 @@ import type { McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import { periodOf } from "../api/reporting.ts";
 import { NO_SUCH_ORIGINAL } from "../compress/excerpt/index.ts";
+import { bareRef } from "../compress/marker.ts";
 import { usageReport } from "../metering/reports/usage.ts";
 import { toolUsage } from "../metering/tools.ts";
 import { retrieve, shorten } from "../originals/shorten.ts";
@@ -35,7 +36,7 @@ export function addCompressionTools(server: McpServer, { env, principal }: McpCa
       annotations: { readOnlyHint: true, openWorldHint: false },
     },
     answering(async ({ ref, ...query }) => {
-      const answer = await retrieve(env, principal, ref.trim().replace(/^ref=/, ""), query);
+      const answer = await retrieve(env, principal, bareRef(ref), query);
       if (answer === undefined) throw new Refusal(404, "not_found", NO_SUCH_ORIGINAL);
       return answer;
     }),

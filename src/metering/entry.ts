@@ -1,6 +1,7 @@
+import type { Hint } from "../agents/agent.ts";
 import type { CompressorName } from "../compress/types.ts";
-import type { Fold } from "../conversation/entries.ts";
-import type { Mode } from "../conversation/policy.ts";
+import type { Fold } from "../planner/entries.ts";
+import type { Mode } from "../planner/policy.ts";
 import type { Usage } from "../tokens/usage.ts";
 
 /** Dollars saved against the same request sent direct. Each may be negative; the net is their sum. */
@@ -35,9 +36,6 @@ export interface Miss {
   tokens: number;
   lostUsd: number | undefined;
 }
-
-/** A client setting that a custom base URL loses. */
-export type Hint = "deferred_tools_off" | "long_cache_off";
 
 /** Something out of the ordinary that happened to a request. */
 export type Notice =

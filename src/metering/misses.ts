@@ -1,8 +1,8 @@
-import { rewrites } from "../conversation/pins.ts";
-import type { Plan } from "../conversation/plan.ts";
-import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
-import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
-import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, settingsKeyOf } from "../conversation/visit.ts";
+import { LIFETIME_MS } from "../planner/caching/breakpoints.ts";
+import { minimumCachedTokens } from "../planner/caching/minimum.ts";
+import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, settingsKeyOf } from "../planner/caching/snapshot.ts";
+import { rewrites } from "../planner/pins.ts";
+import type { Plan } from "../planner/plan.ts";
 import { promptTokensOf, type Rates, type Usage } from "../tokens/usage.ts";
 import type { Miss } from "./entry.ts";
 
@@ -20,45 +20,45 @@ function uncachedRate(usage: Usage, rates: Rates): number {
 
 /** The first thing, in the order that the provider reads a request, that differs from the one before. */
 function causeOf(plan: Plan, usage: Usage): Pick<Miss, "cause" | "place"> {
-  const { conversation, draft, preamble, pins, divergesAt, situation } = plan;
+  const { conversation, draft, preamble, pins, divergesAt, inputs } = plan;
   if (!draft.previous)
     return { cause: "first_request", place: draft.turns.length > 1 ? "history never seen" : "start" };
-  const { visit, turn } = draft.previous;
+  const { snapshot, turn } = draft.previous;
   const acts = rewrites(pins.mode);
-  const [was, is] = acts ? [visit.sent, preamble.sent] : [visit.received, preamble.received];
+  const [was, is] = acts ? [snapshot.sent, preamble.sent] : [snapshot.received, preamble.received];
   if (divergesAt !== undefined) return { cause: "history_edited", place: `turn ${divergesAt + 1}` };
-  if (visit.model !== conversation.model) return { cause: "model_changed", place: "model" };
+  if (snapshot.model !== conversation.model) return { cause: "model_changed", place: "model" };
   const pauseMs = pauseOf(plan) ?? 0;
   const idle = { cause: "idle_expiry", place: `${Math.round(pauseMs / 60_000)} min idle` } as const;
   if (hasExpired(plan)) return idle;
   if (was.tools !== is.tools) return { cause: "tools_changed", place: "tools" };
   if (was.system !== is.system) return { cause: "system_changed", place: "system" };
-  if (visit.settings !== settingsKeyOf(plan))
+  if (snapshot.settings !== settingsKeyOf(plan))
     return { cause: "model_changed", place: "thinking or tool settings" };
   if (acts && draft.unseenFold) return { cause: "fold", place: `turn ${draft.unseenFold.intactUpTo + 2}` };
-  if (situation.refused?.signature) return { cause: "gateway", place: "thinking refused" };
-  if (acts && draft.sentTokens(0, turn) !== visit.historyTokens)
+  if (inputs.refused?.signature) return { cause: "gateway", place: "thinking refused" };
+  if (acts && draft.sentTokens(0, turn) !== snapshot.historyTokens)
     return { cause: "gateway", place: "history" };
-  if (draft.thoughts(turn).length !== visit.thoughts) return { cause: "history_edited", place: "thinking" };
+  if (draft.thoughts(turn).length !== snapshot.thoughts)
+    return { cause: "history_edited", place: "thinking" };
   // An automatic cache that does not charge for writes may keep them for as little as five minutes.
-  const isBestEffort = situation.cache.kind === "automatic" && usage.cacheWrite === 0;
+  const isBestEffort = inputs.cache.kind === "automatic" && usage.cacheWrite === 0;
   return isBestEffort && pauseMs > LIFETIME_MS["5m"] ? idle : { cause: "provider", place: "unknown" };
 }
 
 /** What the cache would have held, had nothing disturbed it. */
 function expectedRead(plan: Plan, usage: Usage): number {
-  const { conversation, draft, preamble, divergesAt, situation } = plan;
+  const { conversation, draft, preamble, divergesAt, inputs } = plan;
   const prompt = promptTokensOf(usage);
   if (!draft.previous)
     return usage.cacheRead === 0 && prompt >= minimumCachedTokens(conversation.model) ? prompt : 0;
-  const { cachedTokens } = draft.previous.visit;
+  const { cachedTokens } = draft.previous.snapshot;
   const reply = draft.turns.findLastIndex(({ source }) => source.side === "model");
   const oldShare =
     (preamble.tokens + draft.sentTokens(0, reply)) / (preamble.tokens + draft.sentTokens() || 1);
   // An automatic cache that matched nothing reports the same as none at all.
   const isCached =
-    prompt > usage.input ||
-    (situation.cache.kind === "automatic" && prompt * oldShare >= MIN_AUTOMATIC_TOKENS);
+    prompt > usage.input || (inputs.cache.kind === "automatic" && prompt * oldShare >= MIN_AUTOMATIC_TOKENS);
   // Past an edit the journal has no record, and after a fold less is left than was cached.
   if (divergesAt !== undefined && isCached) return prompt * oldShare;
   return Math.min(cachedTokens, draft.unseenFold ? prompt * oldShare : prompt);
@@ -66,9 +66,9 @@ function expectedRead(plan: Plan, usage: Usage): number {
 
 /** Compares the cache read that the journal predicts with the one that the provider reports. */
 export function missOf(plan: Plan, usage: Usage, rates: Rates | undefined): Miss | undefined {
-  const { situation, conversation } = plan;
-  if (situation.cache.kind === "none" || conversation.historyUpstream) return undefined;
-  if (!plan.draft.previous && situation.journal === "unreachable") return undefined;
+  const { inputs, conversation } = plan;
+  if (inputs.cache.kind === "none" || conversation.historyUpstream) return undefined;
+  if (!plan.draft.previous && inputs.journal === "unreachable") return undefined;
   const expected = expectedRead(plan, usage);
   const tokens = Math.round(expected - usage.cacheRead);
   if (tokens <= Math.max(TOLERANCE_TOKENS, expected * TOLERANCE_SHARE)) return undefined;

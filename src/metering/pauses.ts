@@ -1,6 +1,6 @@
-import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
-import type { PastRequest } from "../conversation/prefix/lifetime.ts";
 import type { Env } from "../env.ts";
+import { LIFETIME_MS } from "../planner/caching/breakpoints.ts";
+import type { PastRequest } from "../planner/caching/lifetime.ts";
 import type { Usage } from "../tokens/usage.ts";
 
 const RECENT_REQUESTS = 300;

@@ -1,11 +1,18 @@
 // Estimates what one request would have cost without the gateway. It starts from the provider's own
 // usage and undoes our changes one at a time, so caching that the client already had earns nothing.
-import { sum } from "../conversation/draft.ts";
-import type { Plan } from "../conversation/plan.ts";
-import { LIFETIME_MS } from "../conversation/prefix/breakpoints.ts";
-import { minimumCachedTokens } from "../conversation/prefix/minimum.ts";
-import { isStabilised, samePreamble, systemOf } from "../conversation/prefix/preamble.ts";
-import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, promptSizeOf, scaleOf } from "../conversation/visit.ts";
+
+import { LIFETIME_MS } from "../planner/caching/breakpoints.ts";
+import { minimumCachedTokens } from "../planner/caching/minimum.ts";
+import { isStabilised, samePreamble, systemOf } from "../planner/caching/preamble.ts";
+import {
+  hasExpired,
+  MIN_AUTOMATIC_TOKENS,
+  pauseOf,
+  promptSizeOf,
+  scaleOf,
+} from "../planner/caching/snapshot.ts";
+import { sum } from "../planner/history/draft.ts";
+import type { Plan } from "../planner/plan.ts";
 import { costOf } from "../prices/index.ts";
 import { countTokens } from "../tokens/index.ts";
 import { NO_USAGE, promptTokensOf, type Rates, type Usage } from "../tokens/usage.ts";
@@ -29,9 +36,9 @@ function reading(usage: Usage, wanted: number, tier = uncachedTierOf(usage)): Us
 
 /** Whether the previous request's prefix was there to be read. */
 function wasWarm(plan: Plan): boolean {
-  const visit = plan.draft.previous?.visit;
-  if (!visit || hasExpired(plan) || plan.divergesAt !== undefined) return false;
-  return visit.model === plan.conversation.model && samePreamble(visit.sent, plan.preamble.sent);
+  const snapshot = plan.draft.previous?.snapshot;
+  if (!snapshot || hasExpired(plan) || plan.divergesAt !== undefined) return false;
+  return snapshot.model === plan.conversation.model && samePreamble(snapshot.sent, plan.preamble.sent);
 }
 
 const boughtHour = ({ pins, breakpoints, conversation }: Plan): boolean =>
@@ -51,7 +58,7 @@ function withoutRewrite(plan: Plan, usage: Usage, scale: number): Usage {
   const { unseenFold, previous } = plan.draft;
   if (!unseenFold || !previous || !wasWarm(plan) || outlivedShortCache(plan)) return usage;
   const old = promptTokensOf(usage) - plan.draft.sentTokens(previous.turn) * scale;
-  const cached = plan.pins.mode === "shadow" ? old : previous.visit.cachedTokens;
+  const cached = plan.pins.mode === "shadow" ? old : previous.snapshot.cachedTokens;
   return reading(usage, Math.max(usage.cacheRead, Math.min(old, cached)));
 }
 
@@ -66,11 +73,11 @@ function tokensAfterChange({ conversation, preamble }: Plan): number {
 
 function withoutStabilisation(plan: Plan, usage: Usage, scale: number): Usage {
   if (!isStabilised(plan)) return usage;
-  if (plan.situation.cache.kind === "markers") {
+  if (plan.inputs.cache.kind === "markers") {
     const marked = plan.breakpoints.preamble !== undefined || plan.breakpoints.turns.size > 0;
     return marked ? { ...NO_USAGE, input: promptTokensOf(usage), output: usage.output } : usage;
   }
-  const [was, is] = [plan.draft.previous?.visit.received, plan.preamble.received];
+  const [was, is] = [plan.draft.previous?.snapshot.received, plan.preamble.received];
   if (!was || samePreamble(was, is) || samePreamble(is, plan.preamble.sent)) return usage;
   // An automatic cache would still have matched up to the change, if that much is long enough to keep.
   const matched = was.tools === is.tools ? (plan.preamble.tokens - tokensAfterChange(plan)) * scale : 0;
@@ -80,8 +87,8 @@ function withoutStabilisation(plan: Plan, usage: Usage, scale: number): Usage {
 
 /** Views can leave a prompt too short to be cached, where the client's own would have been. */
 function withoutShortening(plan: Plan, usage: Usage, scale: number): Usage {
-  const { draft, conversation, situation } = plan;
-  const { kind } = situation.cache;
+  const { draft, conversation, inputs } = plan;
+  const { kind } = inputs.cache;
   const clientCaches = kind === "automatic" || (kind === "markers" && conversation.markers.length > 0);
   if (!draft.previous || !clientCaches || !wasWarm(plan) || outlivedShortCache(plan)) return usage;
   const old = promptTokensOf(usage) - draft.sentTokens(draft.previous.turn) * scale;
@@ -104,10 +111,10 @@ function rateAt(distance: number, usage: Usage, rates: Rates): number {
  * How far from the prompt's end the previous request ended, by the provider's own counts. Ours leave out
  * thinking, and would price an old result as new because the cache stopped a little short of it.
  */
-function distanceToOld({ draft, situation }: Plan, usage: Usage): number {
+function distanceToOld({ draft, inputs }: Plan, usage: Usage): number {
   if (!draft.previous || draft.unseenFold) return 0;
-  const step = situation.cache.kind === "automatic" ? AUTOMATIC_STEP : 0;
-  return promptTokensOf(usage) - draft.previous.visit.promptTokens + step;
+  const step = inputs.cache.kind === "automatic" ? AUTOMATIC_STEP : 0;
+  return promptTokensOf(usage) - draft.previous.snapshot.promptTokens + step;
 }
 
 /** How much of the planned prompt the gateway's own markers would have had the provider keep. */
@@ -119,14 +126,14 @@ function markedTokens(plan: Plan, prompt: number, scale: number): number {
 
 /** In `shadow` mode the provider saw the client's own request. This is what it would have reported for ours. */
 function predictedUsage(plan: Plan, actual: Usage, scale: number): Usage {
-  const { draft, preamble, breakpoints, situation } = plan;
+  const { draft, preamble, breakpoints, inputs } = plan;
   const { before, after } = promptSizeOf(plan);
   const prompt = promptTokensOf(actual) - (before - after) * scale;
   const live = draft.sentTokens(draft.previous?.turn) * scale;
-  const old = Math.min(prompt - live, draft.previous?.visit.promptTokens ?? 0);
-  const placesMarkers = isStabilised(plan) && situation.cache.kind === "markers";
+  const old = Math.min(prompt - live, draft.previous?.snapshot.promptTokens ?? 0);
+  const placesMarkers = isStabilised(plan) && inputs.cache.kind === "markers";
   const isOurs = placesMarkers
-    ? draft.previous?.visit.marked
+    ? draft.previous?.snapshot.marked
     : !samePreamble(preamble.received, preamble.sent);
   // Where the client's own request found the start of the prompt, ours would have found the added tool too.
   const found = placesMarkers ? (breakpoints.warmTokens ?? 0) * scale : actual.cacheRead;
@@ -164,7 +171,7 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates, wasQu
   ) as [number, number, number, number];
 
   // Where an automatic cache charges for writes, its plain input is only what is left over from a step.
-  const writesAll = plan.situation.cache.kind === "automatic" && direct.cacheWrite > 0;
+  const writesAll = plan.inputs.cache.kind === "automatic" && direct.cacheWrite > 0;
   const tiers = writesAll ? { ...direct, input: 0, cacheWrite: direct.cacheWrite + direct.input } : direct;
   let distance = 0;
   const priced = draft.turns.toReversed().map((turn) => {

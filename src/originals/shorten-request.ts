@@ -1,8 +1,8 @@
 import type { Level } from "../compress/types.ts";
-import { compressRequest } from "../conversation/stateless.ts";
 import type { Env } from "../env.ts";
 import type { Json } from "../json/node.ts";
 import { meterTool } from "../metering/tools.ts";
+import { compressRequest } from "../planner/offline/stateless.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import type { ShortenedRequest } from "./schema.ts";
 import { keep, levelFor } from "./shorten.ts";

@@ -1,6 +1,6 @@
 // Splicers take a reply's documented shape for granted. Compatible servers stray from it, and what
 // the gateway cannot read is still the client's: it goes through as it came.
-import type { BodySplicer, Round, StreamSplicer } from "./protocol.ts";
+import type { BodySplicer, Protocol, Round, SpliceOptions, StreamSplicer } from "./protocol.ts";
 
 function attempt<Result>(work: () => Result, fallback: Result): Result {
   try {
@@ -21,7 +21,10 @@ function withSoundUsage(round: Round): Round {
   return isSound ? round : { ...round, usage: undefined };
 }
 
-export function tolerantStream(splicer: StreamSplicer): StreamSplicer {
+const HIDE_NOTHING: SpliceOptions = { hiddenTool: undefined, hideUsage: false };
+
+export function streamSplicerFor(protocol: Protocol, options = HIDE_NOTHING): StreamSplicer {
+  const splicer = protocol.streamSplicer(options);
   /** The events since the last that was passed on, which hold the response's ending. */
   let withheld: Uint8Array[] = [];
   return {
@@ -40,7 +43,8 @@ export function tolerantStream(splicer: StreamSplicer): StreamSplicer {
   };
 }
 
-export function tolerantBody(splicer: BodySplicer): BodySplicer {
+export function bodySplicerFor(protocol: Protocol, options = HIDE_NOTHING): BodySplicer {
+  const splicer = protocol.bodySplicer(options);
   let last = UNREADABLE;
   return {
     push(body) {

@@ -4,9 +4,11 @@ import { Refusal } from "../refusal.ts";
 import { authenticate } from "../tenancy/authenticate.ts";
 import { requireConfigured } from "../tenancy/configured.ts";
 import type { Principal } from "../tenancy/principal.ts";
-import { type Upstream, upstreamFor } from "../tenancy/upstreams.ts";
+import { upstreamFor } from "../upstreams/config.ts";
 import { upstreamAtRoot } from "../upstreams/defaults.ts";
+import type { Upstream } from "../upstreams/schema.ts";
 import type { Destination } from "../upstreams/send.ts";
+import type { RequestContext } from "./context.ts";
 import { headersForUpstream } from "./headers.ts";
 
 const CREDENTIAL_HEADERS = ["x-api-key", "authorization", "x-goog-api-key", "api-key"];
@@ -24,13 +26,16 @@ export interface Target {
 }
 
 /** A request that may go on, with the gateway's own key taken out of it. */
-export interface Admission extends Destination {
-  route: Route;
-  principal: Principal;
-  pathname: string;
+export interface Admitted extends RequestContext {
+  readonly route: Route;
+  readonly principal: Principal;
+  /** Where it may be sent, in order of preference. */
+  readonly destinations: readonly [Destination, ...Destination[]];
+  readonly pathname: string;
   /** With its query. */
-  path: string;
-  headers: Headers;
+  readonly path: string;
+  /** As they go upstream. */
+  readonly headers: Headers;
 }
 
 export function targetOf({ url, method, headers }: Request): Target {
@@ -74,7 +79,12 @@ function requireCredential(env: Env, route: Route, upstream: Upstream): void {
   );
 }
 
-export async function admit(env: Env, request: Request, target: Target): Promise<Admission> {
+export async function admit(request: Request, target: Target, context: RequestContext): Promise<Admitted> {
+  if (request.headers.get("upgrade")?.toLowerCase() === "websocket") {
+    const message = "This gateway does not take WebSockets. Use HTTP with streaming.";
+    throw new Refusal(426, "websocket_unsupported", message);
+  }
+  const { env } = context;
   requireConfigured(env);
   const { route, upstreamName, pathname } = target;
   const fields = target.query.split("&").filter(Boolean);
@@ -109,5 +119,13 @@ export async function admit(env: Env, request: Request, target: Target): Promise
   }
   const query = fields.filter((field) => !(usesStoredCredential && isKeyField(field))).join("&");
   const path = query ? `${pathname}?${query}` : pathname;
-  return { route, principal, upstream, usesStoredCredential, pathname, path, headers };
+  return {
+    ...context,
+    route,
+    principal,
+    destinations: [{ upstream, usesStoredCredential }],
+    pathname,
+    path,
+    headers,
+  };
 }

@@ -1,7 +1,7 @@
 import { waitUntil } from "cloudflare:workers";
-import { LRUCache } from "lru-cache";
 import { within } from "../deadline.ts";
 import type { Env } from "../env.ts";
+import { keyChecks } from "../isolate.ts";
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { requireConfigured } from "./configured.ts";
@@ -24,7 +24,7 @@ interface KeyRow extends TenantRow, Grant {
   lastUsedAt: number | null;
 }
 
-interface Check {
+export interface Check {
   principal: Principal;
   expiresAt: number | null;
   at: number;
@@ -35,7 +35,6 @@ interface Check {
   failed?: { at: number; generation: number };
 }
 
-const checks = new LRUCache<string, Check>({ maxSize: 8 * 1024 * 1024 });
 let generation = 0;
 
 /** Makes this isolate see an administrative change at once. Others do within `TRUST_FOR_MS`. */
@@ -45,7 +44,8 @@ export function recheckKeys(): void {
 
 /** Drops keys that were just withdrawn, so that not even an outage lets them in here. */
 export function forgetKeys(withdrawn: (principal: Principal) => boolean): void {
-  for (const [hash, check] of [...checks.entries()]) if (withdrawn(check.principal)) checks.delete(hash);
+  for (const [hash, check] of [...keyChecks.entries()])
+    if (withdrawn(check.principal)) keyChecks.delete(hash);
 }
 
 /** The principal of a key that may send requests. */
@@ -76,7 +76,7 @@ export async function identify(env: Env, hash: string): Promise<Principal> {
 
 async function currentCheck(env: Env, hash: string): Promise<Check> {
   const now = Date.now();
-  const cached = checks.get(hash);
+  const cached = keyChecks.get(hash);
   const known = cached && now - cached.at < GRACE_MS ? cached : undefined;
   if (known?.generation === generation && now - known.at < TRUST_FOR_MS) {
     if (now - known.refreshedAt > REFRESH_AFTER_MS) {
@@ -120,7 +120,7 @@ async function readKey(env: Env, hash: string): Promise<Check> {
     .bind(hash)
     .first<KeyRow>();
   if (!row || row.revokedAt !== null) {
-    checks.delete(hash);
+    keyChecks.delete(hash);
     const [code, state] = row
       ? ["revoked_key", "was revoked"]
       : ["invalid_key", "is not known to this gateway"];
@@ -128,7 +128,7 @@ async function readKey(env: Env, hash: string): Promise<Check> {
   }
   const principal = await buildPrincipal(env, row, row);
   const check = { principal, expiresAt: row.expiresAt, ...asked, refreshedAt: asked.at };
-  checks.set(hash, check, { size: 2_000 + JSON.stringify(row).length });
+  keyChecks.set(hash, check, { size: 2_000 + JSON.stringify(row).length });
   noteUse(env, row, asked.at);
   return check;
 }

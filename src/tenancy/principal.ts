@@ -1,11 +1,11 @@
 import type { CompressorName } from "../compress/types.ts";
-import { DEFAULT_POLICY, type Policy } from "../conversation/policy.ts";
 import type { Env } from "../env.ts";
+import { type Limits, type Meter, NO_LIMITS } from "../limits/schema.ts";
+import { DEFAULT_POLICY, type Policy } from "../planner/policy.ts";
 import { Refusal } from "../refusal.ts";
+import type { StoredUpstream } from "../upstreams/schema.ts";
 import { type Cipher, tenantCipher, type WrappedKey } from "./cipher.ts";
-import { type Limits, type Meter, NO_LIMITS } from "./limits/schema.ts";
 import { NOT_PAUSED, type Pause, settingsOf, type TenantSettings } from "./settings.ts";
-import type { StoredUpstream } from "./upstreams.ts";
 
 /** From most to least trusted. */
 export const ROLES = ["admin", "member", "viewer"] as const;

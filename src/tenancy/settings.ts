@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { COMPRESSOR_NAMES } from "../compress/types.ts";
+import { limitsSchema } from "../limits/schema.ts";
 import { priceOverridesSchema } from "../prices/index.ts";
-import { limitsSchema } from "./limits/schema.ts";
 
 export const modelsSchema = z
   .array(z.string().min(1).max(200))

@@ -1,4 +1,4 @@
-import type { Upstream } from "../tenancy/upstreams.ts";
+import type { Upstream } from "./schema.ts";
 import { accessToken } from "./service-account.ts";
 import { type Signable, signV4 } from "./sigv4.ts";
 

@@ -2,7 +2,8 @@ import type { Env } from "../env.ts";
 import type { Route } from "../protocols/routes.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
-import { resolveUpstream, type Upstream, upstreamFor, upstreamsOf } from "../tenancy/upstreams.ts";
+import { resolveUpstream, upstreamFor, upstreamsOf } from "./config.ts";
+import type { Upstream } from "./schema.ts";
 
 /**
  * The upstream for a path with no `/u/NAME/`: the one named after the path's provider. A cloud has no

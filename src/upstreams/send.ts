@@ -1,8 +1,7 @@
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
-import type { Upstream } from "../tenancy/upstreams.ts";
-
 import { authorise } from "./authorise.ts";
+import type { Upstream } from "./schema.ts";
 
 export interface Outgoing {
   method: string;

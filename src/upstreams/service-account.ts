@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
-import { LRUCache } from "lru-cache";
+import { accessTokens } from "../isolate.ts";
 import { Refusal } from "../refusal.ts";
-import type { Credential } from "../tenancy/upstreams.ts";
+import type { Credential } from "./schema.ts";
 
 type ServiceAccount = Extract<Credential, { type: "service_account" }>;
 
@@ -11,16 +11,14 @@ const TIMEOUT_MS = 10_000;
 /** A token is given up this long before it expires, so that none runs out on its way to the provider. */
 const MARGIN_SECONDS = 300;
 
-const tokens = new LRUCache<string, { token: string; until: number }>({ max: 500 });
-
 /** An OAuth access token for the account, kept in the isolate while it lasts. */
 export async function accessToken(account: ServiceAccount): Promise<string> {
   // The private key is part of the name, so knowing an account's address never earns its token.
   const name = hash("sha256", JSON.stringify(account));
-  const known = tokens.get(name);
+  const known = accessTokens.get(name);
   if (known && known.until > Date.now()) return known.token;
   const { token, seconds } = await exchange(account);
-  tokens.set(name, { token, until: Date.now() + (seconds - MARGIN_SECONDS) * 1000 });
+  accessTokens.set(name, { token, until: Date.now() + (seconds - MARGIN_SECONDS) * 1000 });
   return token;
 }
 

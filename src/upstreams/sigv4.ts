@@ -1,6 +1,6 @@
 import { AwsV4Signer } from "aws4fetch";
 import { Refusal } from "../refusal.ts";
-import type { Credential } from "../tenancy/upstreams.ts";
+import type { Credential } from "./schema.ts";
 
 type AwsKeys = Extract<Credential, { type: "aws" }>;
 

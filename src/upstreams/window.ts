@@ -1,4 +1,4 @@
-import { LRUCache } from "lru-cache";
+import { listedWindows } from "../isolate.ts";
 import { type Destination, send } from "./send.ts";
 
 const LOOKUP_MS = 1500;
@@ -12,8 +12,6 @@ interface ListedModel {
   context_window?: number;
   meta?: { n_ctx?: number };
 }
-
-const lists = new LRUCache<string, { at: number; windows: Map<string | undefined, number> }>({ max: 100 });
 
 async function windowsAt(
   destination: Destination,
@@ -44,10 +42,10 @@ export async function reportedWindow(
 ): Promise<number | undefined> {
   if (destination.upstream.kind !== "compatible") return undefined;
   const key = `${tenantId} ${destination.upstream.baseUrl}`;
-  let list = lists.get(key);
+  let list = listedWindows.get(key);
   if (!list || Date.now() - list.at > REMEMBER_MS) {
     list = { at: Date.now(), windows: await windowsAt(destination, headers) };
-    lists.set(key, list);
+    listedWindows.set(key, list);
   }
   return list.windows.get(model);
 }

@@ -5,15 +5,15 @@ import { join } from "node:path";
 import { findLogs, readLogs } from "../../cli/logs/index.ts";
 import { excerpt, PAGE_CHARS } from "../../src/compress/excerpt/index.ts";
 import { compress } from "../../src/compress/index.ts";
-import { readReply } from "../../src/conversation/hidden.ts";
-import { plan } from "../../src/conversation/plan.ts";
-import { DEFAULT_POLICY } from "../../src/conversation/policy.ts";
-import { rewrite } from "../../src/conversation/rewrite.ts";
-import { cacheTermsOf } from "../../src/conversation/situation.ts";
-import { stepsOf } from "../../src/conversation/steps.ts";
 import { Json } from "../../src/json/node.ts";
+import { stepsOf } from "../../src/planner/history/steps.ts";
+import { planInputs } from "../../src/planner/inputs.ts";
+import { plan } from "../../src/planner/plan.ts";
+import { DEFAULT_POLICY } from "../../src/planner/policy.ts";
+import { rewrite } from "../../src/planner/rewrite.ts";
+import { readReply } from "../../src/planner/tools/hidden.ts";
 import { recognise } from "../../src/protocols/recognise.ts";
-import { tolerantBody, tolerantStream } from "../../src/protocols/tolerant.ts";
+import { bodySplicerFor, streamSplicerFor } from "../../src/protocols/tolerant.ts";
 import { Refusal } from "../../src/refusal.ts";
 import { countTokens } from "../../src/tokens/index.ts";
 import { read, shell, source } from "../compress/conversation.ts";
@@ -65,19 +65,19 @@ export const TARGETS = {
       conversation,
       stepsOf(conversation.turns),
       { steps: new Map(), replies: new Map() },
-      {
-        now: 0,
-        policy: { ...DEFAULT_POLICY, brevity: true, collapse: "always", compactKeepTurns: 1 },
-        fresh: { conversationId: "c", mode: "balanced" },
-        pausedCompressors: [],
-        journal: random.pick(["writable", "unreachable"]),
-        cache: cacheTermsOf(protocol.caching, conversation, undefined),
-        window: random.pick([1000, 100_000]),
-        refused: { signature: random.below(2) === 0 },
-        onCompressorFailure: fail,
-        sharesPreamble: () => true,
-      },
+      planInputs(
+        { protocol, conversation },
+        {
+          policy: { ...DEFAULT_POLICY, brevity: true, collapse: "always", compactKeepTurns: 1 },
+          fresh: { conversationId: "c", mode: "balanced" },
+          journal: random.pick(["writable", "unreachable"]),
+          window: random.pick([1000, 100_000]),
+          refused: { signature: random.below(2) === 0 },
+          prefixesSentAt: { get: () => 0 },
+        },
+      ),
     );
+    assert.deepEqual(planned.compressorFailures, []);
     JSON.parse(Buffer.from(rewrite(protocol, planned).render()).toString());
   },
 
@@ -97,7 +97,7 @@ export const TARGETS = {
     const bytes = Buffer.concat(pieces);
 
     const hiddenTool = random.pick([HIDDEN, undefined]);
-    const splicer = tolerantStream(protocol.streamSplicer({ hiddenTool, hideUsage: false }));
+    const splicer = streamSplicerFor(protocol, { hiddenTool, hideUsage: false });
     const [split, taken, sent] = [framing.splitter(), [], []];
     for (let from = 0, to = 0; from < bytes.length; from = to) {
       to = from + 1 + random.below(500);
@@ -117,7 +117,7 @@ export const TARGETS = {
 
   "reply splicing"(random) {
     const { reply, protocols } = random.pick(UNSTREAMED);
-    const splicer = tolerantBody(protocols[0].bodySplicer({ hiddenTool: HIDDEN, hideUsage: false }));
+    const splicer = bodySplicerFor(protocols[0], { hiddenTool: HIDDEN, hideUsage: false });
     checkRound(protocols[0], splicer.push(JSON.stringify(mutateValue(JSON.parse(reply), random))));
     JSON.parse(splicer.close() ?? "{}");
   },

@@ -139,6 +139,15 @@ describe("a patch", () => {
 describe("a digest", () => {
   const digestOf = (text: string) => new Digest().json(Json.parse(text)).finish();
 
+  it("keeps two digests apart when they are built at the same time", () => {
+    const [first, second] = [new Digest().text("a"), new Digest().text("b")];
+    expect([first.text("c").finish(), second.text("d").finish()]).toEqual([
+      new Digest().text("a").text("c").finish(),
+      new Digest().text("b").text("d").finish(),
+    ]);
+    expect(() => first.text("e")).toThrow(/already finished/);
+  });
+
   it("is equal for equal values, and only for them", () => {
     fc.assert(
       fc.property(values, values, (a, b) => {

@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { Agent, Provider } from "../../simulator/index.ts";
-import { DEFAULT_POLICY } from "../../src/conversation/policy.ts";
-import { compressRequest } from "../../src/conversation/stateless.ts";
+import { compressRequest } from "../../src/planner/offline/stateless.ts";
+import { DEFAULT_POLICY } from "../../src/planner/policy.ts";
 import { LOG, NEEDLE, refIn, sourceOf } from "./fixtures.ts";
 
 const PROTOCOLS = ["anthropic", "chat", "responses", "gemini", "converse"];

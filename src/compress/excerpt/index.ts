@@ -1,6 +1,6 @@
 import { escapeRegExp } from "../../portable.ts";
 import { marker } from "../marker.ts";
-import { Lines, type Span } from "./lines.ts";
+import { type LineRange, Lines } from "./lines.ts";
 
 export interface ExcerptQuery {
   find?: string;
@@ -50,12 +50,12 @@ function nothing(reason: string): string {
   return marker(`nothing retrieved: ${reason}`);
 }
 
-function quote(lines: Lines, { start, end }: Span): string {
+function quote(lines: Lines, { start, end }: LineRange): string {
   const text = lines.text.slice(start, end);
   return text.endsWith("\n") ? text : `${text}\n`;
 }
 
-function page(lines: Lines, span: Span): string {
+function page(lines: Lines, span: LineRange): string {
   let end = span.end;
   if (end - span.start > PAGE_CHARS) {
     const limit = span.start + PAGE_CHARS;
@@ -69,7 +69,7 @@ function page(lines: Lines, span: Span): string {
   return `${head}\n${quote(lines, shown)}${next}`;
 }
 
-function matches(lines: Lines, span: Span, find: string): string {
+function matches(lines: Lines, span: LineRange, find: string): string {
   const exact = blocksOf(lines, span, new RegExp(escapeRegExp(find), "g"));
   const mayLoosen = exact.total === 0 && find.trim() !== "" && find.length <= MAX_LOOSE_CHARS;
   const found = mayLoosen ? blocksOf(lines, span, loosely(find)) : exact;
@@ -96,14 +96,14 @@ function loosely(find: string): RegExp {
 }
 
 interface Found {
-  blocks: Span[];
+  blocks: LineRange[];
   shown: number;
   total: number;
   /** Where the first match that did not fit on the page starts. */
   next?: number;
 }
 
-function blocksOf(lines: Lines, span: Span, pattern: RegExp): Found {
+function blocksOf(lines: Lines, span: LineRange, pattern: RegExp): Found {
   const found: Found = { blocks: [], shown: 0, total: 0 };
   let room = PAGE_CHARS;
   for (const match of lines.text.slice(span.start, span.end).matchAll(pattern)) {
@@ -126,7 +126,7 @@ function blocksOf(lines: Lines, span: Span, pattern: RegExp): Found {
 }
 
 /** Widens a match by whole lines where they are short enough, and by characters where not. */
-function withContext(lines: Lines, match: Span): Span {
+function withContext(lines: Lines, match: LineRange): LineRange {
   const [first, last] = [lines.lineAt(match.start), lines.lineAt(match.end - 1)];
   const [earliest, latest] = [match.start - CONTEXT_CHARS, match.end + CONTEXT_CHARS];
   const block = { start: lines.whole(earliest), end: lines.whole(latest) };

@@ -1,5 +1,5 @@
 /** A half-open range of offsets into a text. */
-export interface Span {
+export interface LineRange {
   start: number;
   end: number;
 }
@@ -45,7 +45,7 @@ export class Lines {
   }
 
   /** A span in the notation of `lines`, such as "3-9" or "1:4001-1:8000". */
-  name({ start, end }: Span): string {
+  name({ start, end }: LineRange): string {
     const [first, last] = [this.lineAt(start), this.lineAt(end - 1)];
     const from = start === this.startOf(first) ? first : `${first}:${start - this.startOf(first) + 1}`;
     const to = end === this.endOf(last) ? last : `${last}:${end - this.startOf(last)}`;
@@ -53,7 +53,7 @@ export class Lines {
   }
 
   /** Reads "120-180", "120", "120-" or "1:4001-1:8000". Returns the fault in words if it cannot. */
-  parse(range: string): Span | string {
+  parse(range: string): LineRange | string {
     const parts = /^(\d+)(?::(\d+))?(?:(-|–|\.\.|,|to)(?:(\d+)(?::(\d+))?|end)?)?$/.exec(
       range.toLowerCase().replace(/\s|lines?|l(?=\d)/g, ""),
     );

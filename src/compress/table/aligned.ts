@@ -11,7 +11,7 @@ import {
 } from "./grid.ts";
 
 /** Where a column's label stands in the header, and where the column itself starts. */
-interface Span {
+interface ColumnRange {
   from: number;
   labelStart: number;
   labelEnd: number;
@@ -35,14 +35,14 @@ function isHeader(line: string, next: string): boolean {
   return labels.length >= 0.7 * words.length && !LOG_LEVEL.test(words[0] as string);
 }
 
-function spansOf(header: string, rows: string[]): Span[] {
+function spansOf(header: string, rows: string[]): ColumnRange[] {
   const filled = new Uint32Array(header.length);
   for (const row of rows) {
     const width = Math.min(row.length, header.length);
     for (let at = 0; at < width; at++) if (row.charCodeAt(at) !== 32) filled[at] = (filled[at] as number) + 1;
   }
 
-  const spans: Span[] = [];
+  const spans: ColumnRange[] = [];
   for (const { 0: word, index: labelStart } of header.matchAll(/[^ ]+/g)) {
     const labelEnd = labelStart + word.length;
     const last = spans.at(-1);
@@ -61,7 +61,7 @@ function spansOf(header: string, rows: string[]): Span[] {
 }
 
 /** A row's cells, if each stands under its own label. Indentation in the outer columns draws trees, and stays. */
-function cellsUnder(line: string, spans: Span[], keepsIndent: boolean[]): string[] | undefined {
+function cellsUnder(line: string, spans: ColumnRange[], keepsIndent: boolean[]): string[] | undefined {
   const cells: string[] = [];
   for (const [at, { from, labelStart, labelEnd }] of spans.entries()) {
     if (from > 0 && from <= line.length && line[from - 1] !== " ") return undefined;

@@ -2,7 +2,7 @@ import type { FC } from "hono/jsx";
 import type { z } from "zod";
 import type { issuedKeySchema, keySchema } from "../../api/key-schemas.ts";
 import type { personSchema } from "../../api/people.ts";
-import { limitsSchema } from "../../tenancy/limits/schema.ts";
+import { limitsSchema } from "../../limits/schema.ts";
 import { type Field, fieldsOf, valuesIn } from "../fields.ts";
 import { dollars, moment } from "../format.ts";
 import { type Page, Secret } from "../page.ts";

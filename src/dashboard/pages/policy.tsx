@@ -1,5 +1,5 @@
 import type { Child, FC } from "hono/jsx";
-import { policySchema } from "../../conversation/policy.ts";
+import { policySchema } from "../../planner/policy.ts";
 import { pauseSchema, settingsSchema } from "../../tenancy/settings.ts";
 import { fieldsOf } from "../fields.ts";
 import { bytes, count } from "../format.ts";

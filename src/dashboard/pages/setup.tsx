@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { Page as List } from "../../api/paging.ts";
 import type { upstreamSchema } from "../../api/upstreams.ts";
-import type { Policy } from "../../conversation/policy.ts";
+import type { Policy } from "../../planner/policy.ts";
 import { clientSetups } from "../clients.ts";
 import { axisPercent } from "../format.ts";
 import type { Page } from "../page.ts";

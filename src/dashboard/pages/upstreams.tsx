@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { upstreamSchema } from "../../api/upstreams.ts";
 import { Refusal } from "../../refusal.ts";
-import { UPSTREAM_KINDS } from "../../tenancy/upstreams.ts";
+import { UPSTREAM_KINDS } from "../../upstreams/schema.ts";
 import { changesIn, type Field, postedText, type Values, valuesIn } from "../fields.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card } from "../ui/basics.tsx";

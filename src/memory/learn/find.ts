@@ -3,7 +3,7 @@ import { redact } from "../secrets.ts";
 import { argumentLesson, headOfLine, orderLesson, pathLesson } from "./calls.ts";
 import { commandLesson } from "./commands.ts";
 import { type Attempt, attemptOf, changesFiles } from "./outcome.ts";
-import type { Finding, Lesson, Step } from "./types.ts";
+import type { Finding, Lesson, ObservedCall } from "./types.ts";
 import { lesson } from "./wording.ts";
 
 /** How many calls after a failure may hold its fix. The gateway shows `observe` a dozen at a time. */
@@ -15,7 +15,7 @@ const ARGUMENT_CHARS = 60;
 const WAITS = /sleep|wait|poll|watch|stdin|output|status|checks|snapshot|screenshot|next|scroll|press/i;
 
 /** The failures in a run of calls that teach something: those followed by a fix, and loops. */
-export function findLessons(steps: readonly Step[]): Finding[] {
+export function findLessons(steps: readonly ObservedCall[]): Finding[] {
   const attempts = steps.map(attemptOf);
   return attempts.flatMap((_, index) => loopAt(attempts, index) ?? fixAfter(attempts, index) ?? []);
 }

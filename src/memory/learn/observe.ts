@@ -5,13 +5,13 @@ import { folderIn, projectOfFolder } from "../project.ts";
 import { blind } from "../terms.ts";
 import { findLessons } from "./find.ts";
 import { wasteOf } from "./rules.ts";
-import type { Step } from "./types.ts";
+import type { ObservedCall } from "./types.ts";
 
 export interface Observation {
   conversationId: string;
   client: string;
   /** The conversation's last calls, oldest first. Those whose results are new in this request are fresh. */
-  steps: readonly (Step & { fresh: boolean })[];
+  steps: readonly (ObservedCall & { fresh: boolean })[];
   /** The system prompt and the first turn, in which a client names its working folder. */
   opening?: string;
   promptTokens?: number;

@@ -1,8 +1,8 @@
 import { commandOf } from "../../compress/call.ts";
-import type { Step } from "./types.ts";
+import type { ObservedCall } from "./types.ts";
 
 /** A step, with what can be read off it. */
-export interface Attempt extends Step {
+export interface Attempt extends ObservedCall {
   /** A call that a person declined or interrupted teaches nothing about the tools. */
   outcome: "worked" | "failed" | "declined";
   command: string | undefined;
@@ -23,7 +23,7 @@ const ERROR_OPENING =
 const SHELL_COMPLAINT =
   /^[\w/().-]+:[^\n]{0,300}(?:command not found|No such file or directory|(?:unknown|unrecognized|invalid|illegal) option)/i;
 
-export function attemptOf(step: Step): Attempt {
+export function attemptOf(step: ObservedCall): Attempt {
   const { input, result } = step;
   const ends =
     result.length > 2 * END_CHARS ? `${result.slice(0, END_CHARS)}\n${result.slice(-END_CHARS)}` : result;
@@ -44,7 +44,7 @@ function commandInScript(script: unknown): string | undefined {
     : only?.[1]?.replace(/\\(.)/g, (_, char) => (char === "n" ? "\n" : char));
 }
 
-function outcomeOf(step: Step, said: string, isShell: boolean): Attempt["outcome"] {
+function outcomeOf(step: ObservedCall, said: string, isShell: boolean): Attempt["outcome"] {
   if (DECLINED.test(said)) return "declined";
   if (step.failed || ERROR_OPENING.test(said)) return "failed";
   if (!isShell) return "worked";

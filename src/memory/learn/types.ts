@@ -1,5 +1,5 @@
 /** A tool call and its result. */
-export interface Step {
+export interface ObservedCall {
   name: string;
   input: unknown;
   result: string;

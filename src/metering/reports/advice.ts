@@ -1,4 +1,5 @@
-import type { Hint, Miss, Notice } from "../entry.ts";
+import type { Hint } from "../../agents/agent.ts";
+import type { Miss, Notice } from "../entry.ts";
 
 export interface Advice {
   title: string;

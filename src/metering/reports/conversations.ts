@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { MODES } from "../../conversation/policy.ts";
+import { MODES } from "../../planner/policy.ts";
 import type { LedgerEntry } from "../entry.ts";
 import type { Sums } from "../sums.ts";
 import { figuresOf, figuresSchema } from "./figures.ts";

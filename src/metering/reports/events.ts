@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type Hint, MISS_CAUSES, type Miss, type Notice } from "../entry.ts";
+import type { Hint } from "../../agents/agent.ts";
+import { MISS_CAUSES, type Miss, type Notice } from "../entry.ts";
 import { HINT_ADVICE, MISS_ADVICE, NOTICE_TITLES } from "./advice.ts";
 import { dollars } from "./figures.ts";
 import { allOf, type Filter, onDays, select } from "./filter.ts";

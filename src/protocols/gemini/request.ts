@@ -34,7 +34,7 @@ function listOf(node: Json | undefined): Json[] {
 }
 
 /** The calls of the latest model turn, and which of them still wait for a response. */
-class Step {
+class OpenCalls {
   readonly #repeats = new Map<string, number>();
   readonly #open: { call: CallPart; wireId: string | undefined }[] = [];
 
@@ -98,7 +98,7 @@ function readResult(node: Json, details: Json, callId: string): ResultPart {
   };
 }
 
-function readPart(node: Json, step: Step): Part {
+function readPart(node: Json, calls: OpenCalls): Part {
   const text = node.get("text");
   if (text?.type === "string") {
     // Clients keep or drop thoughts, and the empty text that carries a signature, as they please.
@@ -106,19 +106,19 @@ function readPart(node: Json, step: Step): Part {
     return { kind: "thinking", node, signature: field(node, "thoughtSignature"), bound: false };
   }
   const call = field(node, "functionCall");
-  if (call) return step.call(node, call);
+  if (call) return calls.call(node, call);
   const result = field(node, "functionResponse");
-  return result ? readResult(node, result, step.answeredBy(result)) : { kind: "opaque", node };
+  return result ? readResult(node, result, calls.answeredBy(result)) : { kind: "opaque", node };
 }
 
 export function readMessages(history: Json[]): Message[] {
-  let step = new Step();
+  let calls = new OpenCalls();
   let previous: Message["role"] = "user";
   return history.map((node) => {
     const role = node.get("role")?.string() === "model" ? "assistant" : "user";
-    if (role === "assistant" && previous === "user") step = new Step();
+    if (role === "assistant" && previous === "user") calls = new OpenCalls();
     previous = role;
-    return { role, node, parts: listOf(node.get("parts")).map((part) => readPart(part, step)) };
+    return { role, node, parts: listOf(node.get("parts")).map((part) => readPart(part, calls)) };
   });
 }
 

@@ -1,0 +1,43 @@
+// Everything that an isolate remembers from one request to the next, apart from the results of pure
+// functions. Any of it can vanish at any time, and each comment says what that costs.
+import { LRUCache } from "lru-cache";
+import type { Copy } from "./journal/copies.ts";
+import type { HeapReservation } from "./proxy/read/heap.ts";
+import type { Check } from "./tenancy/authenticate.ts";
+
+const MB = 1024 * 1024;
+
+/** Keys that D1 vouched for, by hash. Without one, D1 is asked again, and must be up. */
+export const keyChecks = new LRUCache<string, Check>({ maxSize: 8 * MB });
+
+/** The memory that requests in flight have reserved. */
+export const heapReservations = new Set<HeapReservation>();
+
+/** The chain hashes of old turns, by a hash of their bytes. Without them, they are worked out again. */
+export const stepKeys = new LRUCache<string, string[]>({ max: 2000 });
+
+/** Decoded journal entries. Without them the journal is read, and must be up. */
+export const journalCopies = new LRUCache<string, Copy>({ maxSize: 16 * MB });
+
+/** When each journal was last listed in D1. Without that, its row is written again. */
+export const journalsListedAt = new LRUCache<string, number>({ max: 5000 });
+
+/** Originals that were saved after their reply was filed. Without this, they are saved again. */
+export const storedOriginals = new LRUCache<string, true>({ max: 10_000 });
+
+/** For each tenant's upstream, when each prefix was last sent. Without that, one cache write comes later. */
+export const prefixesSentAt = new LRUCache<string, ReadonlyMap<string, number>>({
+  maxSize: 5000,
+  sizeCalculation: ({ size }) => size + 1,
+});
+
+/** For each app, its requests by number of replies. Without them, a last request's cache write is wasted. */
+export const conversationLengths = new LRUCache<string, number[]>({ max: 2000 });
+
+/** The context windows that self-hosted servers list. Without them, the list is fetched again. */
+export const listedWindows = new LRUCache<string, { at: number; windows: Map<string | undefined, number> }>({
+  max: 100,
+});
+
+/** Google's access tokens, by service account. Without one, it is fetched again. */
+export const accessTokens = new LRUCache<string, { token: string; until: number }>({ max: 500 });

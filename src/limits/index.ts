@@ -1,0 +1,80 @@
+import { within } from "../deadline.ts";
+import type { Env } from "../env.ts";
+import { causeOf, log } from "../log.ts";
+import { Refusal } from "../refusal.ts";
+import type { Principal } from "../tenancy/principal.ts";
+import type { Claim, Verdict } from "./limiter.ts";
+import { hasBudget, hasRate } from "./schema.ts";
+
+export { Limiter } from "./limiter.ts";
+
+interface Use {
+  tokens: number;
+  /** Undefined when the price is unknown. */
+  usd: number | undefined;
+}
+
+export interface Reservation {
+  /** Replaces the estimate with what was used. Only the first call counts, and it never throws. */
+  settle(used: Use): Promise<void>;
+}
+
+const NOTHING_RESERVED: Reservation = { settle: async () => {} };
+
+function unpriced(tenantId: string, model: string): Refusal {
+  const name = JSON.stringify(model.slice(0, 200));
+  return new Refusal(
+    400,
+    "unpriced_model",
+    `A dollar budget applies, but the price of ${name} is unknown. Add it to the tenant's prices, ` +
+      `in dollars per million tokens: PATCH /api/tenants/${tenantId}/settings with ` +
+      `{"prices": {${name}: {"input": 3, "output": 15}}} and any prices already set.`,
+  );
+}
+
+/** Claims a request's estimated use from every limit that applies, or refuses it. */
+export async function reserve(
+  env: Env,
+  { tenantId, meters, hasWebhooks }: Principal,
+  want: Use & { model: string; subscription: boolean },
+): Promise<Reservation> {
+  const budgeted = !want.subscription && meters.some((meter) => hasBudget(meter.limits));
+  if (!budgeted && !meters.some((meter) => hasRate(meter.limits))) return NOTHING_RESERVED;
+  if (budgeted && want.usd === undefined) throw unpriced(tenantId, want.model);
+
+  // An estimate comes from the caller's max_tokens, and a negative one must not earn credit.
+  const usd = budgeted ? Math.max(0, want.usd || 0) : null;
+  const tokens = Math.max(0, Math.ceil(want.tokens || 0));
+  const claim: Claim = { id: crypto.randomUUID(), tenantId, meters, hasWebhooks, tokens, usd };
+  let answer: Verdict;
+  try {
+    answer = await within<Verdict>(budgeted ? 10_000 : 1_000, env.LIMITER.getByName(tenantId).reserve(claim));
+  } catch (error) {
+    log("error", "limiter_unreachable", { tenantId, cause: causeOf(error) });
+    // A rate only smooths traffic, but a budget is a promise about money.
+    if (!budgeted) return NOTHING_RESERVED;
+    throw new Refusal(503, "budget_unverifiable", "The budget cannot be checked just now. Try again.", 5);
+  }
+  if ("denial" in answer) {
+    const { code, message, retryAfterSeconds } = answer.denial;
+    throw new Refusal(429, code, message, retryAfterSeconds);
+  }
+
+  const { reservedAt } = answer;
+  let settled = false;
+  return {
+    async settle(used) {
+      if (settled) return;
+      settled = true;
+      try {
+        await env.LIMITER.getByName(tenantId).settle(claim, reservedAt, {
+          tokens: used.tokens,
+          usd: used.usd ?? usd,
+        });
+      } catch (error) {
+        // The hold expires, and the ledger supplies the cost when the meter is next reconciled.
+        log("error", "settlement_lost", { tenantId, cause: causeOf(error) });
+      }
+    },
+  };
+}

@@ -1,0 +1,160 @@
+// What the journal stores. These shapes are a stored format: a field may be added, never changed.
+import type { CompressorName } from "../compress/types.ts";
+import type { Answer, ToolDefinition } from "../protocols/protocol.ts";
+import type { Mode, Policy } from "./policy.ts";
+
+/** What was forwarded for one step of history. Written once, before forwarding, and never changed. */
+export interface StepEntry {
+  /** One for each of the step's parts. */
+  parts: PartRecord[];
+  /** Copied from the reply's own entry when the step is first seen. */
+  reply?: ReplyEntry;
+  fold?: Fold;
+}
+
+export interface PartRecord {
+  /** Without a result's texts, which are counted one by one. */
+  tokens: number;
+  texts?: TextRecord[];
+}
+
+export interface TextRecord {
+  tokens: number;
+  view?: StoredView;
+}
+
+export interface StoredView {
+  text: string;
+  tokens: number;
+  ref: string;
+  lossy: boolean;
+  /** Absent for a fold's digest. */
+  compressor?: CompressorName;
+  /** The ids of earlier texts that it refers to. */
+  dependsOn?: string[];
+}
+
+/**
+ * What belongs to one reply and not to the request alone, because a retry can get another reply.
+ * It waits in the journal until the client sends that reply back.
+ */
+export interface ReplyEntry {
+  pins?: Pins;
+  baseline?: Baseline;
+  /** The current values of a stabilised system prompt, added at the end of the request. */
+  note?: Note;
+  hidden?: HiddenExchange;
+  /** A compaction made after the provider refused the request as too long. */
+  fold?: Fold;
+  /** The provider refused a signature, so thinking before this turn stays out. */
+  thinkingFrom?: number;
+  /** With the thinking gone, the tool could be added at last. */
+  tool?: AddedTool;
+  /** The request that this reply answered. */
+  visit?: CacheSnapshot;
+}
+
+/** What a conversation keeps from its first request, whatever is changed later. */
+export interface Pins {
+  conversationId: string;
+  mode: Mode;
+  policy: Policy;
+  group?: "treated" | "holdout";
+  tool?: AddedTool;
+  /** The instruction to be brief, added to the opening message. */
+  instruction?: Note;
+  /** Whether the one-hour cache lifetime is bought. */
+  longCache?: boolean;
+}
+
+export interface AddedTool {
+  definition: ToolDefinition;
+  tokens: number;
+}
+
+export interface Note {
+  text: string;
+  tokens: number;
+}
+
+/** The system prompt and tools as first sent, for a client whose own vary for no reason. */
+export interface Baseline {
+  system: string[];
+  /** JSON source. */
+  tools: string[];
+  /** Equal for the same tools in any order. */
+  toolSet: string;
+  keys: PreambleKeys;
+  tokens: number;
+}
+
+/** Digests of what comes before the history. */
+export interface PreambleKeys {
+  tools: string;
+  system: string;
+}
+
+/** Retrievals that the client did not see. */
+export interface HiddenExchange {
+  /** Whole rounds before the last. Messages are JSON source. */
+  rounds: { messages: string[]; answers: Answer[] }[];
+  /** Calls of the last round, each with the number of the client's calls that came before it. */
+  beside: { call: string; after: number; answer: Answer }[];
+  tokens: number;
+}
+
+/** A request as the provider's cache saw it, from which the next one's hit is predicted. */
+export interface CacheSnapshot {
+  at: number;
+  /** Since the request before it. */
+  pauseMs?: number;
+  model: string;
+  settings: string;
+  /** As the client sent them, and as they were forwarded. */
+  received: PreambleKeys;
+  sent: PreambleKeys;
+  /** Our own counts of what was forwarded. */
+  preambleTokens: number;
+  historyTokens: number;
+  thoughts: number;
+  /** The provider's counts: the whole prompt, and the part that it now has cached. */
+  promptTokens: number;
+  cachedTokens: number;
+  lifetimeMs: number;
+  /** The turn before which every replaced original is known to be in storage. */
+  storedUpTo: number;
+  /** Whether the plan had a marker of the gateway's own at the history's end. */
+  marked?: boolean;
+  /** Whether it was forwarded with the same preamble as the request before it. */
+  steady?: boolean;
+  /** The provider's tokens for each of ours. */
+  scale?: number;
+}
+
+export interface Fold {
+  depth: "collapse" | "retire" | "compact";
+  reason: "cold" | "rent" | "window" | "overflow" | "always";
+  /** A span replaces any earlier one that it covers. */
+  spans: FoldedSpan[];
+  /** New views by text id. Null restores the original. */
+  views: Record<string, StoredView | null>;
+  /** Thinking before this turn is left out. */
+  thinkingFrom?: number;
+  tool?: AddedTool;
+  /** The last turns that this fold leaves as they were, and that the next is expected to. */
+  intactUpTo: number;
+  settledUpTo: number;
+  calls: number;
+  tokensRemoved: number;
+}
+
+/** Whole exchanges, from a model's turn to a client's, that one note stands in for. */
+export interface FoldedSpan {
+  from: number;
+  to: number;
+  /** Turns in between that stay. */
+  except?: number[];
+  note: Note;
+  /** Names the transcript of the turns. */
+  ref: string;
+}

@@ -1,0 +1,97 @@
+import { partsOf } from "../../protocols/shape.ts";
+import { type DraftText, type DraftTurn, sum, viewTokensOf } from "../history/draft.ts";
+import type { PlannerState } from "../state.ts";
+import { type CallFacts, callFactsUnder, textFactsOf } from "./facts.ts";
+import { RecencyTracker, type Staleness } from "./recency.ts";
+
+/** A reply that made calls, with the turn that answered them. */
+export interface Exchange extends Staleness {
+  model: DraftTurn;
+  client: DraftTurn;
+  facts: CallFacts[];
+  /** Both turns can go. Otherwise only the results' texts can be replaced. */
+  removable: boolean;
+  /** The tokens that a fold could take out, before its own note. */
+  tokens: number;
+  /** The number of calls in the run of reads and searches that it can collapse with, or 0. */
+  run: number;
+}
+
+/** Below this, a digest is no shorter than the text. */
+const MIN_DIGESTED_TOKENS = 120;
+
+export function isWorthDigesting(text: DraftText): boolean {
+  const isDigest = text.view !== undefined && text.view.compressor === undefined;
+  return !isDigest && viewTokensOf(text) >= MIN_DIGESTED_TOKENS;
+}
+
+export function isPersonsTurn({ draft }: PlannerState, index: number): boolean {
+  const turn = draft.turns[index];
+  return turn?.source.side === "client" && index > 0 && draft.turn(index - 1).calls.length === 0;
+}
+
+/** Whether no fold may touch the exchange, not even a compaction. */
+export function mustStay(model: DraftTurn, client: DraftTurn, facts: CallFacts[]): boolean {
+  const isNeeded = ({ source }: DraftTurn): boolean =>
+    source.midCall || source.parts.some((part) => "loadsTools" in part && part.loadsTools);
+  return facts.some((each) => each.protected) || isNeeded(model) || isNeeded(client);
+}
+
+function isRemovable(before: DraftTurn | undefined, model: DraftTurn, client: DraftTurn): boolean {
+  const onlyResults = client.source.messages.every(
+    ({ role, parts }) =>
+      role === "system" || parts.every((part) => part.kind === "result" && part.others.length === 0),
+  );
+  const hasHost = before?.source.messages.some(({ role }) => role === "user") === true;
+  return hasHost && onlyResults && partsOf(model.source, "opaque").length === 0;
+}
+
+function markRuns(exchanges: Exchange[], minRun: number): void {
+  let run: Exchange[] = [];
+  const close = (): void => {
+    const calls = sum(run, ({ facts }) => facts.length);
+    // The run's most recent exchange stays.
+    for (const each of run.slice(0, -1)) if (each.removable && calls >= minRun) each.run = calls;
+    run = [];
+  };
+  for (const exchange of exchanges) {
+    if (run.at(-1)?.model.index !== exchange.model.index - 2) close();
+    if (exchange.facts.every(({ collapsible }) => collapsible)) run.push(exchange);
+  }
+  close();
+}
+
+/** Instructions, a person's answers and the current plan do not lose their worth with age. */
+function instructs(client: DraftTurn, facts: CallFacts[], superseded: boolean): boolean {
+  const guides = facts.some(({ kind }) => kind === "brief" || (kind === "plan" && !superseded));
+  return guides || client.texts.some((text) => textFactsOf(text).fromPerson);
+}
+
+/** The exchanges that a fold may touch, oldest first, each judged by what has happened since. */
+export function exchangesOf(state: PlannerState): Exchange[] {
+  const { draft, policy } = state;
+  const factsOf = callFactsUnder(policy);
+  const exchanges: Exchange[] = [];
+  const since = new RecencyTracker();
+  for (let index = draft.turns.length - 2; index >= 0; index -= 2) {
+    const [model, client] = [draft.turn(index), draft.turn(index + 1)];
+    const facts = model.removedBy ? [] : model.calls.map(factsOf);
+    if (
+      facts.length > 0 &&
+      !mustStay(model, client, facts) &&
+      !instructs(client, facts, since.supersedes(facts))
+    ) {
+      const removable = isRemovable(draft.turns[index - 1], model, client);
+      const tokens = removable
+        ? draft.sentTokens(index, index + 2) - client.systemTokens
+        : sum(client.texts.filter(isWorthDigesting), viewTokensOf);
+      const failed = client.texts.some((text) => textFactsOf(text).failure !== undefined);
+      const staleness = since.judge(facts, { tokens, failed, retrieved: model.hidden !== undefined });
+      exchanges.push({ model, client, facts, removable, tokens, run: 0, ...staleness });
+    }
+    since.pass(facts, isPersonsTurn(state, index + 1));
+  }
+  exchanges.reverse();
+  if (policy.collapse !== "off") markRuns(exchanges, policy.collapseMinRun);
+  return exchanges;
+}

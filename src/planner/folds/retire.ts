@@ -1,0 +1,87 @@
+import { remindersIn } from "../../agents/reminders.ts";
+import type { Fold } from "../entries.ts";
+import { type Draft, type DraftText, sum, viewTokensOf } from "../history/draft.ts";
+import { forwardedTextOf } from "../views.ts";
+import { Digests } from "./digest.ts";
+import { type Exchange, isWorthDigesting } from "./exchanges.ts";
+import { Names } from "./names.ts";
+import type { Choice } from "./timing.ts";
+
+/** What a fold takes out and puts in. */
+export type Cut = Pick<Fold, "depth" | "spans" | "views" | "calls">;
+
+/** Arguments up to this size are cheap enough to leave in place. */
+const SHORT_ARGUMENTS_TOKENS = 200;
+
+/** Each distinct reminder stays once, in the oldest result that still carries it. */
+function remindersToKeep(draft: Draft): Map<DraftText, string[]> {
+  const seen = new Set<string>();
+  const kept = new Map<DraftText, string[]>();
+  for (const text of draft.texts.values()) {
+    if (draft.turn(text.turn).removedBy) continue;
+    const fresh = remindersIn(forwardedTextOf(text)).filter((each) => !seen.has(each) && seen.add(each));
+    if (fresh.length > 0) kept.set(text, fresh);
+  }
+  return kept;
+}
+
+/**
+ * Sorts exchanges into runs that go whole, and those whose calls stay. A run's note is written into
+ * the turn before it, so where that turn is settled in the cache, the first exchange stays to carry it.
+ */
+function arrange(
+  draft: Draft,
+  { chosen, settled }: Choice,
+  reminders: ReadonlyMap<DraftText, unknown>,
+): { runs: Exchange[][]; inPlace: Exchange[] } {
+  const runs: Exchange[][] = [];
+  const inPlace: Exchange[] = [];
+  for (const exchange of chosen) {
+    const { model, client } = exchange;
+    const run = runs.at(-1);
+    const goesWhole = exchange.removable && !client.texts.some((text) => reminders.has(text));
+    const carriesNote =
+      draft.clientTurnBefore(model.index) <= settled && model.tokens <= SHORT_ARGUMENTS_TOKENS;
+    if (goesWhole && run?.at(-1)?.client.index === model.index - 1) run.push(exchange);
+    else if (goesWhole && !carriesNote) runs.push([exchange]);
+    else inPlace.push(exchange);
+  }
+  return { runs, inPlace };
+}
+
+function namesLeftAfter(draft: Draft, removed: Exchange[], digested: DraftText[]): Names {
+  const going = new Set(removed.flatMap(({ model, client }) => [model, client]));
+  const names = new Names();
+  for (const turn of draft.turns) {
+    if (turn.removedBy?.from === turn.index) names.see(turn.removedBy.note.text);
+    if (!turn.removedBy && !going.has(turn)) names.seeTurn(turn, digested);
+  }
+  return names;
+}
+
+/** Replaces the chosen exchanges by digests, wherever a digest turns out shorter. */
+export function retire(draft: Draft, choice: Choice): Cut {
+  const reminders = remindersToKeep(draft);
+  const { runs, inPlace } = arrange(draft, choice, reminders);
+  const texts = inPlace.flatMap(({ client }) => client.texts).filter(isWorthDigesting);
+  const depth = choice.chosen.every(({ run }) => run > 0) ? "collapse" : "retire";
+  const terse = depth === "collapse" && choice.reason !== "rent";
+  const digests = new Digests(draft, namesLeftAfter(draft, runs.flat(), texts), terse);
+  const views = texts
+    .map((text) => ({ text, view: digests.ofText(text, reminders.get(text) ?? []) }))
+    .filter(({ text, view }) => view.tokens < viewTokensOf(text));
+  const spans = runs
+    .map((run) => ({ run, span: digests.ofSpan(run) }))
+    .filter(({ run, span }) => span.note.tokens < sum(run, ({ tokens }) => tokens));
+  return {
+    depth,
+    spans: spans.map(({ span }) => span),
+    views: Object.fromEntries(views.map(({ text, view }) => [text.id, view])),
+    calls:
+      views.length +
+      sum(
+        spans.flatMap(({ run }) => run),
+        ({ facts }) => facts.length,
+      ),
+  };
+}

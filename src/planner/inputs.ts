@@ -1,0 +1,91 @@
+// Everything outside a request that its plan depends on, as plain data, so that planning does no I/O.
+import type { CompressorName } from "../compress/types.ts";
+import { contextWindowOf, type PriceOverrides, ratesFor } from "../prices/index.ts";
+import type { Caching } from "../protocols/protocol.ts";
+import type { Recognised } from "../protocols/recognise.ts";
+import type { Conversation } from "../protocols/shape.ts";
+import type { Rates } from "../tokens/usage.ts";
+import type { Pins } from "./entries.ts";
+import type { Policy } from "./policy.ts";
+
+/** How the upstream caches prompts. Prices are multiples of the plain input price. */
+export interface CacheTerms {
+  kind: "markers" | "automatic" | "none";
+  read: number;
+  write: number;
+  /** Of an automatic cache. Markers state their own. */
+  lifetimeMs: number;
+}
+
+export interface PlanInputs {
+  now: number;
+  /** Today's policy. */
+  policy: Policy;
+  /** What the conversation gets if it turns out to be new. */
+  fresh: Pick<Pins, "conversationId" | "mode" | "group" | "longCache">;
+  /** Replay what is on record, and make no new views or folds. */
+  paused: boolean;
+  pausedCompressors: CompressorName[];
+  /** "read-only" is a token count, which changes no state. */
+  journal: "writable" | "read-only" | "unreachable";
+  cache: CacheTerms;
+  /** The model's context window, in tokens. */
+  window: number;
+  /** An agent that caches and compacts by itself, such as Claude Code. */
+  selfManaging: boolean;
+  /** The client says that this request is its own compaction. */
+  compacting: boolean;
+  /** Whether refs can be fetched outside the request: from storage, or by a library's caller. */
+  keepsOriginals: boolean;
+  /** The caller resolves refs itself, so views may omit information without a tool. */
+  callerRetrieves?: boolean;
+  /** When other requests last sent each prefix, by the keys that their plans gave. */
+  prefixesSentAt?: ReadonlyMap<string, number>;
+  /** The owner's conversations nearly always end at this length, so a cache write would not be read. */
+  usuallyLast?: boolean;
+  /** What the provider refused the previous attempt for. */
+  refused?: { signature?: boolean; overflow?: boolean };
+  /** A model's summary for the compaction that the previous plan proposed. */
+  summary?: string;
+}
+
+/** What a caller knows. Whatever it leaves out follows from the policy and the model, or has a default. */
+export interface KnownInputs extends Partial<Omit<PlanInputs, "cache">> {
+  policy: Policy;
+  prices?: PriceOverrides;
+  /** False for an upstream that has no prompt cache. */
+  hasCache?: boolean;
+}
+
+export const DEFAULT_WINDOW = 128_000;
+const USUAL_PRICES = { read: 0.1, write: 1.25 };
+const NO_CACHE: CacheTerms = { kind: "none", read: 1, write: 1, lifetimeMs: 0 };
+
+function cacheTermsOf(caching: Caching, conversation: Conversation, rates: Rates | undefined): CacheTerms {
+  const prices = rates?.input
+    ? { read: rates.cacheRead / rates.input, write: rates.cacheWrite / rates.input }
+    : USUAL_PRICES;
+  const lifetimeMs = caching.kind === "automatic" ? caching.lifetimeMs(conversation) : 0;
+  return { kind: caching.kind, ...prices, lifetimeMs };
+}
+
+/** The gateway, the library and replay all put their inputs together here. */
+export function planInputs({ protocol, conversation }: Recognised, known: KnownInputs): PlanInputs {
+  const { prices, hasCache = true, window, ...rest } = known;
+  const { model } = conversation;
+  return {
+    now: 0,
+    fresh: { conversationId: "", mode: known.policy.mode },
+    paused: false,
+    pausedCompressors: [],
+    journal: "writable",
+    selfManaging: false,
+    compacting: false,
+    keepsOriginals: true,
+    ...rest,
+    cache: hasCache
+      ? cacheTermsOf(protocol.caching, conversation, ratesFor(model, { overrides: prices }))
+      : NO_CACHE,
+    window: known.policy.contextWindow ?? window ?? contextWindowOf(model) ?? DEFAULT_WINDOW,
+  };
+}

@@ -1,0 +1,25 @@
+// What `exchange` hands to the stages after it.
+import type { Attempt } from "../../metering/attempts.ts";
+import type { LedgerEntry, Notice } from "../../metering/entry.ts";
+import type { Plan } from "../../planner/plan.ts";
+
+/** What the gateway's own response headers report. */
+export interface Progress {
+  readonly plan: Plan;
+  readonly notices: Notice[];
+}
+
+/** Either one "whole", or one "opened" and then the stream's other events. */
+export type ExchangeEvent =
+  | ({ type: "whole"; response: Response } & Progress)
+  | ({ type: "opened"; status: number; headers: Headers } & Progress)
+  | { type: "bytes"; pieces: Uint8Array[] }
+  /** A hidden round has been asked for, so the next bytes may take a while. */
+  | { type: "waiting" };
+
+export type Ending = Pick<LedgerEntry, "status" | "outcome">;
+
+export interface Outcome extends Progress, Readonly<Ending> {
+  readonly attempts: readonly Attempt[];
+  readonly retrievals: number;
+}

@@ -1,0 +1,255 @@
+import { causeOf, log } from "../../log.ts";
+import { type Attempt, roundsIn } from "../../metering/attempts.ts";
+import type { Notice } from "../../metering/entry.ts";
+import { tokensOf } from "../../planner/history/count.ts";
+import { sum } from "../../planner/history/draft.ts";
+import type { Plan } from "../../planner/plan.ts";
+import type { Problem, Round } from "../../protocols/protocol.ts";
+import { bodySplicerFor, streamSplicerFor } from "../../protocols/tolerant.ts";
+import { Refusal } from "../../refusal.ts";
+import { type Sent, sendAttempt } from "../../upstreams/attempt.ts";
+import type { Failure } from "../../upstreams/failure.ts";
+import { failureResponse, problemOf, refusalResponse } from "../errors.ts";
+import { headersForClient } from "../headers.ts";
+import type { Prepared } from "../prepare/index.ts";
+import { storeInBackground } from "../settle/originals.ts";
+import type { Ending, ExchangeEvent, Outcome, Progress } from "./events.ts";
+import { fileReply } from "./file-reply.ts";
+import { peek } from "./peek.ts";
+import { pipeRound } from "./pipe.ts";
+import { render, withRounds } from "./render.ts";
+import { commitPlan, mayMendOverflow, mendPlan, type Replanned } from "./replan.ts";
+import { addRound, hiddenToolOf, NO_REPLY, type Reply, readRound } from "./retrieval.ts";
+import { UNREAD, usageOfRound } from "./usage.ts";
+
+/** nginx's status for a client that left. It appears only in the ledger. */
+const CLIENT_LEFT = 499;
+
+const BROKEN: Problem = {
+  status: 502,
+  code: "upstream_interrupted",
+  message: "The upstream's response broke off before its end. Send the request again.",
+};
+
+/** An attempt that the provider accepted, whose reply is still to be read. */
+interface Accepted extends Extract<Sent, { kind: "accepted" }> {
+  hideUsage: boolean;
+  /** To be read in place of the body, if that has been looked into. */
+  chunks?: AsyncIterable<Uint8Array>;
+}
+
+type Refused = Extract<Sent, { kind: "refused" }>;
+type Events<Result> = AsyncGenerator<ExchangeEvent, Result>;
+
+/** Every call to the provider behind one response. `outcome` resolves once `events` has been read to its end. */
+export function exchange(request: Prepared): { events: Events<void>; outcome: Promise<Outcome> } {
+  const outcome = Promise.withResolvers<Outcome>();
+  async function* events(): Events<void> {
+    outcome.resolve(yield* new Exchange(request).run());
+  }
+  return { events: events(), outcome: outcome.promise };
+}
+
+class Exchange {
+  readonly #request: Prepared;
+  readonly #attempts: Attempt[] = [];
+  readonly #notices = new Set<Notice>();
+  #plan: Plan;
+  #reply: Reply = NO_REPLY;
+
+  constructor(request: Prepared) {
+    this.#request = request;
+    this.#plan = request.plan;
+  }
+
+  async *run(): Events<Outcome> {
+    const { protocol, abort, heap, id } = this.#request;
+    let ending: Ending;
+    try {
+      this.#adopt(await commitPlan(this.#request));
+      const first = await this.#sendUntilAccepted();
+      heap.shrink();
+      if (first.kind === "refused") ending = yield* this.#passOnFailure(first.failure);
+      else ending = yield* this.#isStream(first.response) ? this.#readStream(first) : this.#readWhole(first);
+    } catch (error) {
+      const response = refusalResponse(protocol, error, id);
+      ending = abort.signal.aborted
+        ? { status: CLIENT_LEFT, outcome: "cancelled" }
+        : { status: response.status, outcome: "failed" };
+      yield { type: "whole", response, ...this.#progress };
+    }
+    return { ...this.#progress, ...ending, attempts: this.#attempts, retrievals: this.#reply.retrievals };
+  }
+
+  /** Sends the client's request, and again after each refusal that can be mended. The client has no byte yet. */
+  async #sendUntilAccepted(): Promise<Accepted | Refused> {
+    for (;;) {
+      const sending = this.#send("request");
+      storeInBackground(this.#request, this.#plan, sending);
+      const sent = await sending;
+      if (sent.kind === "refused") {
+        if (await this.#mend(sent.failure.kind)) continue;
+        return sent;
+      }
+      const { body } = sent.response;
+      if (!body || !this.#isStream(sent.response) || !mayMendOverflow(this.#plan)) return sent;
+      const { overflows, chunks, cancel } = await peek(this.#request.protocol, body);
+      if (!overflows || !(await this.#mend("overflow"))) return { ...sent, chunks };
+      this.#attempts.push(sent.finish());
+      await cancel();
+    }
+  }
+
+  /** Makes one attempt. Throws if no response comes. */
+  async #send(purpose: "request" | "retrieval"): Promise<Accepted | Refused> {
+    const { destinations, conversation, path, abort } = this.#request;
+    const [destination] = destinations;
+    const headers = new Headers(this.#request.headers);
+    // A provider may answer a repeated key with its stored response, and this is another request.
+    if (this.#attempts.some((attempt) => attempt.purpose === "request")) headers.delete("idempotency-key");
+    const { body: rendered, hideUsage } = render(this.#request, this.#plan, destination.upstream);
+    const body = withRounds(this.#request, rendered, this.#reply.hidden.rounds);
+    const wasWanted = !abort.signal.aborted;
+    const sent = await sendAttempt(destination, {
+      purpose,
+      model: conversation.model,
+      path,
+      headers,
+      body,
+      signal: abort.signal,
+    });
+    if (sent.kind === "accepted") return { ...sent, hideUsage };
+    // The provider may bill a request that the client did not wait for.
+    const mayBeBilled = sent.kind === "unanswered" && wasWanted && abort.signal.aborted;
+    this.#attempts.push(sent.finish(mayBeBilled ? usageOfRound(this.#plan, UNREAD, []) : undefined));
+    if (sent.kind === "unanswered") throw sent.error;
+    return sent;
+  }
+
+  async #mend(refusal: Failure["kind"]): Promise<boolean> {
+    if (refusal === "location") this.#notices.add("location_refused");
+    const mended =
+      (refusal === "signature" || refusal === "overflow") &&
+      (await mendPlan(this.#request, this.#plan, refusal));
+    if (!mended) return false;
+    this.#adopt(mended);
+    this.#notices.add(refusal === "signature" ? "thinking_dropped" : "overflow_compacted");
+    return true;
+  }
+
+  /** Answers with one JSON body, however many rounds it takes. */
+  async *#readWhole(first: Accepted): Events<Ending> {
+    const splicer = bodySplicerFor(this.#request.protocol, {
+      hiddenTool: hiddenToolOf(this.#plan),
+      hideUsage: false,
+    });
+    for (let sent: Accepted | Refused = first; ; sent = await this.#send("retrieval")) {
+      if (sent.kind === "refused") return yield* this.#passOnFailure(sent.failure);
+      const { status, headers } = sent.response;
+      const bytes = await sent.response.bytes().catch(() => undefined);
+      const round = bytes ? splicer.push(new TextDecoder().decode(bytes)) : UNREAD;
+      await this.#take(sent, round);
+      if (!bytes) throw new Refusal(502, BROKEN.code, BROKEN.message);
+      if (this.#reply.continues) continue;
+      await this.#fileReply();
+      const body = splicer.close(this.#reply.remark) ?? (bytes.length ? bytes : null);
+      yield {
+        type: "whole",
+        response: new Response(body, { status, headers: headersForClient(headers) }),
+        ...this.#progress,
+      };
+      return { status, outcome: round.state === "failed" ? "failed" : "complete" };
+    }
+  }
+
+  /** Answers with one stream, however many rounds it takes. From here on, a failure can only be an event. */
+  async *#readStream(first: Accepted): Events<Ending> {
+    const { protocol, abort, id: requestId } = this.#request;
+    const { status, headers } = first.response;
+    yield { type: "opened", status, headers: headersForClient(headers), ...this.#progress };
+    let problem: Problem | "reported" | undefined;
+    try {
+      problem = yield* this.#streamRounds(first);
+    } catch (error) {
+      if (!(error instanceof Refusal)) log("error", "relay_failed", { requestId, cause: causeOf(error) });
+      problem = error instanceof Refusal ? error : BROKEN;
+    }
+    if (typeof problem === "object") {
+      // Even a reply that was cut short is filed, because clients send back what they have of it.
+      await this.#fileReply().catch((error) =>
+        log("error", "reply_lost", { requestId, cause: causeOf(error) }),
+      );
+      yield { type: "bytes", pieces: [protocol.errorEvent(problem)] };
+    }
+    return { status, outcome: !problem ? "complete" : abort.signal.aborted ? "cancelled" : "failed" };
+  }
+
+  /** Returns the problem to tell the client of, if the stream did not end well and the provider has not said so. */
+  async *#streamRounds(first: Accepted): Events<Problem | "reported" | undefined> {
+    const { protocol, abort, conversation } = this.#request;
+    const splicer = streamSplicerFor(protocol, {
+      hiddenTool: hiddenToolOf(this.#plan),
+      hideUsage: first.hideUsage,
+    });
+    for (let sent: Accepted | Refused = first; ; sent = await this.#send("retrieval")) {
+      if (sent.kind === "refused") return problemOf(sent.failure);
+      const lasted = yield* pipeRound(
+        this.#request,
+        (sent === first && first.chunks) || sent.response.body,
+        splicer,
+      );
+      const round = splicer.round();
+      await this.#take(sent, round);
+      if (this.#reply.continues && !abort.signal.aborted) {
+        splicer.nextRound();
+        yield { type: "waiting" };
+        continue;
+      }
+      // The answer to a body of no known shape need not end as this protocol's do.
+      if (round.state === "open" && (!lasted || conversation.turns.length > 0)) return BROKEN;
+      await this.#fileReply();
+      yield { type: "bytes", pieces: splicer.close(this.#reply.remark) };
+      return round.state === "failed" ? "reported" : undefined;
+    }
+  }
+
+  async *#passOnFailure(failure: Failure): Events<Ending> {
+    yield { type: "whole", response: failureResponse(this.#request.protocol, failure), ...this.#progress };
+    return { status: failure.status, outcome: "failed" };
+  }
+
+  /** Records a round's attempt, and answers its hidden calls. */
+  async #take(sent: Sent, round: Round): Promise<void> {
+    const read = readRound(this.#request, this.#plan, round);
+    const use = usageOfRound(this.#plan, round, read.parts);
+    this.#attempts.push(sent.finish({ ...use, hiddenOutput: sum(read.ours, tokensOf) }));
+    this.#reply = await addRound(this.#request, this.#plan, this.#reply, read);
+  }
+
+  async #fileReply(): Promise<void> {
+    const [first] = roundsIn(this.#attempts);
+    if (first) await fileReply(this.#request, this.#plan, this.#reply, first.usage);
+  }
+
+  #adopt({ plan, attempts }: Replanned): void {
+    this.#plan = plan;
+    this.#attempts.push(...attempts);
+  }
+
+  #isStream({ headers }: Response): boolean {
+    const { protocol, conversation } = this.#request;
+    const type = headers.get("content-type") ?? "";
+    // Some servers do not label their streams.
+    return protocol.framing.matches(type) || (conversation.stream && !/json|html/.test(type));
+  }
+
+  get #progress(): Progress {
+    const { journal, principal } = this.#request;
+    const notices: Notice[] = [
+      ...(this.#plan.inputs.paused && !principal.paused ? (["planning_failed"] as const) : []),
+      ...(journal.reachable ? [] : (["journal_unreachable"] as const)),
+      ...(principal.paused ? (["paused"] as const) : []),
+    ];
+    return { plan: this.#plan, notices: [...notices, ...this.#notices] };
+  }
+}

@@ -1,0 +1,71 @@
+// Turns a plan into the bytes for one upstream. It is pure, so a request can be rendered again at any
+// time, and a long stream need not hold a second copy of it.
+import { Json } from "../../json/node.ts";
+import { Patch } from "../../json/patch.ts";
+import { MIN_AUTOMATIC_TOKENS, promptSizeOf } from "../../planner/caching/snapshot.ts";
+import type { HiddenExchange } from "../../planner/entries.ts";
+import { rewrites } from "../../planner/pins.ts";
+import type { Plan } from "../../planner/plan.ts";
+import { rewrite } from "../../planner/rewrite.ts";
+import { roundMessages } from "../../planner/tools/hidden.ts";
+import type { Upstream } from "../../upstreams/schema.ts";
+import type { Parsed } from "../read/index.ts";
+
+type Source = Pick<Parsed, "protocol" | "route" | "pathname" | "principal">;
+
+export interface Rendered {
+  body: Uint8Array;
+  /** Only the gateway asked for the stream's usage. */
+  hideUsage: boolean;
+}
+
+/** A history held upstream is longer than it looks, and may have been cached under our key. */
+function wantsCacheKey({ conversation, pins, policy, inputs }: Plan, isCacheable: boolean): boolean {
+  const continuesUpstream = conversation.historyUpstream && conversation.turns.length > 0;
+  const repairs = policy.stabilise && rewrites(pins.mode) && !inputs.selfManaging;
+  return repairs && inputs.cache.kind !== "none" && (isCacheable || continuesUpstream);
+}
+
+export function render({ protocol, route, principal }: Source, plan: Plan, upstream: Upstream): Rendered {
+  const { conversation, pins, preamble } = plan;
+  const patch = rewrite(protocol, plan);
+  if (route.kind !== "inference") {
+    const body = patch.render();
+    return { body: protocol.writer.enclose?.(body) ?? body, hideUsage: false };
+  }
+  // Below this size nothing is cached, and our own count bills a request well enough to leave it alone.
+  const isCacheable = promptSizeOf(plan).after >= MIN_AUTOMATIC_TOKENS;
+  const keyField = protocol.caching.kind === "automatic" && protocol.caching.keyField;
+  if (keyField && upstream.acceptsCacheKey && wantsCacheKey(plan, isCacheable)) {
+    // One person's conversations share a key when they share their tools, and so share that cache.
+    const key = `trimtab-${principal.ownerId.slice(-12)}-${preamble.sent.tools}`;
+    if (!conversation.root.get(keyField)) patch.set(conversation.root, keyField, key);
+  }
+  const mayAsk = (rewrites(pins.mode) || pins.group !== undefined) && (isCacheable || !patch.isEmpty);
+  const hideUsage = mayAsk && protocol.writer.requestUsage?.(patch, conversation) === true;
+  return { body: patch.render(), hideUsage };
+}
+
+/** A rendered request with the hidden rounds so far at its end. */
+export function withRounds(
+  { protocol, pathname }: Source,
+  body: Uint8Array,
+  rounds: HiddenExchange["rounds"],
+): Uint8Array {
+  if (rounds.length === 0) return body;
+  const root = Json.parse(body);
+  const history = protocol.read(root, pathname)?.history ?? root;
+  const patch = new Patch(root);
+  const opening = history.string();
+  const messages = roundMessages(protocol, rounds);
+  if (opening === undefined) patch.append(history, ...messages);
+  else
+    patch.replace(
+      history,
+      "[",
+      protocol.writer.userMessage(opening),
+      ...messages.flatMap((each) => [",", each]),
+      "]",
+    );
+  return patch.render();
+}

@@ -1,0 +1,120 @@
+// The gateway's side of `trimtab_retrieve`: it answers the calls, and keeps them from the client.
+import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../../compress/excerpt/index.ts";
+import { bareRef, marker } from "../../compress/marker.ts";
+import { within } from "../../deadline.ts";
+import { loadOriginal } from "../../originals/store.ts";
+import type { HiddenExchange } from "../../planner/entries.ts";
+import { callOf } from "../../planner/history/calls.ts";
+import { FRAME_TOKENS, tokensOf } from "../../planner/history/count.ts";
+import { sum } from "../../planner/history/draft.ts";
+import { findOriginal } from "../../planner/history/originals.ts";
+import type { Plan } from "../../planner/plan.ts";
+import { offersTool } from "../../planner/rewrite.ts";
+import { readReply } from "../../planner/tools/hidden.ts";
+import { RETRIEVE } from "../../planner/tools/retrieve.ts";
+import type { Answer, Round } from "../../protocols/protocol.ts";
+import { type CallPart, type Part, partsOf } from "../../protocols/shape.ts";
+import { countTokens } from "../../tokens/index.ts";
+import type { Parsed } from "../read/index.ts";
+
+/** Rounds that are answered in one response. One more tells the model to stop. */
+export const MAX_ROUNDS = 6;
+const MAX_CALLS_PER_ROUND = 16;
+const STORAGE_MS = 5000;
+
+const ENOUGH = marker("no more can be retrieved in this reply; go on with what you have");
+const GAVE_UP = marker("the model kept asking for omitted text, so its reply was ended; ask it to continue");
+const NO_REF = marker("nothing retrieved: ref must be the name at the end of a marker");
+const UNAVAILABLE = marker(
+  "nothing retrieved: storage is not answering; run the tool that produced it again",
+);
+
+/** The rounds behind one response so far. */
+export interface Reply {
+  /** What the client sees. */
+  readonly shown: Part[];
+  readonly hidden: HiddenExchange;
+  readonly retrievals: number;
+  /** The last round called only the gateway, so another must follow. */
+  readonly continues: boolean;
+  /** Set when the gateway has to end the reply itself. */
+  readonly remark?: string;
+}
+
+export const NO_REPLY: Reply = {
+  shown: [],
+  hidden: { rounds: [], beside: [], tokens: 0 },
+  retrievals: 0,
+  continues: false,
+};
+
+export const hiddenToolOf = (plan: Plan): string | undefined => (offersTool(plan) ? RETRIEVE : undefined);
+
+/** A round with its parts located, and the gateway's own calls among them. */
+export interface ReadRound extends Round {
+  messages: string[];
+  parts: Part[];
+  ours: CallPart[];
+}
+
+export function readRound({ protocol }: Parsed, plan: Plan, round: Round): ReadRound {
+  const messages = round.messages.map((message) => JSON.stringify(message));
+  const { parts } = readReply(protocol, messages);
+  const hiddenTool = hiddenToolOf(plan);
+  return {
+    ...round,
+    messages,
+    parts,
+    ours: partsOf({ parts }, "call").filter(({ name }) => name === hiddenTool),
+  };
+}
+
+async function retrieve({ env, principal }: Parsed, plan: Plan, call: CallPart): Promise<string> {
+  const { ref: given, ...query } = (callOf(call).input ?? {}) as ExcerptQuery & { ref?: unknown };
+  if (typeof given !== "string") return NO_REF;
+  const ref = bareRef(given);
+  try {
+    const original =
+      findOriginal(plan.draft, ref) ?? (await within(STORAGE_MS, loadOriginal(env, principal, ref)))?.text;
+    return original === undefined ? NO_SUCH_ORIGINAL : excerpt(original, query).toWellFormed();
+  } catch {
+    return UNAVAILABLE;
+  }
+}
+
+/** Adds a round to the reply, and answers its hidden calls. */
+export async function addRound(request: Parsed, plan: Plan, reply: Reply, round: ReadRound): Promise<Reply> {
+  const { messages, parts, ours, state } = round;
+  const shown = [...reply.shown, ...parts.filter((part) => part.kind !== "call" || !ours.includes(part))];
+  if (ours.length === 0 || state !== "finished") return { ...reply, shown, continues: false };
+
+  const calls = partsOf(round, "call");
+  const isAlone = ours.length === calls.length;
+  const { rounds } = reply.hidden;
+  if (isAlone && rounds.length > MAX_ROUNDS) {
+    const { protocol } = request;
+    const remark = readReply(protocol, [protocol.writer.userMessage(GAVE_UP)]);
+    return { ...reply, shown: [...shown, ...remark.parts], continues: false, remark: GAVE_UP };
+  }
+  const answers = await Promise.all(
+    ours.map(async (call, i): Promise<Answer> => {
+      const refused = (isAlone && rounds.length === MAX_ROUNDS) || i >= MAX_CALLS_PER_ROUND;
+      return {
+        callId: call.id,
+        name: call.name,
+        text: refused ? ENOUGH : await retrieve(request, plan, call),
+      };
+    }),
+  );
+  const tokens =
+    reply.hidden.tokens + sum(ours, tokensOf) + sum(answers, ({ text }) => FRAME_TOKENS + countTokens(text));
+  const besideOf = (call: CallPart, i: number): HiddenExchange["beside"][number] => ({
+    call: call.node.raw(),
+    after: calls.indexOf(call) - i,
+    answer: answers[i] as Answer,
+  });
+  const hidden = isAlone
+    ? { rounds: [...rounds, { messages, answers }], beside: [], tokens }
+    : { rounds, beside: ours.map(besideOf), tokens };
+  return { shown, hidden, retrievals: reply.retrievals + answers.length, continues: isAlone };
+}

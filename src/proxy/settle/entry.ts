@@ -1,0 +1,110 @@
+import { billFor, ratesOf, roundsIn } from "../../metering/attempts.ts";
+import type { FoldRecord, LedgerEntry, Miss, ViewRecord } from "../../metering/entry.ts";
+import { missOf } from "../../metering/misses.ts";
+import { type Estimate, estimateSavings } from "../../metering/savings.ts";
+import { pauseOf, promptSizeOf } from "../../planner/caching/snapshot.ts";
+import { isSameCall } from "../../planner/history/calls.ts";
+import type { Plan } from "../../planner/plan.ts";
+import { costOf } from "../../prices/index.ts";
+import { NO_USAGE } from "../../tokens/usage.ts";
+import type { Outcome } from "../exchange/events.ts";
+import type { Prepared } from "../prepare/index.ts";
+
+function estimateOf(
+  { payer, conversation }: Prepared,
+  { plan, attempts }: Outcome,
+  miss: Miss | undefined,
+  wasQuiet: boolean,
+): Estimate | undefined {
+  const rounds = roundsIn(attempts);
+  const [first = { model: conversation.model, usage: NO_USAGE, hiddenOutput: 0 }] = rounds;
+  const rates = ratesOf(payer, first);
+  // Sent direct, there would have been the first round's prompt and what the client saw of the last one's output.
+  const { usage: last, hiddenOutput = 0 } = rounds.at(-1) ?? first;
+  const direct = { ...first.usage, output: Math.max(0, last.output - hiddenOutput) };
+  const spent = billFor(payer, attempts).costUsd;
+  if (!rates || spent === undefined) return undefined;
+  const { savings, rewriteUsd } = estimateSavings(plan, first.usage, rates, wasQuiet);
+  const ourMiss = miss?.cause === "gateway" ? (miss.lostUsd ?? 0) : 0;
+  const overhead = savings.overhead - (spent - costOf(direct, rates)) - ourMiss;
+  return { savings: { ...savings, overhead }, rewriteUsd };
+}
+
+function viewsOf({ newTexts }: Plan): ViewRecord[] {
+  return newTexts.flatMap(({ record: { view, tokens }, call }) => {
+    if (!view?.compressor) return [];
+    const { ref, compressor, lossy } = view;
+    return {
+      ref,
+      tool: call?.part.name ?? "",
+      compressor,
+      lossy,
+      tokensBefore: tokens,
+      tokensAfter: view.tokens,
+    };
+  });
+}
+
+function foldOf({ fold }: Plan, costUsd: number | undefined): FoldRecord | undefined {
+  if (!fold) return undefined;
+  const digests = Object.values(fold.views).flatMap((view) => (view && !view.compressor ? view.ref : []));
+  const { depth, reason, calls, tokensRemoved } = fold;
+  return {
+    depth,
+    reason,
+    calls,
+    tokensRemoved,
+    costUsd,
+    refs: [...fold.spans.map(({ ref }) => ref), ...digests],
+  };
+}
+
+function repeatedCallsOf({ draft }: Plan): number {
+  const latest = draft.turns.at(-2)?.calls ?? [];
+  return latest.filter((call) =>
+    draft.calls.some(({ turn, part }) => turn < call.turn && isSameCall(part, call.part)),
+  ).length;
+}
+
+/** A request's row in the ledger. `wasQuiet`: nobody in the tenant had used the model just before. */
+export function entryOf(request: Prepared, ended: Outcome, wasQuiet: boolean): LedgerEntry {
+  const { principal, client, conversation, payer } = request;
+  const { plan, attempts } = ended;
+  const [first] = roundsIn(attempts);
+  const answered = attempts.findLast(({ purpose, status }) => purpose === "request" && status !== undefined);
+  const miss = first && !first.estimated ? missOf(plan, first.usage, ratesOf(payer, first)) : undefined;
+  const estimate = estimateOf(request, ended, miss, wasQuiet);
+  const { before, after } = promptSizeOf(plan);
+  return {
+    id: request.id,
+    at: request.startedAt,
+    tenantId: principal.tenantId,
+    ownerId: principal.ownerId,
+    keyId: principal.keyId,
+    conversationId: conversation.historyUpstream ? undefined : plan.pins.conversationId,
+    turn: conversation.turns.filter(({ side }) => side === "model").length,
+    upstream: request.destinations[0].upstream.name,
+    protocol: request.protocol.name,
+    client: client.agent?.name ?? "other",
+    model: conversation.model.slice(0, 300),
+    mode: plan.pins.mode,
+    group: plan.pins.group,
+    arm: client.arm,
+    status: ended.status,
+    outcome: ended.outcome,
+    subscription: client.subscription,
+    ...billFor(payer, attempts),
+    tokensBefore: before,
+    tokensAfter: after,
+    savings: estimate?.savings,
+    views: viewsOf(plan),
+    retrievals: ended.retrievals,
+    repeatedCalls: repeatedCallsOf(plan),
+    fold: foldOf(plan, estimate?.rewriteUsd),
+    miss,
+    pauseMs: pauseOf(plan),
+    hints: client.agent?.hints?.(conversation) ?? [],
+    notices: ended.notices,
+    latencyMs: answered ? answered.answeredAt - answered.startedAt : 0,
+  };
+}

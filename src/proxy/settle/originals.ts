@@ -1,0 +1,82 @@
+// What a request leaves in D1 and KV. Every request holds all of its conversation's originals, so
+// those that an outage or a restart kept out of storage are simply stored by a later one.
+import { storedOriginals } from "../../isolate.ts";
+import { registerJournal } from "../../journal/registry.ts";
+import { saveOriginals } from "../../originals/store.ts";
+import { promptSizeOf } from "../../planner/caching/snapshot.ts";
+import { type Replaced, replacedSince } from "../../planner/history/originals.ts";
+import { rewrites } from "../../planner/pins.ts";
+import type { Plan } from "../../planner/plan.ts";
+import { clientRetrieves } from "../../planner/tools/retrieve.ts";
+import { Refusal } from "../../refusal.ts";
+import type { Prepared } from "../prepare/index.ts";
+
+/** Time for a large request to leave, and for the start of its answer to be passed on. */
+const HEAD_START_MS = 50;
+const FIRST_BYTE_MS = 3;
+
+const nameOf = ({ pins }: Plan, { ref }: Replaced): string => `${pins.conversationId} ${ref}`;
+
+function unstored({ principal }: Prepared, plan: Plan): Replaced[] {
+  if (!principal.settings.storeOriginals) return [];
+  const since = plan.draft.previous?.snapshot.storedUpTo ?? 0;
+  return replacedSince(plan.draft, since).filter((each) => !storedOriginals.has(nameOf(plan, each)));
+}
+
+/** The turn from which the next request must store originals. */
+export function storedUpTo(request: Prepared, plan: Plan): number {
+  return unstored(request, plan).reduce((first, { turn }) => Math.min(first, turn), plan.draft.turns.length);
+}
+
+async function storeOriginals(request: Prepared, plan: Plan): Promise<void> {
+  const { conversationId } = plan.pins;
+  const wanted = unstored(request, plan);
+  const done = (): void => {
+    for (const each of wanted) storedOriginals.set(nameOf(plan, each), true);
+  };
+  await saveOriginals(
+    request.env,
+    request.principal,
+    wanted.map(({ ref, view, read }) => ({
+      ref,
+      view,
+      conversationId,
+      // Decoded one at a time, so that a whole history is never held twice.
+      get text(): string {
+        return read();
+      },
+    })),
+    // The client's own tool can only look in storage.
+    { readableAtOnce: clientRetrieves(plan.conversation) },
+  ).then(done, (error) => {
+    // A full quota would refuse them on every later request too.
+    if (error instanceof Refusal) done();
+    throw error;
+  });
+}
+
+function listJournal({ env, principal, journal }: Prepared, plan: Plan): Promise<void> {
+  const { conversationId, mode } = plan.pins;
+  const { tenantId, ownerId, settings } = principal;
+  const { before, after } = promptSizeOf(plan);
+  return registerJournal(env, { tenantId, ownerId, conversationId }, journal.address, {
+    rewritten: rewrites(mode) && before !== after,
+    retentionDays: settings.journalRetentionDays,
+  });
+}
+
+/** `answer` is the provider's. The work is done while it thinks, so that it delays nothing. */
+export function storeInBackground(request: Prepared, plan: Plan, answer: Promise<unknown>): void {
+  if (request.route.kind !== "inference") return;
+  const relayed = Promise.allSettled([answer]).then(() => scheduler.wait(FIRST_BYTE_MS));
+  const idle = Promise.race([relayed, scheduler.wait(HEAD_START_MS)]);
+  request.background(
+    "originals_unsaved",
+    idle.then(() => storeOriginals(request, plan)),
+  );
+  if (plan.inputs.journal !== "read-only")
+    request.background(
+      "journal_unlisted",
+      idle.then(() => listJournal(request, plan)),
+    );
+}

@@ -1,0 +1,60 @@
+import * as z from "zod";
+
+export const UPSTREAM_KINDS = [
+  "anthropic",
+  "openai",
+  "gemini",
+  "azure",
+  "bedrock",
+  "vertex",
+  "compatible",
+] as const;
+export type UpstreamKind = (typeof UPSTREAM_KINDS)[number];
+
+/** These go into headers, where a line break would fail every request. */
+const token = z
+  .string()
+  .trim()
+  .max(8192)
+  .regex(/^[!-~]+$/, "must be printable ASCII without spaces");
+
+export const credentialSchema = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("key"), key: token }),
+  z.strictObject({
+    type: z.literal("aws"),
+    accessKeyId: token,
+    secretAccessKey: token,
+    sessionToken: token.optional(),
+  }),
+  z.strictObject({
+    type: z.literal("service_account"),
+    clientEmail: token,
+    privateKey: z.string().min(1).max(8192),
+    tokenUri: z.string().max(2000).optional(),
+  }),
+]);
+
+export type Credential = z.infer<typeof credentialSchema>;
+
+export interface Upstream {
+  name: string;
+  kind: UpstreamKind;
+  /** Without a trailing slash. The client's path is appended. */
+  baseUrl: string;
+  credential: Credential | undefined;
+  /** "none" for a provider without a prompt cache. */
+  cache: "auto" | "none";
+  /** Whether the provider takes OpenAI's `prompt_cache_key`. */
+  acceptsCacheKey: boolean;
+  region?: string;
+}
+
+/** What a tenant chose. The rest follows from the kind. */
+export type UpstreamConfig = Pick<Upstream, "kind"> &
+  Partial<Pick<Upstream, "baseUrl" | "cache" | "acceptsCacheKey" | "region">>;
+
+export interface StoredUpstream {
+  name: string;
+  config: UpstreamConfig;
+  credential: string | null;
+}
