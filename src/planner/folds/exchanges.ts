@@ -67,13 +67,17 @@ function instructs(client: DraftTurn, facts: CallFacts[], superseded: boolean): 
   return guides || client.texts.some((text) => textFactsOf(text).fromPerson);
 }
 
-/** The exchanges that a fold may touch, oldest first, each judged by what has happened since. */
-export function exchangesOf(state: PlannerState): Exchange[] {
+/**
+ * The exchanges that a fold may touch, oldest first, each judged by what has happened since. With
+ * `atNextTurn`, they are judged as they will be once the model has replied and a person has spoken again.
+ */
+export function exchangesOf(state: PlannerState, atNextTurn = false): Exchange[] {
   const { draft, policy } = state;
   const factsOf = callFactsUnder(policy);
   const exchanges: Exchange[] = [];
   const since = new RecencyTracker();
-  for (let index = draft.turns.length - 2; index >= 0; index -= 2) {
+  if (atNextTurn) since.pass([], true);
+  for (let index = draft.clientTurnBefore(draft.turns.length) - 1; index >= 0; index -= 2) {
     const [model, client] = [draft.turn(index), draft.turn(index + 1)];
     const facts = model.removedBy ? [] : model.calls.map(factsOf);
     if (

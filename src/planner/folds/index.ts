@@ -8,7 +8,7 @@ import { viewOf } from "../views.ts";
 import { compact } from "./compact.ts";
 import { exchangesOf } from "./exchanges.ts";
 import { type Cut, retire } from "./retire.ts";
-import { choose, type Pressure } from "./timing.ts";
+import { choose, coldSaving, type Pressure } from "./timing.ts";
 
 /** A provider that counts more than this over our own count is counting something that no fold removes. */
 const MAX_SCALE = 2;
@@ -93,15 +93,31 @@ export function mayCompact(state: PlannerState): boolean {
   return isAllowed(state) && !state.inputs.selfManaging && state.conversation.compaction === undefined;
 }
 
+function needsTool(state: PlannerState): boolean {
+  return !state.draft.tool && !canRetrieve(state) && mayIntroduceTool(state.conversation);
+}
+
+function mayFold(state: PlannerState): boolean {
+  return isAllowed(state) && (needsTool(state) || canRetrieve(state) || state.policy.foldWithoutRetrieval);
+}
+
+/**
+ * The tokens that a fold would remove if the next request found the cache cold and came at a person's turn.
+ * It is an estimate by our own count, and writes no digest.
+ */
+export function coldFoldTokens(plan: PlannerState & { preamble: Preamble }): number {
+  if (!mayFold(plan)) return 0;
+  return coldSaving(plan, exchangesOf(plan, true), plan.preamble.tokens + plan.draft.sentTokens());
+}
+
 /** Makes a fold if one is due, and applies it to the draft. */
 export function planFold(
   state: PlannerState,
   preamble: Preamble,
 ): { fold: Fold; summaryPrompt?: string } | undefined {
-  const { draft, policy, inputs, conversation } = state;
-  if (!isAllowed(state)) return undefined;
-  const addsTool = !draft.tool && !canRetrieve(state) && mayIntroduceTool(conversation);
-  if (!addsTool && !canRetrieve(state) && !policy.foldWithoutRetrieval) return undefined;
+  const { draft, policy, inputs } = state;
+  if (!mayFold(state)) return undefined;
+  const addsTool = needsTool(state);
 
   const tokens = preamble.tokens + draft.sentTokens();
   const snapshot = draft.previous?.snapshot;

@@ -86,6 +86,23 @@ function byRent(
   return { reason: "rent", chosen, settled, worthwhile: needed, gain: paid - price };
 }
 
+/** The exchanges that a fold would take. `isFree`: the history is being written again in any case. */
+function dueAmong({ draft, policy }: PlannerState, exchanges: Exchange[], isFree: boolean): Exchange[] {
+  const lead = draft.hasBoundThinking() ? RARE_LEAD : 0;
+  // A token written now costs as much as a dozen requests' rent, so long runs of reads go early.
+  const goesEarly = ({ run, inUse }: Exchange): boolean =>
+    policy.collapse === "always" ? run > 0 : isFree && run >= LONG_RUN && !inUse;
+  return exchanges.filter((each) => each.overdue >= -lead || goesEarly(each));
+}
+
+const leastWorthwhile = (tokens: number): number => Math.max(MIN_TOKENS, tokens * MIN_SHARE);
+
+/** What a fold of a cold prompt of `tokens` is expected to remove, or 0 if that is too little to fold for. */
+export function coldSaving(state: PlannerState, exchanges: Exchange[], tokens: number): number {
+  const saving = sum(dueAmong(state, exchanges, true), savingOf);
+  return saving >= leastWorthwhile(tokens) ? Math.round(saving) : 0;
+}
+
 /** Decides whether a fold is due, and what it should take. */
 export function choose(
   state: PlannerState,
@@ -99,11 +116,8 @@ export function choose(
 
   const hasCache = historyLifetimeMs(state) > 0;
   const cold = hasCache && isCold(state, preamble);
-  // A token written now costs as much as a dozen requests' rent, so long runs of reads go early.
-  const goesEarly = ({ run, inUse }: Exchange): boolean =>
-    policy.collapse === "always" ? run > 0 : (cold || forced !== undefined) && run >= LONG_RUN && !inUse;
-  const chosen = exchanges.filter((each) => each.overdue >= (isBound ? -RARE_LEAD : 0) || goesEarly(each));
-  const whole = { chosen, settled: -1, worthwhile: Math.max(MIN_TOKENS, tokens * MIN_SHARE) };
+  const chosen = dueAmong(state, exchanges, cold || forced !== undefined);
+  const whole = { chosen, settled: -1, worthwhile: leastWorthwhile(tokens) };
 
   if (forced || cold || !hasCache) {
     if (sum(chosen, savingOf) >= whole.worthwhile) return { ...whole, reason: forced ?? "cold" };
@@ -115,6 +129,6 @@ export function choose(
     );
     if (options.length > 0) return options.reduce((best, each) => (each.gain > best.gain ? each : best));
   }
-  const runs = policy.collapse === "always" ? exchanges.filter(goesEarly) : [];
+  const runs = policy.collapse === "always" ? exchanges.filter(({ run }) => run > 0) : [];
   return runs.length > 0 ? { reason: "always", chosen: runs, settled: -1, worthwhile: 1 } : undefined;
 }
