@@ -143,8 +143,8 @@ describe("checking a key", () => {
     await me(key);
     await revokeElsewhere(id);
     await gateway.advanceClock(MINUTE);
-    await gateway.fault("DB", { delayMs: 1500 });
-    const during = await verdict(key);
+    await gateway.fault("DB", { holds: "revoked_at" });
+    const [during] = await Promise.all([verdict(key), gateway.held("DB")]);
     await gateway.fault("DB", undefined);
     expect(during).toBe("ok");
     await expect.poll(() => verdict(key), { timeout: 4000 }).toBe("revoked_key");

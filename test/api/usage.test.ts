@@ -306,9 +306,12 @@ describe("the holdout", () => {
 
   it("an outcome that arrives just before its conversation's row is kept", async () => {
     const admin = await adminWith();
+    // The row is stored once the first look for it has failed.
+    await gateway.fault("DB", { holds: "FROM conversations", skip: 1 });
     const reported = admin.call("PUT", "/api/conversations/quick/outcome", { solved: true });
-    await new Promise((resolve) => setTimeout(resolve, 50));
+    await gateway.held("DB");
     await store(gateway, [entryOf(admin, { conversationId: "quick" })]);
+    await gateway.fault("DB", undefined);
     expect((await reported).body.solved).toBe(true);
   });
 });

@@ -1,5 +1,4 @@
 // In production a conversation's requests land on any isolate, each with its own copies of the journal.
-import { setTimeout } from "node:timers/promises";
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { bash, OUTPUT, PROTOCOLS, retrieval, source, startStage } from "../support/stage.ts";
@@ -107,13 +106,14 @@ describe("a view never refers to text that a fold, unknown to its isolate, has r
     ahead.messages.push({ role: "user", parts: [{ type: "result", id, text: source(0) }] });
     // It makes no fold of its own, and the other request comes between its read and its write.
     ahead.user("Write a detailed summary of the conversation.");
-    await gateway.fault("JOURNAL", { delayMs: 400 });
+    await gateway.fault("JOURNAL", { holds: "write" });
     const slow = ahead.step();
-    await setTimeout(450);
+    await gateway.held("JOURNAL");
     await client.step();
-    await slow;
     await gateway.fault("JOURNAL", undefined);
-    const { seen } = sim.requests.findLast(({ text }) => text.includes(id));
+    await slow;
+    const { seen, text } = sim.requests.findLast(({ text }) => text.includes(id));
+    expect(text).toContain("folded");
     expect(seen.results.map(({ text }) => text).join()).toContain(source(0));
   });
 });

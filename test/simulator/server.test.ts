@@ -71,9 +71,15 @@ describe("faults", () => {
   it("stalls until released", async () => {
     sim.fail({ type: "stall", afterEvents: 1 });
     const body = (await agent().post()).text();
-    expect(await Promise.race([body, new Promise((done) => setTimeout(done, 30, "waiting"))])).toBe(
-      "waiting",
-    );
+    // A later request is answered in full while this one waits.
+    expect(
+      await Promise.race([
+        body,
+        agent()
+          .step()
+          .then(() => "waiting"),
+      ]),
+    ).toBe("waiting");
     sim.release();
     expect(await body).toContain("message_stop");
   });

@@ -149,6 +149,8 @@ export async function startGateway(options: Options = {}) {
     /** The time on the gateway's clock. */
     now: () => Date.now() + offsetMs,
     fault: (store: Store, how: Fault): Promise<void> => control("fault", { store, how }),
+    /** Resolves once a call is waiting at the barrier that `fault` has set. */
+    held: (store: Store): Promise<void> => control("held", { store }),
     /** Every Analytics Engine point written so far. */
     points: async () => [...earlierPoints, ...(await control("points"))],
     /** Resolves once all work given to `ctx.waitUntil` is done. */

@@ -3,7 +3,7 @@
 import { clock } from "./clock.ts";
 import { DurableObject } from "cloudflare:workers";
 import * as real from "../../src/index.ts";
-import { faults, points, withFaults } from "./faults.ts";
+import { faults, points, until, withFaults } from "./faults.ts";
 
 // No test may reach beyond this machine, whatever address it gives the gateway.
 const realFetch = fetch;
@@ -54,13 +54,8 @@ const controls = {
     faults[store] = how;
   },
   points: () => points,
-  async settled() {
-    // Polled, because one request may not await another's promises.
-    for (let waitedMs = 0; unfinished > 0; waitedMs += 5) {
-      if (waitedMs > 20_000) throw new Error(`${unfinished} waitUntil task(s) never finished`);
-      await scheduler.wait(5);
-    }
-  },
+  held: ({ store }) => until(() => faults[store]?.reached, `a call to reach the barrier at ${store}`),
+  settled: () => until(() => unfinished === 0, "the work given to waitUntil"),
   cron: (_, env, ctx) =>
     real.default.scheduled({ cron: "", scheduledTime: Date.now() }, withFaults(env), tracking(ctx)),
 };
