@@ -19,6 +19,7 @@ const LAYERS = [
   ["agents"],
   ["prices", "protocols", "compress"],
   ["json", "tokens"],
+  ["durable-retry.ts"],
   [
     "env.ts",
     "isolate.ts",

@@ -19,6 +19,8 @@ export interface Env {
   TRIMTAB_DEFAULT_UPSTREAM?: string;
   /** "true", or the comma-separated origins that may be used although they are not public HTTPS. */
   TRIMTAB_ALLOW_PRIVATE_UPSTREAMS?: string;
+  /** Set by the local gateway, which runs in one place and so has no jurisdictions. */
+  TRIMTAB_SINGLE_LOCATION?: string;
   /** The Cloudflare Access team's origin, such as https://example.cloudflareaccess.com. */
   TRIMTAB_ACCESS_TEAM?: string;
   /** The Access application's audience tag. */

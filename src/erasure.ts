@@ -1,3 +1,4 @@
+import { retrying } from "./durable-retry.ts";
 import type { Env } from "./env.ts";
 import { eraseJournals } from "./journal/registry.ts";
 import { causeOf, log } from "./log.ts";
@@ -19,8 +20,8 @@ export async function erase(env: Env, scope: Scope): Promise<void> {
     eraseJournals(env, scope),
     eraseOriginals(env, scope),
     eraseMemory(env, scope),
-    wholeTenant && env.LIMITER.getByName(scope.tenantId).erase(),
-    wholeTenant && env.BACKLOG.getByName(scope.tenantId).erase(),
+    wholeTenant && retrying(() => env.LIMITER.getByName(scope.tenantId).erase()),
+    wholeTenant && retrying(() => env.BACKLOG.getByName(scope.tenantId).erase()),
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
   // The ledger goes last, because it is how a conversation is found for another attempt. What a

@@ -55,7 +55,7 @@ function miniflareOptions({ config, script, ...options }: RuntimeOptions): V4Min
     compatibilityFlags: config.compatibility_flags,
     modules: true,
     script,
-    bindings: { ...config.vars, ...options.vars },
+    bindings: { ...config.vars, TRIMTAB_SINGLE_LOCATION: "true", ...options.vars },
     d1Databases: config.d1_databases.map(({ binding }) => binding),
     kvNamespaces: config.kv_namespaces.map(({ binding }) => binding),
     analyticsEngineDatasets: Object.fromEntries(

@@ -7,6 +7,11 @@ const CHUNK_BYTES = 1_500_000;
 /** Idle time is tracked this coarsely, to save a row written on every request. */
 const TOUCH_EVERY_MS = 60 * 60_000;
 
+function areSameRows(some: Row[], others: Row[]): boolean {
+  const tags = new Set(some.map(({ sealed }) => tagOf(sealed)));
+  return others.every(({ sealed }) => tags.has(tagOf(sealed)));
+}
+
 /** One shard of the journal. It stores sealed entries by key, and cannot read them. */
 export class Journal extends DurableObject<Env> {
   readonly #sql = this.ctx.storage.sql;
@@ -29,7 +34,9 @@ export class Journal extends DurableObject<Env> {
   }: Write): Promise<string | undefined> {
     if (precondition && !this.#holds(precondition)) return undefined;
     const epoch = this.#epoch() ?? this.#create();
-    if (this.#select(steps.map(({ key }) => key)).length > 0) return undefined;
+    const standing = this.#select(steps.map(({ key }) => key));
+    // A caller whose answer was lost sends the same write again, and has not lost a race.
+    if (standing.length > 0) return areSameRows(standing, steps) ? epoch : undefined;
     for (const { key } of replies) this.#sql.exec("DELETE FROM entries WHERE key = ?", key);
     for (const { key, sealed } of [...steps, ...replies]) {
       for (let at = 0; at < sealed.length; at += CHUNK_BYTES) {

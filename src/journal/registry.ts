@@ -1,6 +1,7 @@
 // Durable Objects cannot be listed, so D1 remembers which shard holds each conversation.
 
 import { DAY_MS } from "../days.ts";
+import { retrying } from "../durable-retry.ts";
 import type { Env } from "../env.ts";
 import { journalsListedAt } from "../isolate.ts";
 import type { Scope } from "../tenancy/deleting.ts";
@@ -14,15 +15,21 @@ export interface ShardAddress {
   jurisdiction: "eu" | null;
 }
 
-export function shardAt(env: Env, { shard, jurisdiction }: ShardAddress): DurableObjectStub<Journal> {
+type Shard = DurableObjectStub<Journal>;
+
+function shardAt(env: Env, { shard, jurisdiction }: ShardAddress): Shard {
   const all = env.JOURNAL as unknown as DurableObjectNamespace<Journal>;
-  try {
-    return (jurisdiction ? all.jurisdiction(jurisdiction) : all).getByName(shard);
-  } catch (error) {
-    // The local runtime is in one place, and has no jurisdictions.
-    if (!String(error).includes("not implemented in workerd")) throw error;
-    return all.getByName(`${jurisdiction}:${shard}`);
-  }
+  if (!jurisdiction) return all.getByName(shard);
+  if (env.TRIMTAB_SINGLE_LOCATION) return all.getByName(`${jurisdiction}:${shard}`);
+  return all.jurisdiction(jurisdiction).getByName(shard);
+}
+
+export function callShard<Result>(
+  env: Env,
+  address: ShardAddress,
+  call: (shard: Shard) => Promise<Result>,
+): Promise<Result> {
+  return retrying(() => call(shardAt(env, address)));
 }
 
 /** `rewritten`: the conversation's requests now differ from the client's, so it needs its journal. */
@@ -75,7 +82,9 @@ export async function eraseJournals(env: Env, { tenantId, ownerId, conversationI
       .all<ShardAddress>();
     if (results.length === 0) break;
     await Promise.all(
-      results.map((address) => shardAt(env, address).erase(conversationId ? [conversationId] : undefined)),
+      results.map((address) =>
+        callShard(env, address, (shard) => shard.erase(conversationId ? [conversationId] : undefined)),
+      ),
     );
     const done = `DELETE FROM journals WHERE ${inScope} AND shard = ?4 AND jurisdiction IS ?5`;
     await env.DB.batch(

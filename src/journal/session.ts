@@ -10,8 +10,8 @@ import type { Records } from "../planner/state.ts";
 import type { Turn } from "../protocols/shape.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { type Copy, copyOf, dropCopy, keepCopy } from "./copies.ts";
-import { formerAddress, type ShardAddress, shardAt } from "./registry.ts";
-import type { Row, Write, WritePrecondition } from "./rows.ts";
+import { callShard, formerAddress, type ShardAddress } from "./registry.ts";
+import type { Found, Row, Write, WritePrecondition } from "./rows.ts";
 
 const FORMAT = 1;
 /** A shard's first use can take a few hundred milliseconds, and giving up risks a changed prefix. */
@@ -98,9 +98,7 @@ export class JournalSession implements Records {
     const rows = await Promise.all([...all].map((pair) => this.#seal(...pair)));
     const write = { ...this.#writeOf(conversationId, rows, []), precondition: this.#precondition };
     this.#precondition = undefined;
-    const epoch = this.reachable
-      ? await this.#attempt("write", () => shardAt(this.#env, this.address).write(write))
-      : undefined;
+    const epoch = this.reachable ? await this.#attempt("write", () => this.#send(write)) : undefined;
     if (this.reachable && epoch === undefined) {
       await this.read(false);
       return false;
@@ -126,7 +124,7 @@ export class JournalSession implements Records {
     const row = await this.#seal(key, entry);
     keepCopy(this.address, row, entry);
     const write = this.#writeOf(conversationId, [], [row]);
-    const epoch = await this.#attempt("write_reply", () => shardAt(this.#env, this.address).write(write));
+    const epoch = await this.#attempt("write_reply", () => this.#send(write));
     if (epoch !== undefined) keepCopy(this.address, row, entry, epoch);
   }
 
@@ -160,7 +158,8 @@ export class JournalSession implements Records {
   }
 
   async #fill({ steps, replies, epochs }: Gaps): Promise<void> {
-    const { epoch, rows } = await shardAt(this.#env, this.address).read([...steps, ...replies.keys()]);
+    const keys = [...steps, ...replies.keys()];
+    const { epoch, rows } = await callShard<Found>(this.#env, this.address, (shard) => shard.read(keys));
     const opened = await this.#open(rows);
     // An answer that comes after the deadline must not change what the plan was made from.
     if (!this.reachable) return;
@@ -205,6 +204,10 @@ export class JournalSession implements Records {
       this.reachable = false;
       return undefined;
     }
+  }
+
+  #send(write: Write): Promise<string | undefined> {
+    return callShard(this.#env, this.address, (shard) => shard.write(write));
   }
 
   #writeOf(conversationId: string, steps: Row[], replies: Row[]): Write {

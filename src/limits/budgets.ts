@@ -102,6 +102,11 @@ export class Budgets {
     this.#sql.exec("INSERT INTO holds VALUES (?, ?, ?, ?)", meter.id, id, usd, this.#now);
   }
 
+  heldSince(meter: Meter, id: string): number | undefined {
+    const query = "SELECT at FROM holds WHERE meter = ? AND id = ?";
+    return this.#sql.exec<{ at: number }>(query, meter.id, id).toArray()[0]?.at;
+  }
+
   /** An expired hold is still charged, and none is charged twice. */
   settle(meter: Meter, id: string, usd: number): void {
     const released = this.#sql.exec("DELETE FROM holds WHERE meter = ? AND id = ? RETURNING 1", meter.id, id);

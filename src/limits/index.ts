@@ -1,4 +1,5 @@
 import { within } from "../deadline.ts";
+import { retrying } from "../durable-retry.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
@@ -48,7 +49,8 @@ export async function reserve(
   const claim: Claim = { id: crypto.randomUUID(), tenantId, meters, hasWebhooks, tokens, usd };
   let answer: Verdict;
   try {
-    answer = await within<Verdict>(budgeted ? 10_000 : 1_000, env.LIMITER.getByName(tenantId).reserve(claim));
+    const asking = retrying<Verdict>(() => env.LIMITER.getByName(tenantId).reserve(claim));
+    answer = await within(budgeted ? 10_000 : 1_000, asking);
   } catch (error) {
     log("error", "limiter_unreachable", { tenantId, cause: causeOf(error) });
     // A rate only smooths traffic, but a budget is a promise about money.
@@ -67,10 +69,8 @@ export async function reserve(
       if (settled) return;
       settled = true;
       try {
-        await env.LIMITER.getByName(tenantId).settle(claim, reservedAt, {
-          tokens: used.tokens,
-          usd: used.usd ?? usd,
-        });
+        const amount = { tokens: used.tokens, usd: used.usd ?? usd };
+        await retrying(() => env.LIMITER.getByName(tenantId).settle(claim, reservedAt, amount));
       } catch (error) {
         // The hold expires, and the ledger supplies the cost when the meter is next reconciled.
         log("error", "settlement_lost", { tenantId, cause: causeOf(error) });

@@ -57,6 +57,11 @@ export class Limiter extends DurableObject<Env> {
     const now = Date.now();
     const budgets = new Budgets(this.#sql, now);
     const rates = new Rates(this.#sql, now);
+    // A caller whose answer was lost asks again. Only a rate can count it twice, and then for a minute.
+    const reservedAt = budgeted(claim)
+      .map((meter) => budgets.heldSince(meter, claim.id))
+      .find(Boolean);
+    if (reservedAt) return { reservedAt };
     const denials: (Denial | undefined)[] = [];
     for (const status of budgeted(claim).flatMap((meter) => budgets.statuses(meter))) {
       const denial = budgets.deny(status, claim.usd ?? 0);

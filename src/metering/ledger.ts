@@ -1,4 +1,5 @@
 import { within } from "../deadline.ts";
+import { retrying } from "../durable-retry.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import type { LedgerEntry } from "./entry.ts";
@@ -32,7 +33,10 @@ export async function record(env: Env, entry: LedgerEntry): Promise<void> {
     try {
       return await within(ATTEMPT_MS, writeRow(env, entry)).catch((error) => {
         log("warn", "ledger_row_delayed", { ...ids, cause: causeOf(error) });
-        return within(ATTEMPT_MS, env.BACKLOG.getByName(entry.tenantId).add(entry));
+        return within(
+          ATTEMPT_MS,
+          retrying(() => env.BACKLOG.getByName(entry.tenantId).add(entry)),
+        );
       });
     } catch (error) {
       if (Date.now() + delay > giveUpAt) return reportLost(entry, error);

@@ -1,3 +1,4 @@
+import { retrying } from "../durable-retry.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import type { LedgerEntry } from "../metering/entry.ts";
@@ -13,13 +14,14 @@ export async function watch(
   const { miss, conversationId } = entry;
   const savings = entry.mode === "shadow" ? undefined : entry.savings;
   try {
-    await env.LIMITER.getByName(tenantId).observe(tenantId, {
+    const observation = {
       requestId: entry.id,
       failed: entry.outcome === "failed",
       savedUsd: Object.values({ ...savings }).reduce((sum, part) => sum + part, 0),
       gatewayMiss:
         miss?.cause === "gateway" ? { conversationId, place: miss.place, tokens: miss.tokens } : undefined,
-    });
+    };
+    await retrying(() => env.LIMITER.getByName(tenantId).observe(tenantId, observation));
   } catch (error) {
     log("warn", "watch_failed", { tenantId, cause: causeOf(error) });
   }

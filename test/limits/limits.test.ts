@@ -142,6 +142,18 @@ describe("a budget", () => {
     expect((await exhaust(key)).passed).toBe(1);
   });
 
+  it.each(["before", "after"])(
+    "counts a request once when the limiter is reset %s each call",
+    async (blip) => {
+      const { key } = await team({ budgetUsd: 15 });
+      await gateway.fault("LIMITER", { blip, flags: { retryable: true } });
+      const first = await send(key);
+      await gateway.fault("LIMITER", undefined);
+      expect(first.status).toBe(200);
+      expect((await exhaust(key)).passed).toBe(1);
+    },
+  );
+
   it("that is spent fails at once in the SDK, which would otherwise sleep until the month's end", async () => {
     const { key } = await team({ budgetUsd: 0 });
     const client = new Anthropic({ baseURL: gateway.url, apiKey: key, authToken: null });

@@ -251,3 +251,21 @@ describe.each(PROTOCOLS)("conversations that open alike (%s)", (protocol) => {
     }
   });
 });
+
+describe("a call to the journal that is cut off", () => {
+  it.each(["before", "after"])("%s it has run is made again, and nothing is lost", async (blip) => {
+    const client = await begun({ protocol: "anthropic" });
+    await gateway.fault("JOURNAL", { blip, flags: { retryable: true } });
+    const reply = await client.step();
+    expect(noticeOf(reply)).toBeNull();
+    expect(await rows(reply)).toMatchObject([{ views: [] }, { views: [{ compressor: "json" }] }]);
+    await client.say("Thanks.");
+    expectAppendOnly();
+  });
+
+  it.each([{ retryable: true, overloaded: true }, {}])("with %j is not made again", async (flags) => {
+    const client = await begun({ protocol: "anthropic" });
+    await gateway.fault("JOURNAL", { blip: "before", flags });
+    expect(noticeOf(await client.step())).toContain("journal");
+  });
+});
