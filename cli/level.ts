@@ -1,9 +1,8 @@
 import { type Command, Option } from "commander";
-import { type Client, path } from "./client.ts";
+import type { Holder } from "../src/api/admin/layers.ts";
+import type { Client } from "./client.ts";
 import { connect } from "./connect.ts";
 import { connectToTenant, tenantOption } from "./tenant.ts";
-
-export const DEPLOYMENT = "/api/deployment";
 
 /** Policy and the pause switch exist on the deployment, on each tenant and on each key. */
 export function withLevels(command: Command): Command {
@@ -16,10 +15,15 @@ export function withLevels(command: Command): Command {
 /** The level that the options name: its API path, and how to call it in a sentence. */
 export async function connectToLevel(
   command: Command,
-): Promise<{ client: Client; base: string; name: string }> {
+): Promise<{ client: Client; base: Holder; name: string }> {
   const { deployment, keyId } = command.optsWithGlobals<{ deployment?: boolean; keyId?: string }>();
-  if (deployment) return { client: connect(command, "operator"), base: DEPLOYMENT, name: "the deployment" };
-  const { client, base, tenantId } = await connectToTenant(command);
-  if (keyId === undefined) return { client, base, name: `tenant ${tenantId}` };
-  return { client, base: base + path`/keys/${keyId}`, name: `key ${keyId}` };
+  if (deployment)
+    return { client: connect(command, "operator"), base: "/api/deployment", name: "the deployment" };
+  const { client, tenantId } = await connectToTenant(command);
+  if (keyId === undefined) return { client, base: "/api/tenants/{tenantId}", name: `tenant ${tenantId}` };
+  return {
+    client: client.about({ tenantId, keyId }),
+    base: "/api/tenants/{tenantId}/keys/{keyId}",
+    name: `key ${keyId}`,
+  };
 }

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from "commander";
+import { Refusal } from "../src/refusal.ts";
 import { address } from "./arguments.ts";
 import { addCompress } from "./commands/compress.ts";
 import { addDemo } from "./commands/demo.ts";
@@ -72,6 +73,7 @@ try {
 function report(error: unknown): number {
   // Commander has already printed its help or its complaint.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
+  if (error instanceof Refusal) return report(new Failure(error.message, "usage"));
   if (!(error instanceof Failure)) throw error;
   const { code, message } = error;
   const text = `error: ${message.split("\n").map(plain).join("\n")}`;

@@ -1,4 +1,5 @@
-import { type Client, path } from "./client.ts";
+import type { Shortened } from "../src/originals/schema.ts";
+import type { Client } from "./client.ts";
 import { Failure } from "./failure.ts";
 
 /** Compresses a made-up log and reads its original back, which uses the compressors, D1 and the secret. */
@@ -7,17 +8,14 @@ export async function roundTrip(client: Client): Promise<{ shortened: boolean; o
     { length: 400 },
     (_, n) => `2027-01-01T00:00:00Z INFO self-check step ${n} finished in ${n % 9} ms\n`,
   ).join("");
-  const { ref, tokensBefore, tokensAfter, notice } = await client.json<{
-    ref: string | null;
-    tokensBefore: number;
-    tokensAfter: number;
-    notice?: string;
-  }>("POST", "/api/compress", { body: { text } });
+  const { ref, tokensBefore, tokensAfter, notice } = (await client.call("POST /api/compress", {
+    body: { text },
+  })) as Shortened;
   const outcome = `a sample log went from ${tokensBefore} to ${tokensAfter} tokens`;
   const shortened = tokensAfter < tokensBefore;
   if (!ref)
     return { shortened, outcome: `${outcome}, with nothing to retrieve${notice ? `. ${notice}` : ""}` };
-  if ((await (await client.send("GET", path`/api/originals/${ref}`)).text()) !== text) {
+  if ((await (await client.send("GET /api/originals/{ref}", { ref })).text()) !== text) {
     throw new Failure(`The original ${ref} did not come back as it was sent.`);
   }
   return { shortened, outcome: `${outcome}, and its original came back exactly` };

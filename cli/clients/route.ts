@@ -1,10 +1,9 @@
 import { type Command, Option } from "commander";
+import { segment } from "../../src/api/client.ts";
 import { MODES } from "../../src/planner/policy.ts";
-import { path } from "../client.ts";
 import type { Upstream } from "../commands/upstreams.ts";
 import { connect } from "../connect.ts";
 import { Failure } from "../failure.ts";
-import type { Me } from "../tenant.ts";
 
 export type Provider = "anthropic" | "openai" | "gemini";
 
@@ -39,14 +38,14 @@ export function withRouteOptions(command: Command): Command {
 /** Checks the key, and learns for which upstreams the gateway holds a credential. */
 export async function discoverRoutes(command: Command): Promise<Routes> {
   const client = connect(command);
-  const { tenantId, role } = await client.json<Me>("GET", "/api/me");
+  const { tenantId, role } = await client.call("GET /api/me");
   if (!tenantId || role === "viewer") {
     throw new Failure(
       `The ${role} cannot call models. Set TRIMTAB_KEY to a member's or an admin's key.`,
       "denied",
     );
   }
-  const upstreams = await client.list<Upstream>(path`/api/tenants/${tenantId}/upstreams`);
+  const upstreams = await client.all("GET /api/tenants/{tenantId}/upstreams", { tenantId });
   return routesOver(client.url, client.token, upstreams, command.opts());
 }
 
@@ -64,7 +63,12 @@ export function assumeRoutes(command: Command, url: string, key: string): Routes
   };
 }
 
-function routesOver(url: string, key: string, upstreams: Upstream[], options: RouteOptions): Routes {
+function routesOver(
+  url: string,
+  key: string,
+  upstreams: Pick<Upstream, "name" | "kind" | "baseUrl" | "credentialType">[],
+  options: RouteOptions,
+): Routes {
   return (provider) => {
     const name = options.upstream ?? provider;
     const upstream = upstreams.find((candidate) => candidate.name === name);
@@ -74,7 +78,7 @@ function routesOver(url: string, key: string, upstreams: Upstream[], options: Ro
         "usage",
       );
     }
-    const base = name === provider ? url : url + path`/u/${name}`;
+    const base = name === provider ? url : `${url}/u/${segment(name)}`;
     const ownLogin = options.ownLogin || upstream.credentialType === null;
     return {
       base,

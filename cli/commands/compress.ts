@@ -40,7 +40,7 @@ async function compress(file: string | undefined, options: Options, command: Com
   try {
     if (!isUtf8(input)) throw new Failure("The input is not UTF-8 text.");
     const body = { text: input.toString(), ...options };
-    const result = await connect(command).json<Shortened>("POST", "/api/compress", { body });
+    const result = (await connect(command).call("POST /api/compress", { body })) as Shortened;
     if (wantsJson(command)) return print(command, result, "");
     process.stdout.write(result.text);
     if (result.notice) note(result.notice);

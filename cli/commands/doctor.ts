@@ -1,19 +1,15 @@
 import type { Command } from "commander";
-import { Client, path } from "../client.ts";
+import type { Answer } from "../../src/api/client.ts";
+import { Client } from "../client.ts";
 import { connect, locate } from "../connect.ts";
 import { Failure } from "../failure.ts";
 import { print, table } from "../output.ts";
 import { VERSION } from "../package.ts";
 import { roundTrip } from "../round-trip.ts";
-import type { Me } from "../tenant.ts";
-import type { Upstream } from "./upstreams.ts";
 
 type Verdict = [status: "ok" | "warn" | "fail", detail: string];
 
-interface Report {
-  totals: { requests: number; gatewayMisses: number; unpricedRequests: number };
-  hints: { title: string; setting: string }[];
-}
+type Me = Answer<"GET /api/me">;
 
 export function addDoctor(program: Command): void {
   program
@@ -38,7 +34,7 @@ async function doctor(_: unknown, command: Command): Promise<void> {
   await check("gateway", () => checkGateway(url));
   if (!process.exitCode) {
     await check("key", async () => {
-      me = await connect(command).json<Me>("GET", "/api/me");
+      me = await connect(command).call("GET /api/me");
       return checkKey(me);
     });
   }
@@ -56,9 +52,7 @@ async function doctor(_: unknown, command: Command): Promise<void> {
 }
 
 async function checkGateway(url: string): Promise<Verdict[]> {
-  const { version } = await new Client(url, "").json<{ version?: string }>("GET", "/healthz", {
-    timeoutSeconds: 10,
-  });
+  const { version } = await new Client(url, "", { timeoutSeconds: 10 }).call("GET /healthz");
   if (!version) throw new Failure(`${url} answers, but is not a Trimtab gateway.`);
   if (version === VERSION) return [["ok", `${url} is healthy, version ${version}`]];
   return [["warn", `${url} runs version ${version}, and this command is ${VERSION}`]];
@@ -74,7 +68,7 @@ function checkKey({ role, tenantId, policy, paused }: Me): Verdict[] {
 }
 
 async function checkUpstreams(client: Client, tenantId: string): Promise<Verdict[]> {
-  const upstreams = await client.list<Upstream>(path`/api/tenants/${tenantId}/upstreams`);
+  const upstreams = await client.all("GET /api/tenants/{tenantId}/upstreams", { tenantId });
   const stored = upstreams.filter(({ credentialType }) => credentialType).map(({ name }) => name);
   if (stored.length > 0) return [["ok", `credentials are stored for ${stored.join(", ")}`]];
   return [["ok", "no credential is stored, so clients send their own, with the key in x-trimtab-key"]];
@@ -89,7 +83,7 @@ async function checkCompression(client: Client, mode: string | undefined): Promi
 
 async function checkTraffic(client: Client): Promise<Verdict[]> {
   const from = new Date(Date.now() - 86_400_000).toISOString().slice(0, 10);
-  const { totals, hints } = await client.json<Report>("GET", "/api/usage", { query: { from } });
+  const { totals, hints } = await client.call("GET /api/usage", { from });
   const warnings = [
     ...hints.map(({ title, setting }) => `${title}: set ${setting}`),
     totals.gatewayMisses > 0 && `Trimtab itself caused ${totals.gatewayMisses} cache misses: see /dashboard`,

@@ -1,22 +1,11 @@
 import { type Command, Option } from "commander";
+import type { Item } from "../../src/api/client.ts";
 import { commaList, day, dollars, NONE, orNone, seconds, wholeNumber } from "../arguments.ts";
-import { path } from "../client.ts";
 import { Failure } from "../failure.ts";
 import { note, plain, print, table, wantsJson } from "../output.ts";
 import { connectToTenant, tenantOption } from "../tenant.ts";
 
-interface Key {
-  id: string;
-  name: string;
-  role: string;
-  status: string;
-  hint: string;
-  budgetUsd: number | null;
-  expiresAt: string | null;
-  lastUsedAt: string | null;
-}
-
-type IssuedKey = Key & { key: string };
+type Key = Item<"GET /api/tenants/{tenantId}/keys">;
 type Options = Record<string, unknown>;
 
 export function addKeys(program: Command): void {
@@ -30,8 +19,10 @@ export function addKeys(program: Command): void {
     .description("list keys")
     .option("--all", "include revoked and expired keys")
     .action(async ({ all }: Options, command: Command) => {
-      const { client, base } = await connectToTenant(command);
-      const found = (await client.list<Key>(`${base}/keys`)).filter((key) => all || key.status === "active");
+      const { client } = await connectToTenant(command);
+      const found = (await client.all("GET /api/tenants/{tenantId}/keys")).filter(
+        (key) => all || key.status === "active",
+      );
       print(command, found, keyTable(found));
     });
 
@@ -40,9 +31,9 @@ export function addKeys(program: Command): void {
     .addOption(new Option("--email <address>", "the person it belongs to, added if new").conflicts("owner"))
     .option("--owner <id>", "the existing person or app it belongs to")
     .action(async (name: string, { owner, ...options }: Options, command: Command) => {
-      const { client, base } = await connectToTenant(command);
+      const { client } = await connectToTenant(command);
       const body = { name, ownerId: owner, ...termsOf(options) };
-      printIssued(command, await client.json<IssuedKey>("POST", `${base}/keys`, { body }));
+      printIssued(command, await client.call("POST /api/tenants/{tenantId}/keys", { body }));
     });
 
   withTerms(keys.command("update <id>"))
@@ -51,8 +42,11 @@ export function addKeys(program: Command): void {
     .action(async (id: string, options: Options, command: Command) => {
       if (Object.keys(options).length === 0)
         throw new Failure("Say what to change. --help lists the options.", "usage");
-      const { client, base } = await connectToTenant(command);
-      const key = await client.json<Key>("PATCH", base + path`/keys/${id}`, { body: termsOf(options) });
+      const { client } = await connectToTenant(command);
+      const key = await client.call("PATCH /api/tenants/{tenantId}/keys/{keyId}", {
+        keyId: id,
+        body: termsOf(options),
+      });
       print(command, key, keyTable([key]));
     });
 
@@ -65,17 +59,20 @@ export function addKeys(program: Command): void {
       seconds,
     )
     .action(async (id: string, { overlap }: Options, command: Command) => {
-      const { client, base } = await connectToTenant(command);
+      const { client } = await connectToTenant(command);
       const body = { overlapSeconds: overlap };
-      printIssued(command, await client.json<IssuedKey>("POST", base + path`/keys/${id}/rotate`, { body }));
+      printIssued(
+        command,
+        await client.call("POST /api/tenants/{tenantId}/keys/{keyId}/rotate", { keyId: id, body }),
+      );
     });
 
   keys
     .command("revoke <id>")
     .description("revoke a key")
     .action(async (id: string, _, command: Command) => {
-      const { client, base } = await connectToTenant(command);
-      await client.send("DELETE", base + path`/keys/${id}`);
+      const { client } = await connectToTenant(command);
+      await client.send("DELETE /api/tenants/{tenantId}/keys/{keyId}", { keyId: id });
       print(command, { id, revoked: true }, `Revoked ${id}. It stops working everywhere within a minute.`);
     });
 }
@@ -116,7 +113,7 @@ function termsOf({ name, expires, ...rest }: Options): Options {
 }
 
 /** The key stands alone on standard output, so that `KEY=$(trimtab keys create …)` works. */
-function printIssued(command: Command, issued: IssuedKey): void {
+function printIssued(command: Command, issued: Key & { key: string }): void {
   if (!wantsJson(command))
     note(`${issued.id} (${plain(issued.name)}, ${issued.role}). The key is shown only now:`);
   print(command, issued, issued.key);

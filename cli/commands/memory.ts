@@ -1,14 +1,8 @@
 import type { Command } from "commander";
 import type { Fact } from "../../src/memory/schema.ts";
 import { wholeNumber } from "../arguments.ts";
-import { path } from "../client.ts";
 import { connect } from "../connect.ts";
 import { note, plain, print, table } from "../output.ts";
-
-interface Page<T> {
-  items: T[];
-  nextCursor: string | null;
-}
 
 const PROJECT = ["--project <name>", 'the project (default: "default")'] as const;
 
@@ -24,11 +18,7 @@ export function addMemory(program: Command): void {
     .option("--expires-in-days <n>", "for a fact that will stop being true", wholeNumber(1, 3650))
     .action(async (words: string[], options: object, command: Command) => {
       const body = { text: words.join(" "), client: "trimtab-cli", ...options };
-      const saved = await connect(command).json<{ fact: Fact; merged: boolean }>(
-        "POST",
-        "/api/memory/facts",
-        { body },
-      );
+      const saved = await connect(command).call("POST /api/memory/facts", { body });
       print(command, saved, `${saved.merged ? "Already known as" : "Saved as"} ${saved.fact.id}.`);
     });
 
@@ -40,7 +30,7 @@ export function addMemory(program: Command): void {
     .option("--max-tokens <n>", "the most that the answer may cost (default: 800)", wholeNumber(100, 8000))
     .action(async (words: string[], options: object, command: Command) => {
       const body = { query: words.join(" "), ...options };
-      const recalled = await connect(command).json<{ text: string }>("POST", "/api/memory/recall", { body });
+      const recalled = await connect(command).call("POST /api/memory/recall", { body });
       print(command, recalled, recalled.text.split("\n").map(plain).join("\n"));
     });
 
@@ -49,7 +39,7 @@ export function addMemory(program: Command): void {
     .description("delete a fact, for everyone")
     .argument("<id>")
     .action(async (id: string, _options: object, command: Command) => {
-      await connect(command).send("DELETE", path`/api/memory/facts/${id}`);
+      await connect(command).send("DELETE /api/memory/facts/{id}", { id });
       print(command, { id }, `Forgot ${id}.`);
     });
 
@@ -60,7 +50,7 @@ export function addMemory(program: Command): void {
     .option("--limit <n>", "how many (default: 100)", wholeNumber(1, 1000))
     .option("--cursor <cursor>", "go on from an earlier list")
     .action(async (query: Record<string, string>, command: Command) => {
-      const page = await connect(command).json<Page<Fact>>("GET", "/api/memory/facts", { query });
+      const page = await connect(command).call("GET /api/memory/facts", query);
       const rows = [["ID", "SAVED", "BY", "CLIENT", "STATE", "FACT"], ...page.items.map(rowOf)];
       print(
         command,
@@ -76,12 +66,7 @@ export function addMemory(program: Command): void {
     .command("projects")
     .description("list the projects that hold facts")
     .action(async (_options: object, command: Command) => {
-      const query = { limit: 1000 };
-      const page = await connect(command).json<Page<{ name: string; facts: number }>>(
-        "GET",
-        "/api/memory/projects",
-        { query },
-      );
+      const page = await connect(command).call("GET /api/memory/projects", { limit: 1000 });
       print(
         command,
         page,

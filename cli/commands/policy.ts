@@ -1,14 +1,10 @@
 import type { Command } from "commander";
+import type { LayerPath, Shown } from "../../src/api/admin/layers.ts";
 import { assignments, commaList, NONE } from "../arguments.ts";
 import { Failure } from "../failure.ts";
 import { connectToLevel, withLevels } from "../level.ts";
 import { print, table } from "../output.ts";
 import { tenantOption } from "../tenant.ts";
-
-interface Layer {
-  overrides: Record<string, unknown>;
-  effective: Record<string, unknown>;
-}
 
 /** `policy`, `settings` and `limits` are the same command over three sets of fields. */
 export function addPolicy(program: Command): void {
@@ -23,13 +19,13 @@ export function addPolicy(program: Command): void {
 
 function addLayer(parent: Command): void {
   /** Reads the layer, applies a change if one is given, and prints the result. */
-  async function run(command: Command, change?: (layer: Layer) => ["PATCH" | "PUT", object]): Promise<void> {
+  async function run(command: Command, change?: (layer: Shown) => ["PATCH" | "PUT", object]): Promise<void> {
     const { client, base } = await connectToLevel(command);
-    const path = `${base}/${parent.name()}`;
-    let layer = await client.json<Layer>("GET", path);
+    const path = `${base}/${parent.name()}` as LayerPath;
+    let layer: Shown = await client.call(`GET ${path}`);
     if (change) {
       const [method, body] = change(layer);
-      layer = await client.json<Layer>(method, path, { body });
+      layer = await client.call(`${method} ${path}`, { body });
     }
     print(command, layer, layerTable(layer));
   }
@@ -68,7 +64,7 @@ function addLayer(parent: Command): void {
     );
 }
 
-function requireKnown({ effective }: Layer, names: string[]): void {
+function requireKnown({ effective }: Shown, names: string[]): void {
   const unknown = names.find((name) => !Object.hasOwn(effective, name));
   if (unknown === undefined) return;
   throw new Failure(`There is no ${unknown}. The names are: ${Object.keys(effective).join(", ")}.`, "usage");
@@ -85,7 +81,7 @@ function valueFrom(text: string, present: unknown): unknown {
   }
 }
 
-function layerTable({ overrides, effective }: Layer): string {
+function layerTable({ overrides, effective }: Shown): string {
   const rows = Object.entries(effective).map(([name, value]) => [
     name,
     name in overrides ? "yes" : "",

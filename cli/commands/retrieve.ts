@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { path } from "../client.ts";
 import { connect } from "../connect.ts";
 import { Failure } from "../failure.ts";
 import { print, wantsJson } from "../output.ts";
@@ -16,7 +15,7 @@ export function addRetrieve(program: Command): void {
     .action(async (given: string, query: { find?: string; lines?: string }, command: Command) => {
       // People paste the end of the marker, or all of it.
       const ref = /r\d{20}/.exec(given)?.[0] ?? given;
-      const response = await connect(command).send("GET", path`/api/originals/${ref}`, { query });
+      const response = await connect(command).send("GET /api/originals/{ref}", { ref, ...query });
       // Bytes, because decoding the response as text would drop a byte order mark.
       const bytes = Buffer.from(await response.arrayBuffer());
       // As with grep, finding nothing is a failure, so that a script does not take the reason for the text.

@@ -1,9 +1,7 @@
 import type { Command } from "commander";
-import { path } from "../client.ts";
 import { confirm } from "../confirm.ts";
 import { connect } from "../connect.ts";
 import { plain, print, table } from "../output.ts";
-import type { Tenant } from "../tenant.ts";
 
 export function addTenants(program: Command): void {
   const tenants = program.command("tenants").description("list, create, rename and delete tenants");
@@ -12,7 +10,7 @@ export function addTenants(program: Command): void {
     .command("list")
     .description("list tenants")
     .action(async (_, command: Command) => {
-      const all = await connect(command, "operator").list<Tenant>("/api/tenants");
+      const all = await connect(command, "operator").all("GET /api/tenants");
       const rows = all.map(({ id, name, createdAt }) => [id, name, createdAt.slice(0, 10)]);
       print(command, all, table([["ID", "NAME", "CREATED"], ...rows]));
     });
@@ -23,7 +21,7 @@ export function addTenants(program: Command): void {
     .option("--id <id>", "an id of your choosing")
     .action(async (name: string, { id }: { id?: string }, command: Command) => {
       const client = connect(command, "operator");
-      const tenant = await client.json<Tenant>("POST", "/api/tenants", { body: { name, id } });
+      const tenant = await client.call("POST /api/tenants", { body: { name, id } });
       const next = `trimtab keys create NAME --role admin --tenant ${tenant.id}`;
       print(command, tenant, `Created tenant ${tenant.id}. Give it a first key:\n  ${next}`);
     });
@@ -33,7 +31,7 @@ export function addTenants(program: Command): void {
     .description("rename a tenant")
     .action(async (id: string, name: string, _, command: Command) => {
       const client = connect(command, "operator");
-      const tenant = await client.json<Tenant>("PATCH", path`/api/tenants/${id}`, { body: { name } });
+      const tenant = await client.call("PATCH /api/tenants/{tenantId}", { tenantId: id, body: { name } });
       print(command, tenant, `Tenant ${tenant.id} is now called ${plain(tenant.name)}.`);
     });
 
@@ -43,12 +41,12 @@ export function addTenants(program: Command): void {
     .option("--yes", "do not ask first")
     .action(async (id: string, { yes }: { yes?: boolean }, command: Command) => {
       const client = connect(command, "operator");
-      const { name } = await client.json<Tenant>("GET", path`/api/tenants/${id}`);
+      const { name } = await client.call("GET /api/tenants/{tenantId}", { tenantId: id });
       await confirm(
         `This deletes "${plain(name)}" with its keys, originals, journals, memory and usage.`,
         yes,
       );
-      await client.send("DELETE", path`/api/tenants/${id}`);
+      await client.send("DELETE /api/tenants/{tenantId}", { tenantId: id });
       print(command, { id, deleted: true }, `Deleted tenant ${id}.`);
     });
 }

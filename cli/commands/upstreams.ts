@@ -1,14 +1,9 @@
 import { type Command, Option } from "commander";
-import { path } from "../client.ts";
+import type { Item } from "../../src/api/client.ts";
 import { print, table } from "../output.ts";
 import { connectToTenant, tenantOption } from "../tenant.ts";
 
-export interface Upstream {
-  name: string;
-  kind: string;
-  baseUrl: string;
-  credentialType: string | null;
-}
+export type Upstream = Item<"GET /api/tenants/{tenantId}/upstreams">;
 
 interface SetOptions {
   credentialFile?: string;
@@ -25,8 +20,8 @@ export function addUpstreams(program: Command): void {
     .command("list")
     .description("list upstreams, with the three defaults")
     .action(async (_, command: Command) => {
-      const { client, base } = await connectToTenant(command);
-      const all = await client.list<Upstream>(`${base}/upstreams`);
+      const { client } = await connectToTenant(command);
+      const all = await client.all("GET /api/tenants/{tenantId}/upstreams");
       print(command, all, upstreamTable(all));
     });
 
@@ -47,9 +42,9 @@ export function addUpstreams(program: Command): void {
       async (name: string, { credentialFile, removeCredential, ...fields }: SetOptions, command: Command) => {
         const { readCredential } = await import("../credential.ts");
         const given = credentialFile === undefined ? undefined : await readCredential(credentialFile);
-        const { client, base } = await connectToTenant(command);
+        const { client } = await connectToTenant(command);
         const body = { ...fields, credential: removeCredential ? null : given };
-        const upstream = await client.json<Upstream>("PUT", base + path`/upstreams/${name}`, { body });
+        const upstream = await client.call("PUT /api/tenants/{tenantId}/upstreams/{name}", { name, body });
         print(command, upstream, upstreamTable([upstream]));
       },
     );
@@ -58,8 +53,8 @@ export function addUpstreams(program: Command): void {
     .command("remove <name>")
     .description("remove an upstream, or reset a default one")
     .action(async (name: string, _, command: Command) => {
-      const { client, base } = await connectToTenant(command);
-      await client.send("DELETE", base + path`/upstreams/${name}`);
+      const { client } = await connectToTenant(command);
+      await client.send("DELETE /api/tenants/{tenantId}/upstreams/{name}", { name });
       print(command, { name, removed: true }, `Removed the settings and credential of ${name}.`);
     });
 }

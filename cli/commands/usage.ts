@@ -1,23 +1,12 @@
 import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
+import type { Figures } from "../../src/metering/reports/figures.ts";
 import { day } from "../arguments.ts";
+import { Client } from "../client.ts";
 import { codeOf, Failure, messageOf } from "../failure.ts";
 import { count, money, percent } from "../figures.ts";
 import { print, table, wantsJson } from "../output.ts";
 import { connectToTenant, tenantOption } from "../tenant.ts";
-
-interface Figures {
-  requests: number;
-  costUsd: number | null;
-  savedUsd: number | null;
-  savedShare: number | null;
-  cacheReadRatio: number | null;
-  tokensBefore: number;
-  tokensAfter: number;
-  unpricedRequests: number;
-  subscription: { requests: number };
-  shadow: { requests: number; wouldSaveUsd: number };
-}
 
 interface Options {
   by?: string;
@@ -27,8 +16,6 @@ interface Options {
   keyId?: string;
   model?: string;
 }
-
-const LISTS: Record<string, string> = { conversation: "/api/conversations", request: "/api/usage/requests" };
 
 export function addUsage(program: Command): void {
   program
@@ -45,7 +32,8 @@ export function addUsage(program: Command): void {
         "key",
         "owner",
         "model",
-        ...Object.keys(LISTS),
+        "conversation",
+        "request",
       ]),
     )
     .addOption(
@@ -66,24 +54,22 @@ async function usage(
     throw new Failure("Requests have too many columns for a table. Add --export csv, or --json.", "usage");
   }
   const { client, tenantId } = await connectToTenant(command);
-  const query = { tenantId, from, to, keyId, model };
+  const query = { from, to, keyId, model };
 
   if (format) {
-    await copyOut(
-      await client.send("GET", "/api/usage/export", { query: { ...query, by, format }, timeoutSeconds: 900 }),
-    );
+    const patient = new Client(client.url, client.token, { subject: { tenantId }, timeoutSeconds: 900 });
+    await copyOut(await patient.send("GET /api/usage/export", { ...query, by, format }));
+  } else if (by === "request") {
+    print(command, await client.all("GET /api/usage/requests", query), "");
   } else if (by) {
-    const list = LISTS[by];
-    const groups = await client.list<Figures & { id: string; name?: string }>(
-      list ?? "/api/usage/groups",
-      list ? query : { ...query, by },
-    );
-    const rows = wantsJson(command) ? [] : groups.map((it) => [it.name ?? it.id, ...cellsOf(it)]);
+    const groups =
+      by === "conversation"
+        ? await client.all("GET /api/conversations", query)
+        : await client.all("GET /api/usage/groups", { ...query, by });
+    const rows = groups.map((it) => ["name" in it ? it.name : it.id, ...cellsOf(it)]);
     print(command, groups, table([[by, ...HEADINGS].map((text) => text.toUpperCase()), ...rows]));
   } else {
-    const report = await client.json<{ from: string; to: string; totals: Figures }>("GET", "/api/usage", {
-      query,
-    });
+    const report = await client.call("GET /api/usage", query);
     print(
       command,
       report,

@@ -33,11 +33,10 @@ interface Comparison {
 async function compare(scene: Scene, provider: Simulator, gateway: LocalGateway): Promise<Comparison> {
   const { name } = scene;
   const [direct, behind] = ["direct", "gateway"].map((arm) => `${arm}-${name.replaceAll(" ", "-")}`);
-  const { key } = await new Client(gateway.url, gateway.key).json<{ key: string }>(
-    "POST",
-    "/api/tenants/local/keys",
-    { body: { name } },
-  );
+  const { key } = await new Client(gateway.url, gateway.key).call("POST /api/tenants/{tenantId}/keys", {
+    tenantId: "local",
+    body: { name },
+  });
   await play(scene, provider, { baseUrl: provider.url, key: direct });
   const retrievals = await play(scene, provider, {
     baseUrl: gateway.url,

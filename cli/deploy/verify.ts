@@ -1,18 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client, path } from "../client.ts";
+import { Client } from "../client.ts";
 import { Failure, messageOf } from "../failure.ts";
 import { note } from "../output.ts";
 import { VERSION } from "../package.ts";
 import { roundTrip } from "../round-trip.ts";
-import type { Tenant } from "../tenant.ts";
 
 /** Waits for the new version to answer. A new domain needs time for its record and its certificate. */
 export async function awaitHealth(url: string, waitSeconds: number): Promise<void> {
   const deadline = Date.now() + waitSeconds * 1000;
   note(`Waiting for ${url}…`);
   while (true) {
-    const problem = await new Client(url, "")
-      .json<{ version?: string }>("GET", "/healthz", { timeoutSeconds: 10 })
+    const problem = await new Client(url, "", { timeoutSeconds: 10 })
+      .call("GET /healthz")
       .then(
         ({ version }) => (version === VERSION ? undefined : `It reports version ${version}, not ${VERSION}.`),
         messageOf,
@@ -30,12 +29,12 @@ export async function awaitHealth(url: string, waitSeconds: number): Promise<voi
 /** Uses the gateway as a tenant would, in a tenant made for the purpose and then deleted. */
 export async function smokeTest(operator: Client): Promise<void> {
   const body = { name: SMOKE_TENANT, policy: { mode: "balanced" } };
-  const { id } = await operator.json<Tenant>("POST", "/api/tenants", { body });
+  const { id } = await operator.call("POST /api/tenants", { body });
   try {
     const { outcome } = await roundTrip(new Client(operator.url, await adminKey(operator, id)));
     note(`Smoke test: ${outcome}.`);
   } finally {
-    await operator.send("DELETE", path`/api/tenants/${id}`);
+    await operator.send("DELETE /api/tenants/{tenantId}", { tenantId: id });
   }
 }
 
@@ -46,13 +45,13 @@ export async function ensureFirstTenant(
   operator: Client,
   id: string,
 ): Promise<{ tenant: string; key: string } | undefined> {
-  const tenants = await operator.list<Tenant>("/api/tenants");
+  const tenants = await operator.all("GET /api/tenants");
   if (tenants.some(({ name }) => name !== SMOKE_TENANT)) return undefined;
-  await operator.json("POST", "/api/tenants", { body: { id, name: id } });
+  await operator.call("POST /api/tenants", { body: { id, name: id } });
   return { tenant: id, key: await adminKey(operator, id) };
 }
 
 async function adminKey(operator: Client, tenantId: string): Promise<string> {
   const body = { name: "admin", role: "admin" };
-  return (await operator.json<{ key: string }>("POST", path`/api/tenants/${tenantId}/keys`, { body })).key;
+  return (await operator.call("POST /api/tenants/{tenantId}/keys", { tenantId, body })).key;
 }

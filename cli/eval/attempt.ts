@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, AgentError, type Turn, type Usage } from "../../simulator/index.ts";
 import { parseObject } from "../../src/json/exact.ts";
 import { sum } from "../../src/planner/history/draft.ts";
-import { type Client, path } from "../client.ts";
+import type { Client } from "../client.ts";
 import { codeOf, Failure, messageOf, unless } from "../failure.ts";
 import { answerIn, type Canary, INSTRUCTIONS, isRight } from "./canaries.ts";
 import type { Route } from "./routes.ts";
@@ -70,9 +70,7 @@ async function ledgerOf(gateway: Client, turns: Turn[]): Promise<{ usage: Usage;
   const conversation = turns[0]?.headers.get("x-trimtab-conversation-id") ?? "";
   for (let tries = 0; tries < LEDGER.tries; tries++) {
     const all = await gateway
-      .list<{ id: string; usage: Usage; retrievals: number }>(
-        path`/api/conversations/${conversation}/requests`,
-      )
+      .all("GET /api/conversations/{conversationId}/requests", { conversationId: conversation })
       .catch(unless("not_found"));
     const rows = all?.filter(({ id }) => ids.has(id)) ?? [];
     if (rows.length === ids.size) return rows;

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Command } from "commander";
 import { sum } from "../../src/planner/history/draft.ts";
-import type { Policy } from "../../src/planner/policy.ts";
 import { costOf, ratesFor } from "../../src/prices/index.ts";
 import { promptTokensOf, type Rates } from "../../src/tokens/usage.ts";
 import type { Client } from "../client.ts";
@@ -41,10 +40,7 @@ const MAX_SHOWN_CHARS = 40;
 
 /** Refuses before anything is spent. */
 async function checkKey(gateway: Client, routes: Route[]): Promise<void> {
-  const { policy, paused } = await gateway.json<{ policy: Policy | null; paused: boolean | null }>(
-    "GET",
-    "/api/me",
-  );
+  const { policy, paused } = await gateway.call("GET /api/me");
   if (!policy) throw new Failure("The operator token cannot send requests. Give a tenant's key.", "denied");
   if (paused) throw new Failure('Compression is paused for this key. Run "trimtab resume" first.');
   const refused = routes.find(({ mode }) => mode && mode !== policy.mode && !policy.allowModeHeader);

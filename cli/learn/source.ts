@@ -1,5 +1,5 @@
 import type { Review, Rule } from "../../src/memory/learn/rules.ts";
-import { type Client, path } from "../client.ts";
+import type { Client } from "../client.ts";
 
 export type Wording = Pick<Rule, "id" | "project" | "text" | "status" | "formerTexts">;
 
@@ -14,23 +14,11 @@ export interface RuleSource {
 }
 
 export function gatewaySource(client: Client): RuleSource {
-  async function list(status: string): Promise<Rule[]> {
-    const rules: Rule[] = [];
-    let cursor: string | undefined;
-    do {
-      const query = { status, cursor, limit: 1000 };
-      const page = await client.json<{ items: Rule[]; nextCursor: string | null }>("GET", "/api/rules", {
-        query,
-      });
-      rules.push(...page.items);
-      cursor = page.nextCursor ?? undefined;
-    } while (cursor);
-    return rules;
-  }
+  const list = (status: string): Promise<Rule[]> => client.all("GET /api/rules", { status });
   return {
     survey: () => list("all"),
-    review: (id, body) => client.json("PATCH", path`/api/rules/${id}`, { body }),
+    review: (id, body) => client.call("PATCH /api/rules/{id}", { id, body }),
     decided: async () => [...(await list("approved")), ...(await list("rejected"))],
-    markApplied: (id) => client.send("POST", path`/api/rules/${id}/applied`),
+    markApplied: (id) => client.send("POST /api/rules/{id}/applied", { id }),
   };
 }

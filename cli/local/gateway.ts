@@ -48,11 +48,12 @@ async function ensureLocalKey(
   operator: Client,
   { key, ownerId }: LocalState,
 ): Promise<{ key: string; ownerId?: string }> {
-  if (key && (await new Client(operator.url, key).json("GET", "/api/me").catch(ignoreDenied)))
+  if (key && (await new Client(operator.url, key).call("GET /api/me").catch(ignoreDenied)))
     return { key, ownerId };
-  await operator.json("POST", "/api/tenants", { body: LOCAL_TENANT }).catch(unless("tenant_exists"));
+  await operator.call("POST /api/tenants", { body: LOCAL_TENANT }).catch(unless("tenant_exists"));
   const create = (owner?: string): Promise<{ key: string; ownerId: string }> =>
-    operator.json("POST", "/api/tenants/local/keys", {
+    operator.call("POST /api/tenants/{tenantId}/keys", {
+      tenantId: "local",
       body: { name: "local", role: "admin", ownerId: owner },
     });
   // Under the same owner, if there still is one, so that earlier conversations carry on.

@@ -2,43 +2,40 @@ import { Hono } from "hono";
 import * as z from "zod";
 import { Refusal } from "../refusal.ts";
 import { callerOf } from "../tenancy/caller.ts";
-import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./app.ts";
-import { auditLog } from "./audit.ts";
-import { compress } from "./compress.ts";
-import { conversations } from "./conversations.ts";
-import { deletion } from "./deletion.ts";
-import { domains } from "./domains.ts";
-import { errorResponse } from "./errors.ts";
-import { health } from "./health.ts";
-import { holdout } from "./holdout.ts";
-import { readJson, refuseUnknown, validate } from "./input.ts";
-import { keys } from "./keys.ts";
-import { layers } from "./layers.ts";
-import { memory } from "./memory.ts";
-import { openApiDocument } from "./openapi.ts";
-import { originals } from "./originals.ts";
-import { people } from "./people.ts";
-import { rules } from "./rules.ts";
-import { session } from "./session.ts";
-import { status } from "./status.ts";
-import { findTenant, tenants } from "./tenants.ts";
-import { upstreams } from "./upstreams.ts";
-import { usage } from "./usage.ts";
-import { webhooks } from "./webhooks.ts";
+import { findTenant } from "../tenancy/tenants.ts";
+import { auditLog } from "./admin/audit.ts";
+import { deletion } from "./admin/deletion.ts";
+import { domains } from "./admin/domains.ts";
+import { keys } from "./admin/keys.ts";
+import { layers } from "./admin/layers.ts";
+import { people } from "./admin/people.ts";
+import { tenants } from "./admin/tenants.ts";
+import { upstreams } from "./admin/upstreams.ts";
+import { webhooks } from "./admin/webhooks.ts";
+import { compress } from "./content/compress.ts";
+import { memory } from "./content/memory.ts";
+import { originals } from "./content/originals.ts";
+import { rules } from "./content/rules.ts";
+import { type ApiContext, type ApiEnv, type Endpoint, endpoint, forbidden, scopeOf } from "./endpoint.ts";
+import { errorResponse } from "./http/errors.ts";
+import { readJson, refuseUnknown, validate } from "./http/input.ts";
+import { openApiDocument } from "./http/openapi.ts";
+import { conversations } from "./reports/conversations.ts";
+import { holdout } from "./reports/holdout.ts";
+import { usage } from "./reports/usage.ts";
+import { health } from "./service/health.ts";
+import { session } from "./service/session.ts";
+import { status } from "./service/status.ts";
 
-const document = endpoint(
-  {
-    method: "get",
-    path: "/api/openapi.json",
-    summary: "This document",
-    roles: "public",
-    response: z.looseObject({}),
-  },
-  async (c) => c.json(openApiDocument(groups)),
-);
+const document = endpoint("GET /api/openapi.json", {
+  summary: "This document",
+  roles: "public",
+  response: z.looseObject({}),
+  handle: async (): Promise<Response> => Response.json(openApiDocument(groups)),
+});
 
 /** Every route, under its OpenAPI tag. */
-const groups: Record<string, Endpoint[]> = {
+const groups = {
   tenants,
   people: [...people, ...domains],
   keys,
@@ -55,6 +52,8 @@ const groups: Record<string, Endpoint[]> = {
   session,
   service: [...status, health, document],
 };
+
+export type Endpoints = (typeof groups)[keyof typeof groups][number];
 
 async function admit(c: ApiContext, { roles }: Endpoint): Promise<void> {
   if (roles === "public") return;
@@ -90,7 +89,7 @@ api.use("/api/*", async (c, next) => {
   c.header("content-security-policy", "default-src 'none'; sandbox");
 });
 
-const routes = Object.values(groups).flat();
+const routes: Endpoint[] = Object.values(groups).flat();
 const honoPath = (route: Endpoint): string => route.path.replace(/\{(\w+)\}/g, ":$1");
 for (const route of routes) api.on(route.method, honoPath(route), (c) => serve(c, route));
 for (const [path, siblings] of Map.groupBy(routes, honoPath)) {

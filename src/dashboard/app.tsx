@@ -3,6 +3,7 @@ import { bodyLimit } from "hono/body-limit";
 import { etag } from "hono/etag";
 import type { Child } from "hono/jsx";
 import { secureHeaders } from "hono/secure-headers";
+import { ApiClient } from "../api/client.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
@@ -15,7 +16,7 @@ import { SignIn } from "./pages/sign-in.tsx";
 import { Alert, Copyable } from "./ui/basics.tsx";
 import { Posted } from "./ui/form.tsx";
 import { ErrorPage, Frame } from "./ui/frame.tsx";
-import { callApi, type DashboardContext, path, Visit, withQuery } from "./visit.ts";
+import { type DashboardContext, path, transportOf, Visit, withQuery } from "./visit.ts";
 
 const MAX_FORM_BYTES = 256 * 1024;
 const SELF = ["'self'"];
@@ -67,7 +68,7 @@ app.post("/sign-in", async (c) => {
   const token = (await formOf(c)).get("token");
   const next = c.req.query("next") ?? "";
   try {
-    const response = await callApi(c, "POST", "/api/session", { token });
+    const response = await new ApiClient(transportOf(c)).send("POST /api/session", { body: { token } });
     // Only our own pages, so that a link to this one cannot send the visitor elsewhere.
     return relayCookie(c, response, /^\/dashboard\/[!-~]*$/.test(next) ? next : "/dashboard");
   } catch (error) {
@@ -77,7 +78,7 @@ app.post("/sign-in", async (c) => {
 });
 
 app.post("/sign-out", async (c) =>
-  relayCookie(c, await callApi(c, "DELETE", "/api/session"), "/dashboard/sign-in"),
+  relayCookie(c, await new ApiClient(transportOf(c)).send("DELETE /api/session"), "/dashboard/sign-in"),
 );
 
 for (const page of OPERATOR_PAGES) serve(page.path, page);
@@ -153,7 +154,7 @@ function serve(route: string, page: Page): void {
 
 async function tenantNameOf(visit: Visit): Promise<string | undefined> {
   if (!visit.tenantId) return undefined;
-  return visit.me.tenantName ?? (await visit.get<{ name: string }>(visit.tenant)).name;
+  return visit.me.tenantName ?? (await visit.call("GET /api/tenants/{tenantId}")).name;
 }
 
 async function formOf(c: DashboardContext): Promise<URLSearchParams> {

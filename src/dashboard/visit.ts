@@ -1,26 +1,20 @@
 import type { Context } from "hono";
-import type { z } from "zod";
-import type { errorSchema } from "../api/errors.ts";
+import { type Answer, ApiClient, type Input, type Listing, segment, type Transport } from "../api/client.ts";
+import type { ErrorBody } from "../api/http/errors.ts";
 import { api } from "../api/index.ts";
-import type { Page as List } from "../api/paging.ts";
-import type { meSchema } from "../api/session.ts";
 import type { Env } from "../env.ts";
 import { Refusal, type RefusalStatus } from "../refusal.ts";
 
 export type DashboardContext = Context<{ Bindings: Env }>;
 export type Query = Record<string, string | number | null | undefined>;
-type Me = z.infer<typeof meSchema>;
+type Me = Answer<"GET /api/me">;
 
 /** What proves who the browser is, and that the request came from one of our own pages. */
 const FORWARDED = ["cookie", "origin", "sec-fetch-site", "cf-access-jwt-assertion"];
-/** The longest list that a page shows whole. */
-const MOST_ITEMS = 5000;
 
 /** Encodes what is put into a path, so that an id can only ever be one segment of it. */
 export function path(parts: TemplateStringsArray, ...ids: (string | undefined)[]): string {
-  if (ids.some((id) => !id || /^\.\.?$/.test(id)))
-    throw new Refusal(400, "invalid_request", "A name is missing.");
-  return String.raw(parts, ...ids.map((id) => encodeURIComponent(String(id))));
+  return String.raw(parts, ...ids.map(segment));
 }
 
 export function withQuery(address: string, query: Query): string {
@@ -32,56 +26,44 @@ export function withQuery(address: string, query: Query): string {
  * Calls the public API in this isolate, as the browser. The dashboard has no other way to the stores,
  * so it can do exactly what the API lets the visitor do, and the audit log sees all of it.
  */
-export async function callApi(
-  c: DashboardContext,
-  method: string,
-  address: string,
-  body?: object,
-): Promise<Response> {
+export function transportOf(c: DashboardContext): Transport {
   const headers = [...c.req.raw.headers].filter(([name]) => FORWARDED.includes(name));
-  const request = new Request(new URL(address, c.req.url), { method, headers, body: JSON.stringify(body) });
-  const response = await api.fetch(request, c.env, c.executionCtx);
-  if (response.ok) return response;
-  const { error } = await response.json<z.infer<typeof errorSchema>>();
-  throw new Refusal(
-    response.status as RefusalStatus,
-    error.code,
-    error.message.replace(" See /api/openapi.json.", ""),
-  );
+  return async (method, address, body) => {
+    const request = new Request(new URL(address, c.req.url), { method, headers, body: JSON.stringify(body) });
+    const response = await api.fetch(request, c.env, c.executionCtx);
+    if (response.ok) return response;
+    const { code, message } = (await response.json<ErrorBody>()).error;
+    throw new Refusal(response.status as RefusalStatus, code, message.replace(" See /api/openapi.json.", ""));
+  };
 }
 
-/** One signed-in request for a page. */
-export class Visit {
+/** One signed-in request for a page. The ids in its path are those of its calls to the API. */
+export class Visit extends ApiClient {
   readonly me: Me;
   readonly url: URL;
   readonly params: Record<string, string | undefined>;
   readonly query: Record<string, string | undefined>;
   /** Absent on the operator's pages across tenants. */
   readonly tenantId: string | undefined;
-  readonly #c: DashboardContext;
+  /** The longest list that a page shows whole. */
+  protected override readonly mostItems = 5000;
 
   private constructor(c: DashboardContext, me: Me) {
-    this.#c = c;
+    super(transportOf(c), c.req.param());
     this.me = me;
     this.url = new URL(c.req.url);
     this.params = c.req.param();
-    this.query = c.req.query();
+    this.query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
     this.tenantId = this.params.tenantId;
   }
 
   static async of(c: DashboardContext): Promise<Visit> {
-    const response = await callApi(c, "GET", withQuery("/api/me", { tenantId: c.req.param("tenantId") }));
-    return new Visit(c, await response.json());
+    return new Visit(c, await new ApiClient(transportOf(c), c.req.param()).call("GET /api/me"));
   }
 
   /** Only decides which controls are shown. The API decides what is allowed. */
   get isAdmin(): boolean {
     return this.me.role === "admin" || this.me.role === "operator";
-  }
-
-  /** The tenant's own part of the API. */
-  get tenant(): string {
-    return path`/api/tenants/${this.tenantId}`;
   }
 
   /** The address of another of this tenant's pages. */
@@ -94,33 +76,8 @@ export class Visit {
     return withQuery(this.url.pathname, { ...this.query, done: undefined, cursor: undefined, ...changes });
   }
 
-  /** An API address in this tenant, which the operator has to name on every call. */
-  api(address: string, query: Query = {}): string {
-    return withQuery(address, { tenantId: this.tenantId, ...query });
-  }
-
-  async get<Answer>(address: string, query: Query = {}): Promise<Answer> {
-    return (await callApi(this.#c, "GET", this.api(address, query))).json();
-  }
-
   /** The part of a list that the page's cursor names. */
-  list<Item>(address: string, query: Query = {}): Promise<List<Item>> {
-    return this.get(address, { limit: 50, cursor: this.query.cursor, ...query });
-  }
-
-  async all<Item>(address: string, query: Query = {}): Promise<Item[]> {
-    const items: Item[] = [];
-    let cursor: string | null = null;
-    do {
-      const page: List<Item> = await this.get(address, { ...query, limit: 1000, cursor });
-      items.push(...page.items);
-      cursor = page.nextCursor;
-    } while (cursor && items.length < MOST_ITEMS);
-    return items;
-  }
-
-  async send<Answer>(method: string, address: string, body?: object, query: Query = {}): Promise<Answer> {
-    const response = await callApi(this.#c, method, this.api(address, query), body);
-    return JSON.parse((await response.text()) || "null");
+  list<R extends Listing>(route: R, input?: Input<R>): Promise<Answer<R>> {
+    return this.call(route, { limit: 50, cursor: this.query.cursor, ...input } as Input<R>);
   }
 }

@@ -1,6 +1,6 @@
 import type { McpServer } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import { periodOf } from "../api/reporting.ts";
+import { periodOf } from "../api/reports/filters.ts";
 import { NO_SUCH_ORIGINAL } from "../compress/excerpt/index.ts";
 import { bareRef } from "../compress/marker.ts";
 import { usageReport } from "../metering/reports/usage.ts";

@@ -1,6 +1,6 @@
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { version } from "../../package.json";
-import { readJson } from "../api/input.ts";
+import { readJson } from "../api/http/input.ts";
 import type { Env } from "../env.ts";
 import { DEFAULT_PROJECT, projectSchema } from "../memory/project.ts";
 import { MAX_SHORTEN_BYTES } from "../originals/shorten.ts";

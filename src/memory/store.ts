@@ -92,6 +92,18 @@ export async function findFact(env: Env, principal: Principal, id: string): Prom
   );
 }
 
+/** A project's facts, newest first, from below a place in the index. */
+export function listFacts(
+  env: Env,
+  principal: Principal,
+  project: string,
+  before: number,
+  limit: number,
+): Promise<Map<number, Fact>> {
+  const older = "f.project = ? AND f.seq < ? ORDER BY f.seq DESC LIMIT ?";
+  return selectFacts(env, principal, older, project, before || Number.MAX_SAFE_INTEGER, limit);
+}
+
 /** Deletes a fact for good. Anyone on the team may, so that a wrong fact need not wait for its author. */
 export async function forget(env: Env, principal: Principal, actor: string, id: string): Promise<Fact> {
   const { tenantId } = principal;

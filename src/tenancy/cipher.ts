@@ -27,12 +27,14 @@ function derive(material: Uint8Array | string, purpose: string): Uint8Array {
 }
 
 async function cipherOf(rawKey: Uint8Array): Promise<Cipher> {
-  const key = await crypto.subtle.importKey("raw", rawKey, "AES-GCM", false, ["encrypt", "decrypt"]);
+  const key = await crypto.subtle.importKey("raw", rawKey.slice(), "AES-GCM", false, ["encrypt", "decrypt"]);
   return {
     blindKey: derive(rawKey, "blind index"),
     async seal(plain) {
       const iv = crypto.getRandomValues(new Uint8Array(HEADER_BYTES - 1));
-      const body = new Uint8Array(await crypto.subtle.encrypt({ name: "AES-GCM", iv }, key, plain));
+      const body = new Uint8Array(
+        await crypto.subtle.encrypt({ name: "AES-GCM", iv }, key, plain as BufferSource),
+      );
       const sealed = new Uint8Array(HEADER_BYTES + body.length);
       sealed.set([VERSION, ...iv]);
       sealed.set(body, HEADER_BYTES);
@@ -40,8 +42,8 @@ async function cipherOf(rawKey: Uint8Array): Promise<Cipher> {
     },
     async open(sealed) {
       if (sealed[0] !== VERSION) throw new Error(`Sealed data has the unknown version ${sealed[0]}.`);
-      const iv = sealed.subarray(1, HEADER_BYTES);
-      const body = sealed.subarray(HEADER_BYTES);
+      const iv = sealed.slice(1, HEADER_BYTES);
+      const body = sealed.subarray(HEADER_BYTES) as BufferSource;
       return new Uint8Array(await crypto.subtle.decrypt({ name: "AES-GCM", iv }, key, body));
     },
   };

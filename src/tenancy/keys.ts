@@ -1,6 +1,7 @@
 import type { Env } from "../env.ts";
 import { hashOf, newId, newToken } from "./ids.ts";
 import type { Grant } from "./principal.ts";
+import { insertRow, type Range, selectWhere, updateRow } from "./rows.ts";
 
 /** Everything about a key that its successor inherits. */
 export interface KeyTerms extends Omit<Grant, "keyId"> {
@@ -49,26 +50,39 @@ export function issueKey(
     expires_at: terms.expiresAt,
     replaces,
   };
-  const names = Object.keys(columns);
-  const insert = env.DB.prepare(`INSERT INTO keys (${names.join()}) VALUES (${names.map(() => "?").join()})`);
-  return { id, key, insert: insert.bind(...Object.values(columns)) };
+  return { id, key, insert: insertRow(env, "keys", columns) };
 }
 
-export async function selectKeys(
+export function selectKeys(
   env: Env,
   tenantId: string,
-  clause: string,
-  ...values: unknown[]
+  { id, ownerId, after, limit }: Range & { ownerId?: string },
 ): Promise<StoredKey[]> {
-  const { results } = await env.DB.prepare(
+  return selectWhere(
+    env,
     `SELECT id, tenant_id AS tenantId, owner_id AS ownerId, meter_id AS meterId, hint, name, role, models,
             policy, pause, limits, created_at AS createdAt, expires_at AS expiresAt, revoked_at AS revokedAt,
-            last_used_at AS lastUsedAt, replaces
-       FROM keys WHERE tenant_id = ? AND ${clause}`,
-  )
-    .bind(tenantId, ...values)
-    .all<StoredKey>();
-  return results;
+            last_used_at AS lastUsedAt, replaces FROM keys`,
+    { "tenant_id = ?": tenantId, "id = ?": id, "owner_id = ?": ownerId, "id > ?": after },
+    { limit },
+  );
+}
+
+/** `limits` is merged into those that the key has. */
+export function updateKey(
+  env: Env,
+  id: string,
+  changes: Partial<Pick<KeyTerms, "name" | "role" | "models" | "expiresAt" | "limits">>,
+): D1PreparedStatement[] {
+  const { expiresAt, limits = "{}", ...columns } = changes;
+  return [
+    updateRow(env, "keys", id, { ...columns, expires_at: expiresAt }),
+    env.DB.prepare("UPDATE keys SET limits = json_patch(limits, ?) WHERE id = ?").bind(limits, id),
+  ];
+}
+
+export function revokeKey(env: Env, { id, revokedAt }: StoredKey): D1PreparedStatement {
+  return updateRow(env, "keys", id, { revoked_at: revokedAt ?? Date.now() });
 }
 
 export function statusOf({ revokedAt, expiresAt }: StoredKey): "active" | "expired" | "revoked" {

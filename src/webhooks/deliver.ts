@@ -7,6 +7,7 @@ import { guardAddress } from "../tenancy/address.ts";
 import { openJson } from "../tenancy/cipher.ts";
 import { newId } from "../tenancy/ids.ts";
 import { principalFor } from "../tenancy/principal.ts";
+import { deleteRow, insertRow } from "../tenancy/rows.ts";
 
 const SECRET_PREFIX = "whsec_";
 const TIMEOUT_MS = 10_000;
@@ -53,6 +54,21 @@ export async function webhooksOf(env: Env, tenantId: string): Promise<Webhook[]>
     .all<Omit<Webhook, "events"> & { events: string }>();
   return results.map((row) => ({ ...row, events: JSON.parse(row.events) }));
 }
+
+export function insertWebhook(
+  env: Env,
+  tenantId: string,
+  { events, ...row }: Pick<Webhook, "id" | "origin" | "target" | "events">,
+): D1PreparedStatement {
+  return insertRow(env, "webhooks", {
+    ...row,
+    tenant_id: tenantId,
+    events: JSON.stringify(events),
+    created_at: Date.now(),
+  });
+}
+
+export const deleteWebhook = (env: Env, id: string): D1PreparedStatement => deleteRow(env, "webhooks", id);
 
 /** Signs as Standard Webhooks does, so that receivers can use its libraries. */
 async function post(env: Env, { url, secret }: Target, message: Message): Promise<Response> {

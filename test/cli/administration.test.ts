@@ -171,7 +171,7 @@ test("migrations are applied once, and a newer version's state is refused", asyn
 test("a list is followed through all its pages", async () => {
   await Promise.all([gateway.newTenant(), gateway.newTenant()]);
   const { items } = (await gateway.api("GET", "/api/tenants")).body;
-  expect(await new Client(gateway.url, gateway.admin).list("/api/tenants", { limit: 1 })).toEqual(items);
+  expect(await new Client(gateway.url, gateway.admin).all("GET /api/tenants", { limit: 1 })).toEqual(items);
 });
 
 test("a name cannot command the terminal or forge a row", () => {

@@ -26,7 +26,7 @@ test("the local gateway keeps its key, its token and its data across a restart",
   const first = await serve(state);
   expect(first.lines.map((line) => line.split(":")[0])).toEqual(["key", "admin", "ready"]);
   expect(first.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
-  expect(await new Client(first.url, first.key).json("GET", "/api/me")).toMatchObject({
+  expect(await new Client(first.url, first.key).call("GET /api/me")).toMatchObject({
     tenantId: "local",
     role: "admin",
     policy: { mode: "balanced" },
@@ -54,7 +54,7 @@ test("the local gateway keeps its key, its token and its data across a restart",
   writeFileSync(file, `\uFEFF${readFileSync(file, "utf8").replaceAll("\n", "\r\n")}`);
   const second = await serve(state);
   expect([second.key, second.admin]).toEqual([first.key, first.admin]);
-  expect(await new Client(second.url, second.admin).list("/api/tenants")).toHaveLength(2);
+  expect(await new Client(second.url, second.admin).all("GET /api/tenants")).toHaveLength(2);
   expect(await second.stop("SIGINT")).toBe(0);
 });
 

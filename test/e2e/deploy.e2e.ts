@@ -55,11 +55,11 @@ test("a first deploy that is cut short can be run again, and ends in a working g
   first = succeeded(run);
   expect(run.stderr).toContain("Deployed to https://trimtab.example.workers.dev.");
   secrets = account.secrets;
-  expect(await new Client(cloudflare.workerUrl, first.key).json("GET", "/api/me")).toMatchObject({
+  expect(await new Client(cloudflare.workerUrl, first.key).call("GET /api/me")).toMatchObject({
     tenantId: "team",
     role: "admin",
   });
-  expect(await new Client(cloudflare.workerUrl, first.admin).list("/api/tenants")).toHaveLength(1);
+  expect(await new Client(cloudflare.workerUrl, first.admin).all("GET /api/tenants")).toHaveLength(1);
   expect(account).toMatchObject({
     database: { name: "trimtab", jurisdiction: "eu" },
     worker: { placement: { region: "aws:us-east-1" } },
@@ -81,7 +81,7 @@ test("an upgrade keeps the stores, secrets, keys and settings, and prints no sec
     worker: { placement: { region: "aws:us-east-1" } },
   });
   expect(writes()).not.toContain("POST /d1/database");
-  expect(await new Client(cloudflare.workerUrl, first.key).json("GET", "/api/me")).toMatchObject({
+  expect(await new Client(cloudflare.workerUrl, first.key).call("GET /api/me")).toMatchObject({
     tenantId: "team",
   });
 });

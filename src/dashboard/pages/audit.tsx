@@ -1,11 +1,9 @@
-import type { z } from "zod";
-import type { recordSchema } from "../../api/audit.ts";
+import type { Item } from "../../api/client.ts";
 import { moment } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Card, type Column, Named, Pager, Table } from "../ui/basics.tsx";
-import type { Key } from "./keys.tsx";
 
-type Entry = z.infer<typeof recordSchema>;
+type Entry = Item<"GET /api/audit">;
 
 function describe(detail: object): string {
   return Object.entries(detail)
@@ -19,8 +17,8 @@ export const audit: Page = {
   async render(visit) {
     const { actor, action } = visit.query;
     const [{ items, nextCursor }, keys] = await Promise.all([
-      visit.list<Entry>("/api/audit", { actor, action }),
-      visit.tenantId ? visit.all<Key>(`${visit.tenant}/keys`) : [],
+      visit.list("GET /api/audit", { actor, action }),
+      visit.tenantId ? visit.all("GET /api/tenants/{tenantId}/keys") : [],
     ]);
     const names = new Map(keys.map(({ id, name }) => [id, name]));
     const tenant: Column<Entry> = { head: "Tenant", cell: (row) => row.tenantId ?? "All" };

@@ -1,7 +1,5 @@
 import type { Child, FC } from "hono/jsx";
-import type { z } from "zod";
-import type { tenantStatus } from "../../api/status.ts";
-import type { webhookSchema } from "../../api/webhooks.ts";
+import type { Answer } from "../../api/client.ts";
 import { limitsSchema } from "../../limits/schema.ts";
 import { EVENTS } from "../../webhooks/triggers.ts";
 import { type Field, fieldsOf, valuesIn } from "../fields.ts";
@@ -11,9 +9,9 @@ import { Card, Named, Stat, Table } from "../ui/basics.tsx";
 import { Meter } from "../ui/charts.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
 import { layer } from "../ui/layer.tsx";
-import { path, type Visit } from "../visit.ts";
+import type { Visit } from "../visit.ts";
 
-export type TenantStatus = z.infer<typeof tenantStatus>;
+export type TenantStatus = Answer<"GET /api/tenants/{tenantId}/status">;
 export type Spent = Pick<TenantStatus, "dayUsd" | "monthUsd" | "limits">;
 
 const WEBHOOK_FIELDS: Field[] = [
@@ -26,7 +24,7 @@ const limits = layer({
   title: "The tenant's limits",
   note: "Only the operator can change these. Each key has its own, on its page.",
   fields: fieldsOf(limitsSchema),
-  holder: (visit) => visit.tenant,
+  holder: "/api/tenants/{tenantId}",
   editable: (visit) => visit.me.role === "operator",
 });
 
@@ -53,7 +51,7 @@ export const budgets: Page = {
   nav: { group: "Manage", label: "Budgets", roles: ["operator", "admin", "viewer"] },
   async render(visit) {
     const [status, ...cards] = await Promise.all([
-      visit.get<TenantStatus>(`${visit.tenant}/status`),
+      visit.call("GET /api/tenants/{tenantId}/status"),
       limits.card(visit),
       visit.isAdmin && webhooks(visit),
     ]);
@@ -74,18 +72,18 @@ export const budgets: Page = {
       done: "The webhook is added. This secret signs its messages.",
       async run(visit, form) {
         const body = { events: [], ...valuesIn(form, WEBHOOK_FIELDS) };
-        return new Secret(
-          (await visit.send<{ secret: string }>("POST", `${visit.tenant}/webhooks`, body)).secret,
-        );
+        return new Secret((await visit.call("POST /api/tenants/{tenantId}/webhooks", { body })).secret);
       },
     },
     "test-webhook": {
       done: "A test event was sent. The table shows the answer.",
-      run: (visit, form) => visit.send("POST", visit.tenant + path`/webhooks/${targetOf(form)}/test`),
+      run: (visit, form) =>
+        visit.call("POST /api/tenants/{tenantId}/webhooks/{webhookId}/test", { webhookId: targetOf(form) }),
     },
     "remove-webhook": {
       done: "The webhook is removed.",
-      run: (visit, form) => visit.send("DELETE", visit.tenant + path`/webhooks/${targetOf(form)}`),
+      run: (visit, form) =>
+        visit.call("DELETE /api/tenants/{tenantId}/webhooks/{webhookId}", { webhookId: targetOf(form) }),
     },
   },
 };
@@ -97,7 +95,7 @@ async function webhooks(visit: Visit): Promise<Child> {
       note="Signed webhooks for budgets, error spikes, misses that Trimtab caused and negative savings."
     >
       <Table
-        rows={await visit.all<z.infer<typeof webhookSchema>>(`${visit.tenant}/webhooks`)}
+        rows={await visit.all("GET /api/tenants/{tenantId}/webhooks")}
         empty="No webhooks yet"
         columns={[
           {

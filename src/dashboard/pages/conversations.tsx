@@ -22,7 +22,7 @@ export const conversations: Page = {
   async render(visit) {
     const { sort = "recent" } = visit.query;
     const query = reportQuery(visit);
-    const { items, nextCursor } = await visit.list<Conversation>("/api/conversations", { ...query, sort });
+    const { items, nextCursor } = await visit.list("GET /api/conversations", { ...query, sort });
     return {
       title: "Conversations",
       tools: (
@@ -35,7 +35,7 @@ export const conversations: Page = {
             options={{ recent: "Recent", cost: "Costliest" }}
           />
           <ScopeTools visit={visit} keyName={items[0]?.keyName} />
-          <a class="button" href={visit.api("/api/usage/export", { ...query, by: "conversation" })}>
+          <a class="button" href={visit.address("GET /api/usage/export", { ...query, by: "conversation" })}>
             Export CSV
           </a>
         </>

@@ -1,6 +1,6 @@
 import type { Child, FC } from "hono/jsx";
 import type { Comparison, Metric, MetricName, Verdict } from "../../metering/holdout/compare.ts";
-import type { ArmsReport, HoldoutReport } from "../../metering/reports/holdout.ts";
+import type { HoldoutReport } from "../../metering/reports/holdout.ts";
 import { axisPercent, compact, count, dollars, percent, signed } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card, Copyable, Named, Table, type Tone } from "../ui/basics.tsx";
@@ -43,8 +43,8 @@ export const holdout: Page = {
   async render(visit) {
     const query = reportQuery(visit);
     const [report, { arms, baseline }] = await Promise.all([
-      visit.get<HoldoutReport>("/api/holdout", query),
-      visit.get<ArmsReport>("/api/holdout/arms", { ...query, baseline: visit.query.baseline }),
+      visit.call("GET /api/holdout", query),
+      visit.call("GET /api/holdout/arms", { ...query, baseline: visit.query.baseline }),
     ]);
     const { treated, control } = report.metrics.turns;
     const outcome = [

@@ -4,20 +4,21 @@ import { type Page, Secret } from "../page.ts";
 import { Card } from "../ui/basics.tsx";
 import { Actions, Button, Form } from "../ui/form.tsx";
 import { SAVED } from "../ui/layer.tsx";
-import { path, type Visit } from "../visit.ts";
-import { Spending, type Spent } from "./budgets.tsx";
-import { type IssuedKey, KEY_FIELDS, type Key, KeyStatus } from "./keys.tsx";
+import { Spending } from "./budgets.tsx";
+import { KEY_FIELDS, KeyStatus } from "./keys.tsx";
 import { rewriting } from "./policy.tsx";
 
-const addressOf = (visit: Visit): string => visit.tenant + path`/keys/${visit.params.keyId}`;
-const own = rewriting(addressOf, "Overrides the tenant's policy for this key's new conversations.");
+const own = rewriting(
+  "/api/tenants/{tenantId}/keys/{keyId}",
+  "Overrides the tenant's policy for this key's new conversations.",
+);
 
 export const key: Page = {
   path: "/keys/:keyId",
   async render(visit) {
     const [found, spent, cards] = await Promise.all([
-      visit.get<Key>(addressOf(visit)),
-      visit.get<Spent>(`${addressOf(visit)}/status`),
+      visit.call("GET /api/tenants/{tenantId}/keys/{keyId}"),
+      visit.call("GET /api/tenants/{tenantId}/keys/{keyId}/status"),
       own.cards(visit),
     ]);
     return {
@@ -62,17 +63,18 @@ export const key: Page = {
     ...own.actions,
     "update-key": {
       done: SAVED,
-      run: (visit, form) => visit.send("PATCH", addressOf(visit), changesIn(form, KEY_FIELDS)),
+      run: (visit, form) =>
+        visit.call("PATCH /api/tenants/{tenantId}/keys/{keyId}", { body: changesIn(form, KEY_FIELDS) }),
     },
     "rotate-key": {
       done: "This is the new key. The old one works for one more day.",
       run: async (visit) =>
-        new Secret((await visit.send<IssuedKey>("POST", `${addressOf(visit)}/rotate`)).key),
+        new Secret((await visit.call("POST /api/tenants/{tenantId}/keys/{keyId}/rotate")).key),
     },
     "revoke-key": {
       done: "The key is revoked. It stops working within a minute.",
       next: "/keys",
-      run: (visit) => visit.send("DELETE", addressOf(visit)),
+      run: (visit) => visit.call("DELETE /api/tenants/{tenantId}/keys/{keyId}"),
     },
   },
 };

@@ -1,7 +1,5 @@
 import type { FC } from "hono/jsx";
-import type { z } from "zod";
-import type { issuedKeySchema, keySchema } from "../../api/key-schemas.ts";
-import type { personSchema } from "../../api/people.ts";
+import type { Item } from "../../api/client.ts";
 import { limitsSchema } from "../../limits/schema.ts";
 import { type Field, fieldsOf, valuesIn } from "../fields.ts";
 import { dollars, moment } from "../format.ts";
@@ -10,9 +8,7 @@ import { Badge, Card, Named, Table } from "../ui/basics.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
 import { path, type Visit } from "../visit.ts";
 
-export type Key = z.infer<typeof keySchema>;
-export type IssuedKey = z.infer<typeof issuedKeySchema>;
-type Person = z.infer<typeof personSchema>;
+type Key = Item<"GET /api/tenants/{tenantId}/keys">;
 
 const NAME: Field = { name: "name", label: "Name", kind: "text", required: true };
 const EXPIRY: Field = {
@@ -68,8 +64,8 @@ export const keys: Page = {
   nav: { group: "Manage", label: "Keys" },
   async render(visit) {
     const [all, people] = await Promise.all([
-      visit.all<Key>(`${visit.tenant}/keys`),
-      visit.all<Person>(`${visit.tenant}/people`),
+      visit.all("GET /api/tenants/{tenantId}/keys"),
+      visit.all("GET /api/tenants/{tenantId}/people"),
     ]);
     const names = new Map(people.map(({ id, name }) => [id, name]));
     const byName = (a: { name: string }, b: { name: string }): number => a.name.localeCompare(b.name);
@@ -148,12 +144,13 @@ export const keys: Page = {
       done: "The key is ready.",
       async run(visit, form) {
         const body = valuesIn(form, newKeyFields(visit));
-        return new Secret((await visit.send<IssuedKey>("POST", `${visit.tenant}/keys`, body)).key);
+        return new Secret((await visit.call("POST /api/tenants/{tenantId}/keys", { body })).key);
       },
     },
     "remove-person": {
       done: "They are removed. Their keys stop working within a minute.",
-      run: (visit, form) => visit.send("DELETE", visit.tenant + path`/people/${targetOf(form)}`),
+      run: (visit, form) =>
+        visit.call("DELETE /api/tenants/{tenantId}/people/{ownerId}", { ownerId: targetOf(form) }),
     },
   },
 };

@@ -1,14 +1,12 @@
 import type { Child, FC } from "hono/jsx";
 import { DEFAULT_PROJECT } from "../../memory/project.ts";
 import type { Fact } from "../../memory/schema.ts";
-import type { ToolUsage } from "../../metering/tools.ts";
-import type { TenantSettings } from "../../tenancy/settings.ts";
 import { type Field, valuesIn } from "../fields.ts";
 import { compact, count, moment, plural } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Alert, Badge, Card, Empty, Named, Pager, Table } from "../ui/basics.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
-import { path, type Visit } from "../visit.ts";
+import type { Visit } from "../visit.ts";
 
 const RECALL_DAYS = 30;
 
@@ -26,7 +24,7 @@ const FACT_FIELDS: Field[] = [
 
 /** A notice that an opt-in feature is off. What was stored earlier can still be reviewed. */
 export async function offNotice(visit: Visit, feature: "memory" | "learn", title: string): Promise<Child> {
-  const { effective } = await visit.get<{ effective: TenantSettings }>(`${visit.tenant}/settings`);
+  const { effective } = await visit.call("GET /api/tenants/{tenantId}/settings");
   return effective[feature] ? null : (
     <Alert tone="info" title={title}>
       An admin can turn it on in <a href={visit.link("/settings")}>Settings</a>.
@@ -38,11 +36,11 @@ export const memory: Page = {
   path: "/memory",
   nav: { group: "Knowledge", label: "Memory", roles: ["operator", "admin", "member"] },
   async render(visit) {
-    const projects = await visit.all<{ name: string; facts: number }>("/api/memory/projects");
-    const { project = projects[0]?.name ?? DEFAULT_PROJECT, query = "" } = visit.query;
+    const projects = await visit.all("GET /api/memory/projects");
+    const { project = projects[0]?.name ?? DEFAULT_PROJECT, query } = visit.query;
     const [{ items, nextCursor }, { recall }, off] = await Promise.all([
-      visit.list<Fact>("/api/memory/facts", { project, query }),
-      visit.get<ToolUsage>("/api/usage/tools", { days: RECALL_DAYS }),
+      visit.list("GET /api/memory/facts", { project, query }),
+      visit.call("GET /api/usage/tools", { days: RECALL_DAYS }),
       offNotice(visit, "memory", "Memory is off"),
     ]);
     const choices = projects.some(({ name }) => name === project)
@@ -119,15 +117,13 @@ export const memory: Page = {
     remember: {
       done: "The fact is remembered.",
       run: (visit, form) =>
-        visit.send("POST", "/api/memory/facts", {
-          ...valuesIn(form, FACT_FIELDS),
-          project: targetOf(form),
-          client: "dashboard",
+        visit.call("POST /api/memory/facts", {
+          body: { ...valuesIn(form, FACT_FIELDS), project: targetOf(form), client: "dashboard" },
         }),
     },
     forget: {
       done: "The fact is forgotten.",
-      run: (visit, form) => visit.send("DELETE", path`/api/memory/facts/${targetOf(form)}`),
+      run: (visit, form) => visit.call("DELETE /api/memory/facts/{id}", { id: targetOf(form) }),
     },
   },
 };

@@ -1,7 +1,6 @@
 import type { FC } from "hono/jsx";
 import { MISS_ADVICE } from "../../metering/reports/advice.ts";
 import type { Events } from "../../metering/reports/events.ts";
-import type { LedgerRequest } from "../../metering/reports/requests.ts";
 import { REQUEST_DAYS } from "../../metering/retention.ts";
 import { compact, count, dollars, moment } from "../format.ts";
 import type { Page } from "../page.ts";
@@ -40,7 +39,7 @@ export const misses: Page = {
   nav: { group: "Savings", label: "Cache misses" },
   async render(visit) {
     const { cause } = visit.query;
-    const { items, nextCursor } = await visit.list<LedgerRequest>("/api/usage/misses", {
+    const { items, nextCursor } = await visit.list("GET /api/usage/misses", {
       ...reportQuery(visit),
       cause,
     });

@@ -1,6 +1,3 @@
-import type { z } from "zod";
-import type { deploymentStatus } from "../../api/status.ts";
-import type { tenantSchema } from "../../api/tenants.ts";
 import { addUp, figuresOf } from "../../metering/reports/figures.ts";
 import type { Group } from "../../metering/reports/usage.ts";
 import { type Field, valuesIn } from "../fields.ts";
@@ -28,8 +25,8 @@ export const tenants: Page = {
   nav: { group: "Operator", label: "Tenants" },
   async render(visit) {
     const [all, usage] = await Promise.all([
-      visit.all<z.infer<typeof tenantSchema>>("/api/tenants"),
-      visit.all<Group>("/api/usage/tenants", reportQuery(visit)),
+      visit.all("GET /api/tenants"),
+      visit.all("GET /api/usage/tenants", reportQuery(visit)),
     ]);
     const used = new Map(usage.map((group) => [group.id, group]));
     const idle = figuresOf(addUp([]));
@@ -90,21 +87,18 @@ export const tenants: Page = {
   actions: {
     "create-tenant": {
       done: "The tenant is created. Open it to make its first key.",
-      run: (visit, form) => visit.send("POST", "/api/tenants", valuesIn(form, TENANT_FIELDS)),
+      run: (visit, form) => visit.call("POST /api/tenants", { body: valuesIn(form, TENANT_FIELDS) }),
     },
   },
 };
 
-const defaults = rewriting(() => "/api/deployment", "The defaults that every tenant inherits.");
+const defaults = rewriting("/api/deployment", "The defaults that every tenant inherits.");
 
 export const deployment: Page = {
   path: "/deployment",
   nav: { group: "Operator", label: "Deployment" },
   async render(visit) {
-    const [status, cards] = await Promise.all([
-      visit.get<z.infer<typeof deploymentStatus>>("/api/deployment"),
-      defaults.cards(visit),
-    ]);
+    const [status, cards] = await Promise.all([visit.call("GET /api/deployment"), defaults.cards(visit)]);
     return {
       title: "Deployment",
       intro: `Trimtab ${status.version}`,

@@ -1,6 +1,5 @@
 import type { FC } from "hono/jsx";
 import { DAY_MS } from "../../days.ts";
-import type { HoldoutReport } from "../../metering/reports/holdout.ts";
 import type { Group, UsageReport } from "../../metering/reports/usage.ts";
 import { compact, count, dollars, moment, percent, plural } from "../format.ts";
 import type { Page } from "../page.ts";
@@ -25,8 +24,8 @@ export const overview: Page = {
   async render(visit) {
     const query = reportQuery(visit);
     const [report, holdout] = await Promise.all([
-      visit.get<UsageReport>("/api/usage", query),
-      visit.get<HoldoutReport>("/api/holdout", query),
+      visit.call("GET /api/usage", query),
+      visit.call("GET /api/holdout", query),
     ]);
     const props = { visit, report };
     return {
@@ -35,7 +34,7 @@ export const overview: Page = {
       tools: (
         <>
           <ScopeTools visit={visit} keyName={report.byKey[0]?.name} />
-          <a class="button" href={visit.api("/api/usage/export", { ...query, by: "day" })}>
+          <a class="button" href={visit.address("GET /api/usage/export", { ...query, by: "day" })}>
             Export CSV
           </a>
         </>

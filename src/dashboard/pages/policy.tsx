@@ -1,4 +1,5 @@
 import type { Child, FC } from "hono/jsx";
+import type { Holder } from "../../api/admin/layers.ts";
 import { policySchema } from "../../planner/policy.ts";
 import { pauseSchema, settingsSchema } from "../../tenancy/settings.ts";
 import { fieldsOf } from "../fields.ts";
@@ -11,7 +12,7 @@ import type { TenantStatus } from "./budgets.tsx";
 
 /** The pause switch and the policy, which the deployment, a tenant and a key each have. */
 export function rewriting(
-  holder: (visit: Visit) => string,
+  holder: Holder,
   note: string,
 ): { cards(visit: Visit): Promise<Child[]>; actions: Record<string, Action> } {
   const pauseNote = "Stops new rewriting without breaking running conversations.";
@@ -31,7 +32,7 @@ export function rewriting(
 
 /** A member is not shown the whole tenant's figures. */
 async function statusOf(visit: Visit): Promise<TenantStatus | undefined> {
-  return visit.me.role === "member" ? undefined : visit.get(`${visit.tenant}/status`);
+  return visit.me.role === "member" ? undefined : visit.call("GET /api/tenants/{tenantId}/status");
 }
 
 export const Dependence: FC<Pick<TenantStatus, "dependentConversations" | "activeDependentConversations">> = (
@@ -45,7 +46,7 @@ export const Dependence: FC<Pick<TenantStatus, "dependentConversations" | "activ
 );
 
 const tenants = rewriting(
-  (visit) => visit.tenant,
+  "/api/tenants/{tenantId}",
   "A running conversation keeps the policy that it began with.",
 );
 
@@ -81,7 +82,7 @@ const kept = layer({
   fields: fieldsOf(settingsSchema).map((field) =>
     field.name === "prices" ? { ...field, help: `${field.help} ${PRICES_EXAMPLE}` } : field,
   ),
-  holder: (visit) => visit.tenant,
+  holder: "/api/tenants/{tenantId}",
 });
 
 export const settings: Page = {

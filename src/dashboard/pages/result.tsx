@@ -1,26 +1,21 @@
 import type { FC } from "hono/jsx";
-import type { Conversation } from "../../metering/reports/conversations.ts";
 import { Refusal } from "../../refusal.ts";
 import { count, plural } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Card, Empty, Verbatim } from "../ui/basics.tsx";
 import { conversationLink } from "../ui/figures.tsx";
-import { path } from "../visit.ts";
 
 /** A browser slows to a crawl on megabytes of text. The whole original is one link away. */
 const MOST_CHARACTERS = 200_000;
 
 export const result: Page = {
-  path: "/conversations/:id/results/:ref",
+  path: "/conversations/:conversationId/results/:ref",
   async render(visit) {
-    const { id, ownerId } = await visit.get<Conversation>(path`/api/conversations/${visit.params.id}`);
-    const address = path`/api/originals/${visit.params.ref}`;
-    const found = await visit
-      .get<{ text: string; view: string | null }>(`${address}/view`, { ownerId })
-      .catch((error: unknown) => {
-        if (error instanceof Refusal && error.status === 404) return undefined;
-        throw error;
-      });
+    const { id, ownerId } = await visit.call("GET /api/conversations/{conversationId}");
+    const found = await visit.call("GET /api/originals/{ref}/view", { ownerId }).catch((error: unknown) => {
+      if (error instanceof Refusal && error.status === 404) return undefined;
+      throw error;
+    });
     return {
       title: "Original and view",
       intro: (
@@ -41,7 +36,7 @@ export const result: Page = {
           <Card
             title="What the tool returned"
             note={sizeOf(found.text)}
-            aside={<a href={visit.api(address, { ownerId })}>Plain text</a>}
+            aside={<a href={visit.address("GET /api/originals/{ref}", { ownerId })}>Plain text</a>}
           >
             <Beginning text={found.text} />
           </Card>

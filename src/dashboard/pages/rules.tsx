@@ -6,7 +6,7 @@ import type { Page } from "../page.ts";
 import { Badge, Card, Empty, Pager, Segments, type Tone, Verbatim } from "../ui/basics.tsx";
 import { conversationLink } from "../ui/figures.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
-import { path, type Visit } from "../visit.ts";
+import type { Visit } from "../visit.ts";
 import { offNotice } from "./memory.tsx";
 
 const WORDING: Field[] = [{ name: "text", label: "Rule", kind: "prose", required: true }];
@@ -28,9 +28,9 @@ export const rules: Page = {
   path: "/rules",
   nav: { group: "Knowledge", label: "Learned rules", roles: ["operator", "admin", "member"] },
   async render(visit) {
-    const { status = "" } = visit.query;
+    const { status } = visit.query;
     const [{ items, nextCursor }, off] = await Promise.all([
-      visit.list<Rule>("/api/rules", { status, limit: 20 }),
+      visit.list("GET /api/rules", { status, limit: 20 }),
       offNotice(visit, "learn", "Learning from traffic is off"),
     ]);
     return {
@@ -42,7 +42,7 @@ export const rules: Page = {
         </>
       ),
       tools: visit.isAdmin && (
-        <Segments visit={visit} name="status" label="Status" current={status} options={LISTS} />
+        <Segments visit={visit} name="status" label="Status" current={status ?? ""} options={LISTS} />
       ),
       body: (
         <>
@@ -66,14 +66,15 @@ export const rules: Page = {
     approve: {
       done: "The rule is approved.",
       run: (visit, form) =>
-        visit.send("PATCH", path`/api/rules/${targetOf(form)}`, {
-          status: "approved",
-          ...changesIn(form, WORDING),
+        visit.call("PATCH /api/rules/{id}", {
+          id: targetOf(form),
+          body: { status: "approved", ...changesIn(form, WORDING) },
         }),
     },
     reject: {
       done: "The rule is rejected.",
-      run: (visit, form) => visit.send("PATCH", path`/api/rules/${targetOf(form)}`, { status: "rejected" }),
+      run: (visit, form) =>
+        visit.call("PATCH /api/rules/{id}", { id: targetOf(form), body: { status: "rejected" } }),
     },
   },
 };

@@ -1,6 +1,3 @@
-import type { z } from "zod";
-import type { Page as List } from "../../api/paging.ts";
-import type { upstreamSchema } from "../../api/upstreams.ts";
 import type { Policy } from "../../planner/policy.ts";
 import { clientSetups } from "../clients.ts";
 import { axisPercent } from "../format.ts";
@@ -12,10 +9,10 @@ import type { Visit } from "../visit.ts";
 const OFFER = { mode: "balanced", holdoutShare: 0.2 } satisfies Partial<Policy>;
 
 /** A list that is empty until the first request. */
-const ANY_DAY = ["/api/usage/groups", { from: "1970-01-01", limit: 1 }] as const;
+const ANY_DAY = ["GET /api/usage/groups", { from: "1970-01-01", limit: 1 }] as const;
 
 export async function hasTraffic(visit: Visit): Promise<boolean> {
-  return (await visit.get<List<unknown>>(...ANY_DAY)).items.length > 0;
+  return (await visit.call(...ANY_DAY)).items.length > 0;
 }
 
 export const setup: Page = {
@@ -23,8 +20,8 @@ export const setup: Page = {
   nav: { group: "Manage", label: "Connect a client" },
   async render(visit) {
     const [upstreams, { effective }, arrived] = await Promise.all([
-      visit.all<z.infer<typeof upstreamSchema>>(`${visit.tenant}/upstreams`),
-      visit.get<{ effective: Policy }>(`${visit.tenant}/policy`),
+      visit.all("GET /api/tenants/{tenantId}/upstreams"),
+      visit.call("GET /api/tenants/{tenantId}/policy"),
       hasTraffic(visit),
     ]);
     const stored = (name: string): boolean =>
@@ -81,7 +78,7 @@ export const setup: Page = {
                 <a href={visit.link("")}>Open the overview</a>.
               </p>
             ) : (
-              <p role="status" data-await={visit.api(...ANY_DAY)}>
+              <p role="status" data-await={visit.address(...ANY_DAY)}>
                 <Badge tone="warn">Waiting</Badge> No request has arrived yet. This page will notice the
                 first.
               </p>
@@ -123,7 +120,7 @@ export const setup: Page = {
   actions: {
     prove: {
       done: "New conversations will use balanced, with a holdout.",
-      run: (visit) => visit.send("PATCH", `${visit.tenant}/policy`, OFFER),
+      run: (visit) => visit.call("PATCH /api/tenants/{tenantId}/policy", { body: OFFER }),
     },
   },
 };

@@ -1,8 +1,6 @@
 import type { Child, FC } from "hono/jsx";
 import type { Notice } from "../../metering/entry.ts";
 import { MISS_ADVICE, NOTICE_TITLES } from "../../metering/reports/advice.ts";
-import type { Conversation } from "../../metering/reports/conversations.ts";
-import type { FoldAccount } from "../../metering/reports/folds.ts";
 import type { LedgerRequest } from "../../metering/reports/requests.ts";
 import { REQUEST_DAYS } from "../../metering/retention.ts";
 import { promptTokensOf } from "../../tokens/usage.ts";
@@ -13,20 +11,18 @@ import { Chart, type Slot } from "../ui/charts.tsx";
 import { conversationLink, Headline } from "../ui/figures.tsx";
 import { Folds } from "../ui/folds.tsx";
 import { Actions, Button, targetOf } from "../ui/form.tsx";
-import { path, type Visit } from "../visit.ts";
+import { path } from "../visit.ts";
 import { Labels } from "./conversations.tsx";
 
 const REQUESTS_PER_PAGE = 300;
 
-const addressOf = (visit: Visit): string => path`/api/conversations/${visit.params.id}`;
-
 export const timeline: Page = {
-  path: "/conversations/:id",
+  path: "/conversations/:conversationId",
   async render(visit) {
     const [conversation, { items, nextCursor }, folds] = await Promise.all([
-      visit.get<Conversation>(addressOf(visit)),
-      visit.list<LedgerRequest>(`${addressOf(visit)}/requests`, { limit: REQUESTS_PER_PAGE }),
-      visit.all<FoldAccount>(`${addressOf(visit)}/folds`),
+      visit.call("GET /api/conversations/{conversationId}"),
+      visit.list("GET /api/conversations/{conversationId}/requests", { limit: REQUESTS_PER_PAGE }),
+      visit.all("GET /api/conversations/{conversationId}/folds"),
     ]);
     const { id, keyName, keyId, client, model, startedAt } = conversation;
     const mayRead = visit.me.role !== "viewer";
@@ -106,12 +102,14 @@ export const timeline: Page = {
     outcome: {
       done: "The outcome is recorded.",
       run: (visit, form) =>
-        visit.send("PUT", `${addressOf(visit)}/outcome`, { solved: targetOf(form) === "true" }),
+        visit.call("PUT /api/conversations/{conversationId}/outcome", {
+          body: { solved: targetOf(form) === "true" },
+        }),
     },
     "delete-conversation": {
       done: "The conversation is deleted.",
       next: "/conversations",
-      run: (visit) => visit.send("DELETE", addressOf(visit)),
+      run: (visit) => visit.call("DELETE /api/conversations/{conversationId}"),
     },
   },
 };

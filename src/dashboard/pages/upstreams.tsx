@@ -1,12 +1,10 @@
-import type { z } from "zod";
-import type { upstreamSchema } from "../../api/upstreams.ts";
 import { Refusal } from "../../refusal.ts";
 import { UPSTREAM_KINDS } from "../../upstreams/schema.ts";
 import { changesIn, type Field, postedText, type Values, valuesIn } from "../fields.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card } from "../ui/basics.tsx";
 import { Button, Folded, targetOf } from "../ui/form.tsx";
-import { path, type Visit } from "../visit.ts";
+import type { Visit } from "../visit.ts";
 
 const NAME: Field = {
   name: "name",
@@ -48,13 +46,14 @@ function credentialIn(form: URLSearchParams): Values | undefined {
   };
 }
 
-const addressOf = (visit: Visit, name: string): string => visit.tenant + path`/upstreams/${name}`;
+const save = (visit: Visit, name: string, body: Values): Promise<unknown> =>
+  visit.call("PUT /api/tenants/{tenantId}/upstreams/{name}", { name, body });
 
 export const upstreams: Page = {
   path: "/upstreams",
   nav: { group: "Manage", label: "Upstreams" },
   async render(visit) {
-    const all = await visit.all<z.infer<typeof upstreamSchema>>(`${visit.tenant}/upstreams`);
+    const all = await visit.all("GET /api/tenants/{tenantId}/upstreams");
     return {
       title: "Upstreams",
       intro: "Where requests go. With a stored credential, clients need only their Trimtab key.",
@@ -117,7 +116,7 @@ export const upstreams: Page = {
     "add-upstream": {
       done: "The upstream is saved.",
       run: (visit, form) =>
-        visit.send("PUT", addressOf(visit, postedText(form, NAME.name)), {
+        save(visit, postedText(form, NAME.name), {
           ...valuesIn(form, ADDRESS),
           credential: credentialIn(form),
         }),
@@ -125,18 +124,19 @@ export const upstreams: Page = {
     "save-upstream": {
       done: "The upstream is saved.",
       run: (visit, form) =>
-        visit.send("PUT", addressOf(visit, targetOf(form)), {
+        save(visit, targetOf(form), {
           ...changesIn(form, [...ADDRESS, CACHE_KEY]),
           credential: credentialIn(form),
         }),
     },
     "drop-credential": {
       done: "The credential is removed.",
-      run: (visit, form) => visit.send("PUT", addressOf(visit, targetOf(form)), { credential: null }),
+      run: (visit, form) => save(visit, targetOf(form), { credential: null }),
     },
     "remove-upstream": {
       done: "The upstream is removed.",
-      run: (visit, form) => visit.send("DELETE", addressOf(visit, targetOf(form))),
+      run: (visit, form) =>
+        visit.call("DELETE /api/tenants/{tenantId}/upstreams/{name}", { name: targetOf(form) }),
     },
   },
 };

@@ -1,5 +1,5 @@
 import type { Child } from "hono/jsx";
-import type { Shown } from "../../api/layers.ts";
+import type { Holder, LayerPath, Shown } from "../../api/admin/layers.ts";
 import { changesIn, type Field } from "../fields.ts";
 import type { Action } from "../page.ts";
 import type { Visit } from "../visit.ts";
@@ -14,8 +14,7 @@ interface LayerSpec {
   title: string;
   note: string;
   fields: Field[];
-  /** The API's path to the deployment, tenant or key that holds it. */
-  holder(visit: Visit): string;
+  holder: Holder;
   editable?(visit: Visit): boolean;
 }
 
@@ -25,10 +24,10 @@ export function layer(spec: LayerSpec): {
   actions: Record<string, Action>;
 } {
   const { name, title, note, fields, holder, editable = (visit) => visit.isAdmin } = spec;
-  const address = (visit: Visit): string => `${holder(visit)}/${name}`;
+  const path = `${holder}/${name}` as LayerPath;
   return {
     async card(visit) {
-      const { overrides, effective, locked } = await visit.get<Shown>(address(visit));
+      const { overrides, effective, locked }: Shown = await visit.call(`GET ${path}`);
       const inherits = name === "policy";
       const overridden = inherits ? Object.keys(overrides) : [];
       // A pause from above shows in `effective`, where unticking it here would do nothing.
@@ -59,11 +58,11 @@ export function layer(spec: LayerSpec): {
     actions: {
       [name]: {
         done: SAVED,
-        run: (visit, form) => visit.send("PATCH", address(visit), changesIn(form, fields)),
+        run: (visit, form) => visit.call(`PATCH ${path}`, { body: changesIn(form, fields) }),
       },
       [`${name}-reset`]: {
         done: "Reset. It takes effect within a minute.",
-        run: (visit) => visit.send("PUT", address(visit), {}),
+        run: (visit) => visit.call(`PUT ${path}`),
       },
     },
   };

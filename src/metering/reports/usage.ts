@@ -88,6 +88,16 @@ export async function listGroups(
   return rows.map((row) => ({ item: groupOf(row), cursor: row.id }));
 }
 
+export function listTenants(
+  db: D1Database,
+  { from, to }: Pick<Filter, "from" | "to">,
+  slice: Slice,
+): Promise<Listed<Group>[]> {
+  // Naming the tenants lets each be read from the index, and leaves out those being erased.
+  const conditions = { "tenant_id IN (SELECT id FROM tenants) AND day >= ?": from, "day <= ?": to };
+  return listGroups(db, "tenant", conditions, slice);
+}
+
 function selectGroups(
   db: D1Database,
   by: Dimension,

@@ -1,0 +1,156 @@
+import * as z from "zod";
+import type { Env } from "../../env.ts";
+import { Refusal } from "../../refusal.ts";
+import { guardAddress } from "../../tenancy/address.ts";
+import { type Principal, principalFor } from "../../tenancy/principal.ts";
+import { addressOf, resolveUpstream, sealCredential, upstreamsOf } from "../../upstreams/config.ts";
+import {
+  type Credential,
+  credentialSchema,
+  type StoredUpstream,
+  UPSTREAM_KINDS,
+  type UpstreamConfig,
+  type UpstreamKind,
+} from "../../upstreams/schema.ts";
+import { deleteUpstream, saveUpstream } from "../../upstreams/store.ts";
+import { ADMINS, commit, EVERYONE, endpoint, notFound } from "../endpoint.ts";
+import { pageOf, pageQuery, pageSchema } from "../http/paging.ts";
+
+const MOST_UPSTREAMS = 50;
+const NAME = /^[a-z0-9][a-z0-9_-]{0,39}$/;
+const OWN_CREDENTIAL: Partial<Record<UpstreamKind, Credential["type"]>> = {
+  bedrock: "aws",
+  vertex: "service_account",
+};
+
+const config = z.strictObject({
+  kind: z.enum(UPSTREAM_KINDS),
+  baseUrl: z.string().trim().max(2000).describe("The client's path is appended to it."),
+  cache: z.enum(["auto", "none"]).describe("none: the provider has no prompt cache."),
+  acceptsCacheKey: z.boolean().describe("Whether the provider takes prompt_cache_key."),
+  region: z
+    .string()
+    .regex(/^[a-z][a-z0-9-]{1,39}$/, "must be a region such as us-east-1")
+    .optional(),
+});
+
+const changeSchema = config.partial().extend({
+  credential: credentialSchema
+    .nullable()
+    .optional()
+    .describe("Left out, the stored one stays, unless the address changes. Null removes it."),
+});
+
+const upstreamSchema = z
+  .object({
+    name: z.string(),
+    ...config.shape,
+    credentialType: z.string().nullable().describe("The kind of credential stored for this address, if any."),
+  })
+  .meta({ id: "Upstream" });
+
+function invalid(message: string): Refusal {
+  return new Refusal(400, "invalid_request", message);
+}
+
+async function describe(
+  env: Env,
+  tenant: Principal,
+  stored: StoredUpstream,
+): Promise<z.infer<typeof upstreamSchema>> {
+  const { credential, ...shown } = await resolveUpstream(env, tenant.cipher, stored);
+  return { ...shown, credentialType: credential?.type ?? null };
+}
+
+function configOf(env: Env, name: string, wanted: Partial<UpstreamConfig>): UpstreamConfig {
+  const kind = wanted.kind ?? UPSTREAM_KINDS.find((candidate) => candidate === name);
+  if (!kind) throw invalid(`kind is needed: one of ${UPSTREAM_KINDS.join(", ")}.`);
+  if (wanted.baseUrl === undefined) return { ...wanted, kind };
+  const url = guardAddress(env, "baseUrl", wanted.baseUrl);
+  if (url.search || url.hash)
+    throw invalid("baseUrl must have no query or fragment: a path is appended to it.");
+  return { ...wanted, kind, baseUrl: url.origin + url.pathname.replace(/\/+$/, "") };
+}
+
+function checkCredential(env: Env, kind: UpstreamKind, credential: Credential): void {
+  if (credential.type !== "key" && credential.type !== OWN_CREDENTIAL[kind]) {
+    throw invalid(`An upstream of kind ${kind} cannot use a credential of type ${credential.type}.`);
+  }
+  if (credential.type === "service_account" && credential.tokenUri !== undefined) {
+    guardAddress(env, "credential.tokenUri", credential.tokenUri);
+  }
+}
+
+export const upstreams = [
+  endpoint("GET /api/tenants/{tenantId}/upstreams", {
+    summary: "List upstreams, with the three defaults",
+    roles: EVERYONE,
+    query: pageQuery,
+    response: pageSchema(upstreamSchema),
+    async handle(c, { params, query: { cursor = "", limit } }) {
+      const tenant = await principalFor(c.env, params.tenantId);
+      const rest = upstreamsOf(tenant)
+        .filter(({ name }) => name > cursor)
+        .sort((a, b) => (a.name < b.name ? -1 : 1));
+      return pageOf(
+        await Promise.all(rest.map((stored) => describe(c.env, tenant, stored))),
+        limit,
+        ({ name }) => name,
+      );
+    },
+  }),
+  endpoint("PUT /api/tenants/{tenantId}/upstreams/{name}", {
+    summary: "Add an upstream, or change the given fields of one",
+    roles: ADMINS,
+    body: changeSchema,
+    response: upstreamSchema,
+    async handle(c, { params: { tenantId, name }, body: { credential, ...wanted } }) {
+      if (!NAME.test(name))
+        throw invalid("An upstream's name is up to 40 lower-case letters, digits, - and _.");
+      const tenant = await principalFor(c.env, tenantId);
+      const old = tenant.upstreams.find((stored) => stored.name === name);
+      if (!old && tenant.upstreams.length >= MOST_UPSTREAMS) {
+        throw new Refusal(
+          409,
+          "too_many_upstreams",
+          `A tenant can have ${MOST_UPSTREAMS} upstreams. Remove one first.`,
+        );
+      }
+      const next = configOf(c.env, name, { ...old?.config, ...wanted });
+      const address = addressOf(c.env, next);
+      if (!address)
+        throw invalid(
+          `An upstream of kind ${next.kind} needs baseUrl${OWN_CREDENTIAL[next.kind] ? " or region" : ""}.`,
+        );
+      if (credential) checkCredential(c.env, next.kind, credential);
+
+      const stays =
+        credential === undefined &&
+        old?.config.kind === next.kind &&
+        addressOf(c.env, old.config) === address;
+      const kept = stays ? old.credential : null;
+      const sealed = credential ? await sealCredential(tenant.cipher, address, credential) : kept;
+      const detail = { ...next, credential: credential ? "set" : kept ? "kept" : "none" };
+      const stored = { name, config: next, credential: sealed };
+      await commit(
+        c,
+        { tenantId, action: "upstream.set", target: name, detail },
+        saveUpstream(c.env, tenantId, stored),
+      );
+      return describe(c.env, tenant, stored);
+    },
+  }),
+  endpoint("DELETE /api/tenants/{tenantId}/upstreams/{name}", {
+    summary: "Remove an upstream, or reset a default one",
+    roles: ADMINS,
+    async handle(c, { params: { tenantId, name } }) {
+      const tenant = await principalFor(c.env, tenantId);
+      if (!upstreamsOf(tenant).some((stored) => stored.name === name)) throw notFound("upstream");
+      await commit(
+        c,
+        { tenantId, action: "upstream.delete", target: name },
+        deleteUpstream(c.env, tenantId, name),
+      );
+    },
+  }),
+];

@@ -1,0 +1,104 @@
+import * as z from "zod";
+import { MISS_CAUSES } from "../../metering/entry.ts";
+import { conversationSchema, listConversations } from "../../metering/reports/conversations.ts";
+import { EXPORT_TYPES, exportStream } from "../../metering/reports/export.ts";
+import { type Filter, onDays } from "../../metering/reports/filter.ts";
+import { countRequests, listMisses, listRequests, requestSchema } from "../../metering/reports/requests.ts";
+import {
+  groupSchema,
+  listGroups,
+  listTenants,
+  usageReport,
+  usageReportSchema,
+} from "../../metering/reports/usage.ts";
+import { REQUEST_DAYS } from "../../metering/retention.ts";
+import { Refusal } from "../../refusal.ts";
+import { EVERYONE, endpoint, OPERATOR } from "../endpoint.ts";
+import { pageQuery, pageSchema } from "../http/paging.ts";
+import { filterOf, filterQuery, paged, periodOf, periodQuery } from "./filters.ts";
+
+const GROUPINGS = ["day", "key", "owner", "model"] as const;
+/** What one invocation can write well within the Worker's 30 seconds of CPU. */
+const MOST_EXPORTED = 250_000;
+
+const listQuery = filterQuery.extend(pageQuery.shape);
+
+const exportQuery = filterQuery.extend({
+  format: z.enum(["csv", "jsonl"]).default("csv"),
+  by: z
+    .enum(["request", "conversation", ...GROUPINGS])
+    .default("request")
+    .describe("What a row is."),
+});
+
+async function exported(
+  db: D1Database,
+  filter: Filter,
+  { format, by }: z.infer<typeof exportQuery>,
+): Promise<ReadableStream> {
+  if (by === "conversation") {
+    const recent = { ...filter, sort: "recent" } as const;
+    return exportStream(format, conversationSchema, (slice) => listConversations(db, recent, slice));
+  }
+  if (by !== "request")
+    return exportStream(format, groupSchema, (slice) => listGroups(db, by, onDays(filter), slice));
+  if ((await countRequests(db, filter, MOST_EXPORTED + 1)) > MOST_EXPORTED) {
+    const message = `An export holds at most ${MOST_EXPORTED} requests. Shorten the period, or page through /api/usage/requests.`;
+    throw new Refusal(413, "export_too_large", message);
+  }
+  return exportStream(format, requestSchema, (slice) => listRequests(db, filter, slice));
+}
+
+export const usage = [
+  endpoint("GET /api/usage", {
+    summary: "Show spend, savings, cache misses and hints for a period",
+    roles: EVERYONE,
+    query: filterQuery,
+    response: usageReportSchema,
+    handle: (c, { query }) => usageReport(c.env.DB, filterOf(c, query)),
+  }),
+  endpoint("GET /api/usage/groups", {
+    summary: "List usage by day, key, owner or model",
+    roles: EVERYONE,
+    query: listQuery.extend({ by: z.enum(GROUPINGS).default("day") }),
+    response: pageSchema(groupSchema),
+    handle: (c, { query }) =>
+      paged(query, (slice) => listGroups(c.env.DB, query.by, onDays(filterOf(c, query)), slice)),
+  }),
+  endpoint("GET /api/usage/tenants", {
+    summary: "List the usage of each tenant that had requests",
+    roles: OPERATOR,
+    query: periodQuery.extend(pageQuery.shape),
+    response: pageSchema(groupSchema),
+    handle: (c, { query }) => paged(query, (slice) => listTenants(c.env.DB, periodOf(query), slice)),
+  }),
+  endpoint("GET /api/usage/requests", {
+    summary: `List requests, oldest first. They are kept for ${REQUEST_DAYS} days`,
+    roles: EVERYONE,
+    query: listQuery,
+    response: pageSchema(requestSchema),
+    handle: (c, { query }) => paged(query, (slice) => listRequests(c.env.DB, filterOf(c, query), slice)),
+  }),
+  endpoint("GET /api/usage/misses", {
+    summary: "List requests that missed the cache, costliest first",
+    roles: EVERYONE,
+    query: listQuery.extend({ cause: z.enum(MISS_CAUSES).optional() }),
+    response: pageSchema(requestSchema),
+    handle: (c, { query }) =>
+      paged(query, (slice) => listMisses(c.env.DB, { ...filterOf(c, query), cause: query.cause }, slice)),
+  }),
+  endpoint("GET /api/usage/export", {
+    summary: "Export usage as CSV or JSON Lines",
+    roles: EVERYONE,
+    query: exportQuery,
+    produces: Object.values(EXPORT_TYPES),
+    async handle(c, { query }) {
+      const filter = filterOf(c, query);
+      const name = `trimtab-by-${query.by}-${filter.from}-to-${filter.to}.${query.format}`;
+      return c.body(await exported(c.env.DB, filter, query), 200, {
+        "content-type": `${EXPORT_TYPES[query.format]}; charset=utf-8`,
+        "content-disposition": `attachment; filename="${name}"`,
+      });
+    },
+  }),
+];
