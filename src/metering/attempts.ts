@@ -1,6 +1,7 @@
 import { sum } from "../planner/history/draft.ts";
-import { costOf, type PriceOverrides, ratesFor } from "../prices/index.ts";
-import { NO_USAGE, promptTokensOf, type Rates, type Usage } from "../tokens/usage.ts";
+import { costOfCall, ratesOfRound } from "../prices/calls.ts";
+import type { PriceOverrides } from "../prices/index.ts";
+import { type Rates, type ReportedUsage, totalUsage, type Usage } from "../tokens/usage.ts";
 
 /** One call to a provider. Whatever its purpose, it is priced and booked by the code here. */
 export interface Attempt {
@@ -15,14 +16,14 @@ export interface Attempt {
   answeredAt: number;
   endedAt: number;
   /** Nothing for a call that the provider refused, and so does not bill. */
-  usage: Usage | undefined;
+  usage: ReportedUsage | undefined;
   /** The provider did not report all of the usage, so some of it is our own count. */
   estimated: boolean;
   /** The share of the output that called the gateway's own tool. */
   hiddenOutput?: number;
 }
 
-export type BilledAttempt = Attempt & { usage: Usage };
+export type BilledAttempt = Attempt & { usage: ReportedUsage };
 
 export const isBilled = (attempt: Attempt): attempt is BilledAttempt => attempt.usage !== undefined;
 
@@ -37,33 +38,31 @@ export interface Payer {
   prices: PriceOverrides;
 }
 
+/** The rates of the round that read the call's own prompt, on the terms that its usage names. */
 export function ratesOf(
   { subscription, prices }: Payer,
-  { model, usage }: { model: string; usage: Usage },
+  { model, usage }: { model: string; usage: ReportedUsage },
 ): Rates | undefined {
-  return subscription
-    ? undefined
-    : ratesFor(model, { promptTokens: promptTokensOf(usage), overrides: prices });
+  return subscription ? undefined : ratesOfRound(model, usage, prices);
 }
 
 export interface Bill {
   usage: Usage;
   /** Unknown as soon as any one price is. */
   costUsd: number | undefined;
+  /** On a flat fee, what the calls would have cost at API prices. */
+  subscriptionValueUsd: number | undefined;
   estimated: boolean;
 }
 
 export function billFor(payer: Payer, attempts: readonly Attempt[]): Bill {
   const billed = attempts.filter(isBilled);
-  const costs = billed.map((attempt) => {
-    const rates = ratesOf(payer, attempt);
-    return rates && costOf(attempt.usage, rates);
-  });
-  const tiers = Object.keys(NO_USAGE) as (keyof Usage)[];
-  const totals = tiers.map((tier) => [tier, sum(billed, ({ usage }) => usage[tier])]);
+  const costs = billed.map(({ model, usage }) => costOfCall(model, usage, payer.prices));
+  const total = costs.includes(undefined) ? undefined : sum(costs, (cost) => cost ?? 0);
   return {
-    usage: { ...NO_USAGE, ...Object.fromEntries(totals) },
-    costUsd: payer.subscription || costs.includes(undefined) ? undefined : sum(costs, (cost) => cost ?? 0),
+    usage: totalUsage(billed.map(({ usage }) => usage)),
+    costUsd: payer.subscription ? undefined : total,
+    subscriptionValueUsd: payer.subscription ? total : undefined,
     estimated: billed.some(({ estimated }) => estimated),
   };
 }

@@ -90,6 +90,8 @@ export interface LedgerEntry {
   estimated: boolean;
   /** The caller pays a flat fee: its figures are tokens, and its dollar fields are undefined. */
   subscription: boolean;
+  /** What a request on a flat fee would have cost at API prices. It is not spend. */
+  subscriptionValueUsd?: number | undefined;
   /** Every round, hidden retrievals and summaries included. */
   usage: Usage;
   costUsd: number | undefined;

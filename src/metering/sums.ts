@@ -45,6 +45,7 @@ export const SUM_COLUMNS = [
   "overhead_usd",
   "shadow_cost_usd",
   "shadow_saved_usd",
+  "subscription_value_usd",
 ] as const;
 
 export type Sums = Record<(typeof SUM_COLUMNS)[number], number>;
@@ -96,5 +97,6 @@ export function sumsOf(entry: LedgerEntry): Sums {
     overhead_usd: saved?.overhead ?? 0,
     shadow_cost_usd: shadow ? (entry.costUsd ?? 0) : 0,
     shadow_saved_usd: shadowSavingOf(entry) ?? 0,
+    subscription_value_usd: entry.subscriptionValueUsd ?? 0,
   };
 }

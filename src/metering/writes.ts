@@ -148,6 +148,7 @@ function rowOf(entry: LedgerEntry): Columns {
     outcome: entry.outcome,
     estimated: Number(entry.estimated),
     subscription: Number(entry.subscription),
+    subscription_value_usd: entry.subscriptionValueUsd,
     ...tokenColumnsOf(entry.usage),
     tokens_before: entry.tokensBefore,
     tokens_after: entry.tokensAfter,

@@ -1,14 +1,17 @@
 import type { ModelPrice } from "@pydantic/genai-prices";
 import { LRUCache } from "lru-cache";
 import * as z from "zod";
-import type { Rates, Usage } from "../tokens/usage.ts";
-import { type Listing, listingOf, plainName } from "./list.ts";
+import type { Rates, Terms, Usage } from "../tokens/usage.ts";
+import { isRegionalProfile, type Listing, listingOf, plainName, tierFactorOf } from "./list.ts";
+import { hasRegionalPremium, REGIONAL_PREMIUM } from "./premiums.ts";
 
 const MAX_MODEL_NAME = 300;
 const MAX_OVERRIDES = 200;
 const MILLION = 1_000_000;
 /** Some list prices change on a date or with the time of day, always on the half hour. */
 const PRICE_PERIOD_MS = 30 * 60_000;
+
+const USUAL_FEES_PER_THOUSAND = { web: 10, file: 2.5 };
 
 const perMillion = z.number().min(0).max(100_000);
 
@@ -37,12 +40,35 @@ type Override = PriceOverrides[string];
 
 const listings = new LRUCache<string, { listing: Listing | undefined }>({ max: 500 });
 
+interface RateOptions extends Terms {
+  promptTokens?: number;
+  overrides?: PriceOverrides;
+}
+
 /** Dollars per token, or undefined when nobody has said what the model costs. */
-export function ratesFor(
-  model: string,
-  options: { promptTokens?: number; overrides?: PriceOverrides } = {},
-): Rates | undefined {
+export function ratesFor(model: string, options: RateOptions = {}): Rates | undefined {
   if (model.length > MAX_MODEL_NAME) return undefined;
+  const standard = standardRates(model, options);
+  const { tier, regional } = options;
+  const paysForRegion = regional && !isRegionalProfile(model) && hasRegionalPremium(plainName(model));
+  const factor = (tier ? tierFactorOf(model, tier, new Date()) : 1) * (paysForRegion ? REGIONAL_PREMIUM : 1);
+  return standard && mapRates((name) => standard[name] * factor);
+}
+
+/** Dollars for each search that the provider runs. A tenant's discount covers these too. */
+export function searchFeesFor(model: string, overrides: PriceOverrides = {}): { web: number; file: number } {
+  const prices = cachedListing(model)?.prices;
+  const override = overrideFor(model, overrides);
+  const share = override && "discount" in override ? 1 - override.discount : 1;
+  const fee = (listed: ModelPrice[string], usual: number): number =>
+    ((typeof listed === "number" ? listed : usual) / 1000) * share;
+  return {
+    web: fee(prices?.web_searches_kcount, USUAL_FEES_PER_THOUSAND.web),
+    file: fee(prices?.storage_searches_kcount, USUAL_FEES_PER_THOUSAND.file),
+  };
+}
+
+function standardRates(model: string, options: RateOptions): Rates | undefined {
   const override = options.overrides && overrideFor(model, options.overrides);
   const listed = listedRates(model, options.promptTokens ?? 0);
   if (!override) return listed;
@@ -91,10 +117,16 @@ function listedRates(model: string, promptTokens: number): Rates | undefined {
     input,
     cacheRead: rate(prices.cache_read_mtok) ?? input,
     cacheWrite,
-    // Claude's one-hour write costs twice the input price wherever it is sold, but some listings omit it.
-    cacheWrite1h: rate(prices.cache_write_1h_mtok) ?? (model.includes("claude") ? input * 2 : cacheWrite),
+    cacheWrite1h: rate(prices.cache_write_1h_mtok) ?? longWriteRate(model, input, cacheWrite),
     output: rate(prices.output_mtok) ?? 0,
   };
+}
+
+/** Listings omit Claude's one-hour write at some sellers, and the twelve-hour write of every GPT that has one. */
+function longWriteRate(model: string, input: number, cacheWrite: number): number {
+  const name = plainName(model);
+  if (name.includes("claude")) return input * 2;
+  return name.startsWith("gpt-") && cacheWrite > input ? input * 2.5 : cacheWrite;
 }
 
 /** An exact name wins, then the longest prefix. Both are tried on the name as sent and on the maker's. */

@@ -1,4 +1,6 @@
 import { calcPrice, type ModelPrice, TieredPrices } from "@pydantic/genai-prices";
+import type { ServiceTier } from "../tokens/usage.ts";
+import { REGIONAL_PREMIUM, usualTierFactor } from "./premiums.ts";
 
 /** A model's list price, in the library's shape: dollars per million tokens. */
 export interface Listing {
@@ -38,14 +40,20 @@ const RECENT = new Map<string, Listing>([
   ["claude-opus-5-6", claude(4, 0.2, 20)],
   ["claude-sonnet-5-6", claude(2, 0.1, 10)],
   ["claude-fable-5-2", claude(8, 0.2, 40)],
+  ["claude-mythos-5", claude(10, 1, 50)],
+  ["claude-mythos-5-1", claude(10, 0.25, 50)],
+  ["claude-mythos-5-2", claude(8, 0.2, 40)],
+  ["gpt-6.1-terra", gpt(1, 0.05, 5)],
+  ["codex-auto-review", gpt(0.2, 0.02, 1.2)],
   ["gpt-6.2-sol", gpt(2, 0.1, 10)],
   ["gpt-6.2-astra", gpt(8, 0.4, 40)],
   ["gpt-6.3-astra", gpt(8, 0.4, 40)],
 ]);
 
 const BEDROCK_VENDOR = /^(?:[a-z-]{2,6}\.)?(?:anthropic|amazon|meta|mistral|cohere|openai|deepseek|qwen)\./;
-/** What the library charges for Claude on Bedrock outside the `global.` profile. */
-const BEDROCK_REGIONAL_PREMIUM = 1.1;
+/** OpenAI's models that the library finds only when it is told whose they are. */
+const OPENAI_UNPREFIXED =
+  /^(?:text-embedding-(?:3|ada)|chatgpt-|codex-mini|computer-use|ft:|davinci|babbage)/;
 
 /** The maker's own name for a model, without what Bedrock, Vertex, OpenRouter or a client adds to it. */
 export function plainName(model: string): string {
@@ -68,12 +76,35 @@ export function listingOf(model: string, at: Date): Listing | undefined {
     return found ? { prices: found.model_price, contextWindow: found.model.context_window } : undefined;
   };
 
-  const maker = find(last) ?? find(plain) ?? RECENT.get(plain);
+  const maker =
+    find(last) ??
+    find(plain) ??
+    RECENT.get(plain) ??
+    (OPENAI_UNPREFIXED.test(last) ? find(last, "openai") : undefined);
   if (!onBedrock && last === name) return maker;
   const seller = onBedrock ? find(last, "aws") : find(name, "openrouter");
   if (seller) return { ...seller, contextWindow: seller.contextWindow ?? maker?.contextWindow };
-  const regional = onBedrock && plain.startsWith("claude-") && !last.startsWith("global.");
-  return maker && regional ? { ...maker, prices: scaled(maker.prices, BEDROCK_REGIONAL_PREMIUM) } : maker;
+  return maker && isRegionalProfile(name)
+    ? { ...maker, prices: scaled(maker.prices, REGIONAL_PREMIUM) }
+    : maker;
+}
+
+/** Claude on Bedrock, outside the `global.` profile. Its listing already holds the regional premium. */
+export function isRegionalProfile(model: string): boolean {
+  const last = lastSegment(model.trim().toLowerCase());
+  return BEDROCK_VENDOR.test(last) && last.includes(".claude-") && !last.startsWith("global.");
+}
+
+/** What a tier of service costs, as a multiple of the standard price. */
+export function tierFactorOf(model: string, tier: ServiceTier, at: Date): number {
+  const plain = plainName(model);
+  const [standard, tiered] = [undefined, { service_tier: tier }].map((priceContext) => {
+    const price = calcPrice({}, plain, { priceContext, timestamp: at })?.model_price.input_mtok;
+    return typeof price === "object" ? price.base : price;
+  });
+  return standard && tiered && tiered !== standard
+    ? tiered / standard
+    : usualTierFactor(plain, tier, at.getTime());
 }
 
 function lastSegment(name: string): string {

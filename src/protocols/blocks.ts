@@ -1,12 +1,12 @@
 // Replies that are a numbered list of blocks and a stop reason, as Anthropic's and Converse's are.
 import { parseExact, parseObject } from "../json/exact.ts";
-import type { Usage } from "../tokens/usage.ts";
+import type { ReportedUsage } from "../tokens/usage.ts";
 import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "./protocol.ts";
 
 interface Said<Block> {
   blocks: Block[];
   stop: string | undefined;
-  usage: Usage | undefined;
+  usage: ReportedUsage | undefined;
 }
 
 export interface BlockFormat<Block, Reply, Event = unknown> {
@@ -126,9 +126,8 @@ export abstract class BlockStream<Block, Event, Reply extends object> implements
   }
 
   #said(): Said<Block> {
-    return {
-      ...this.#format.read(this.ending),
-      blocks: [...this.#blocks.values()].map(({ events }) => this.#format.blockOf(events)),
-    };
+    const blocks = [...this.#blocks.values()].map(({ events }) => this.#format.blockOf(events));
+    const { stop } = this.#format.read(this.ending);
+    return this.#format.read(this.#format.write(this.ending, blocks, stop));
   }
 }

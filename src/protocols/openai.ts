@@ -9,17 +9,19 @@ const MINUTE = 60_000;
 export interface CacheDetails {
   cached_tokens?: number;
   cache_write_tokens?: number;
+  cache_write_tokens_details?: { ttl_12h_tokens?: number };
 }
 
 /** OpenAI reports cached tokens as parts of the input total. */
 export function usageOf(input = 0, output = 0, details?: CacheDetails): Usage {
   const cacheRead = details?.cached_tokens ?? 0;
-  const cacheWrite = details?.cache_write_tokens ?? 0;
+  const written = details?.cache_write_tokens ?? 0;
+  const cacheWrite1h = Math.min(written, details?.cache_write_tokens_details?.ttl_12h_tokens ?? 0);
   return {
-    input: Math.max(0, input - cacheRead - cacheWrite),
+    input: Math.max(0, input - cacheRead - written),
     cacheRead,
-    cacheWrite,
-    cacheWrite1h: 0,
+    cacheWrite: written - cacheWrite1h,
+    cacheWrite1h,
     output,
   };
 }

@@ -1,6 +1,6 @@
 import type { Json } from "../json/node.ts";
 import type { Patch } from "../json/patch.ts";
-import type { Usage } from "../tokens/usage.ts";
+import type { ReportedUsage } from "../tokens/usage.ts";
 import type { CacheMarker, Conversation, Lifetime, Message } from "./shape.ts";
 
 /** Everything that the gateway knows about one wire format. */
@@ -108,7 +108,7 @@ export interface SpliceOptions {
 export interface Round {
   /** The reply, hidden calls included, as it would stand in the next request's history. */
   messages: unknown[];
-  usage: Usage | undefined;
+  usage: ReportedUsage | undefined;
   /** "cut": the provider stopped at a limit. "failed": it sent an error. "open": it has not finished. */
   state: "open" | "finished" | "cut" | "failed";
 }

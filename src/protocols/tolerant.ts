@@ -1,5 +1,6 @@
 // Splicers take a reply's documented shape for granted. Compatible servers stray from it, and what
 // the gateway cannot read is still the client's: it goes through as it came.
+import type { ReportedUsage } from "../tokens/usage.ts";
 import type { BodySplicer, Protocol, Round, SpliceOptions, StreamSplicer } from "./protocol.ts";
 
 function attempt<Result>(work: () => Result, fallback: Result): Result {
@@ -13,12 +14,15 @@ function attempt<Result>(work: () => Result, fallback: Result): Result {
 /** "cut", so that no hidden round follows a reply that was not understood. */
 const UNREADABLE: Round = { messages: [], usage: undefined, state: "cut" };
 
+function isSound(usage: ReportedUsage): boolean {
+  const { input, cacheRead, cacheWrite, cacheWrite1h, output, webSearches = 0, otherRounds = [] } = usage;
+  const counts = [input, cacheRead, cacheWrite, cacheWrite1h, output, webSearches];
+  return counts.every((count) => Number.isSafeInteger(count) && count >= 0) && otherRounds.every(isSound);
+}
+
 /** Counts that are not counts would spoil the ledger's sums and the budgets, so we make our own. */
 function withSoundUsage(round: Round): Round {
-  const isSound = Object.values(round.usage ?? {}).every(
-    (count) => Number.isSafeInteger(count) && count >= 0,
-  );
-  return isSound ? round : { ...round, usage: undefined };
+  return !round.usage || isSound(round.usage) ? round : { ...round, usage: undefined };
 }
 
 const HIDE_NOTHING: SpliceOptions = { hiddenTool: undefined, hideUsage: false };

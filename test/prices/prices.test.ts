@@ -39,8 +39,8 @@ describe("list prices", () => {
   });
 
   it("a long prompt moves the whole request to the higher tier", () => {
-    expect(perMillion("gpt-6.3-astra", { promptTokens: 272_000 })).toEqual([8, 0.4, 10, 10, 40]);
-    expect(perMillion("gpt-6.3-astra", { promptTokens: 272_001 })).toEqual([16, 0.8, 20, 20, 60]);
+    expect(perMillion("gpt-6.3-astra", { promptTokens: 272_000 })).toEqual([8, 0.4, 10, 20, 40]);
+    expect(perMillion("gpt-6.3-astra", { promptTokens: 272_001 })).toEqual([16, 0.8, 20, 40, 60]);
     expect(perMillion("models/gemini-2.5-pro", { promptTokens: 300_000 })).toEqual([2.5, 0.25, 2.5, 2.5, 15]);
   });
 
@@ -72,7 +72,7 @@ describe("overrides", () => {
       "claude-*": { discount: 0.5 },
       "claude-opus-5-6": { input: 1, output: 2 },
     };
-    expect(perMillion("gpt-6.2-sol", { overrides })).toEqual([1.8, 0.09, 2.25, 2.25, 9]);
+    expect(perMillion("gpt-6.2-sol", { overrides })).toEqual([1.8, 0.09, 2.25, 4.5, 9]);
     expect(perMillion("anthropic/claude-sonnet-4.6", { overrides })).toEqual([1.5, 0.15, 1.875, 3, 7.5]);
     expect(perMillion("us.anthropic.claude-opus-5-6", { overrides })).toEqual([1, 0.05, 1.25, 2, 2]);
   });

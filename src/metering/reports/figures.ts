@@ -42,6 +42,9 @@ export const figuresSchema = z.object({
   shadow: z
     .object({ requests: z.int(), costUsd: z.number(), wouldSaveUsd: z.number() })
     .describe("What shadow mode estimates that it would have saved. It is no part of savedUsd."),
+  subscriptionValueUsd: z
+    .number()
+    .describe("What flat-fee traffic would have cost at API prices. It is no part of costUsd."),
 });
 
 export type Figures = z.infer<typeof figuresSchema>;
@@ -84,6 +87,7 @@ export function figuresOf(sums: Sums): Figures {
       costUsd: sums.shadow_cost_usd,
       wouldSaveUsd: sums.shadow_saved_usd,
     },
+    subscriptionValueUsd: sums.subscription_value_usd,
   };
 }
 

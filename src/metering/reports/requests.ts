@@ -63,6 +63,9 @@ export const requestSchema = z
     notices: z.array(z.string()),
     pauseMs: z.number().nullable(),
     latencyMs: z.number(),
+    subscriptionValueUsd: dollars.describe(
+      "For a subscription only: the cost at API prices, which nobody paid.",
+    ),
   })
   .meta({ id: "Request" });
 
@@ -79,6 +82,7 @@ type Row = LabelColumns &
     miss_place: string;
     miss_tokens: number;
     latency_ms: number;
+    subscription_value_usd: number | null;
     detail: string | null;
   };
 
@@ -159,6 +163,7 @@ function requestOf(row: Row): LedgerRequest {
     outcome: row.outcome,
     estimated: row.estimated === 1,
     subscription: row.subscription === 1,
+    subscriptionValueUsd: row.subscription_value_usd,
     usage: usageOf(row),
     tokensBefore: row.tokens_before,
     tokensAfter: row.tokens_after,

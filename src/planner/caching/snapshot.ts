@@ -13,6 +13,8 @@ export const MIN_AUTOMATIC_TOKENS = 1024;
 
 /** A provider that counts far more than we do is counting images or files, which no view changes. */
 const MAX_SCALE = 1.6;
+/** Providers add text of their own to a prompt, above all on how to call tools. This is about the most. */
+const PROVIDERS_OWN_TOKENS = { withTools: 700, without: 30 };
 /** For a body of no known shape, whose tokens are not counted. */
 const BYTES_PER_TOKEN = 4;
 
@@ -48,7 +50,10 @@ export function scaleOf(plan: Plan, usage: Usage): number {
     ? draft.thoughts().length > 0
     : conversation.turns.some((turn) => partsOf(turn, "thinking").length > 0);
   const most = thinks ? Math.max(1, draft.previous?.snapshot.scale ?? 1) : MAX_SCALE;
-  return Math.min(most, promptTokensOf(usage) / ((isSent ? after : before) || 1));
+  const [ours, theirs] = [(isSent ? after : before) || 1, promptTokensOf(usage)];
+  // What the provider adds is the same for any prompt, so it says nothing of how its tokenizer counts.
+  const added = PROVIDERS_OWN_TOKENS[conversation.tools.length > 0 ? "withTools" : "without"];
+  return Math.min(most, (theirs > ours ? Math.max(ours, theirs - added) : theirs) / ours);
 }
 
 export function settingsKeyOf({ conversation }: PlannerState): string {

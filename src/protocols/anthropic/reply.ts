@@ -1,7 +1,7 @@
 import { parseExact, parseObject } from "../../json/exact.ts";
-import type { Usage } from "../../tokens/usage.ts";
 import { type BlockFormat, BlockStream, blockBody } from "../blocks.ts";
 import type { BodySplicer, Frame, Framing, SpliceOptions } from "../protocol.ts";
+import { type BilledReply, type Refusal, usageOf, type WireUsage } from "./usage.ts";
 
 interface Block {
   type?: string;
@@ -9,19 +9,8 @@ interface Block {
   [field: string]: unknown;
 }
 
-interface WireUsage {
-  input_tokens?: number;
-  output_tokens?: number;
-  cache_read_input_tokens?: number;
-  cache_creation_input_tokens?: number;
-  cache_creation?: { ephemeral_1h_input_tokens?: number };
-  iterations?: WireUsage[];
-}
-
-interface Reply {
+interface Reply extends BilledReply {
   content?: Block[];
-  stop_reason?: string;
-  usage?: WireUsage;
 }
 
 interface StreamEvent {
@@ -29,23 +18,8 @@ interface StreamEvent {
   index?: number;
   message?: Reply;
   content_block?: Block;
-  delta?: { type?: string; stop_reason?: string; [field: string]: unknown };
+  delta?: { type?: string; stop_reason?: string; stop_details?: Refusal | null; [field: string]: unknown };
   usage?: WireUsage;
-}
-
-function usageOf(usage: WireUsage): Usage {
-  // Rounds that the provider ran by itself, such as a compaction, are billed but left out of the totals.
-  const rounds = usage.iterations?.length ? usage.iterations : [usage];
-  const sum = (pick: (round: WireUsage) => number | undefined): number =>
-    rounds.reduce((total, round) => total + (pick(round) ?? 0), 0);
-  const cacheWrite1h = sum((round) => round.cache_creation?.ephemeral_1h_input_tokens);
-  return {
-    input: sum((round) => round.input_tokens),
-    cacheRead: sum((round) => round.cache_read_input_tokens),
-    cacheWrite: Math.max(0, sum((round) => round.cache_creation_input_tokens) - cacheWrite1h),
-    cacheWrite1h,
-    output: sum((round) => round.output_tokens),
-  };
 }
 
 const format: BlockFormat<Block, Reply, StreamEvent> = {
@@ -53,11 +27,7 @@ const format: BlockFormat<Block, Reply, StreamEvent> = {
   toolOf: ({ type, name = "" }) => (type === "tool_use" ? name : undefined),
   isBlank: ({ type, text }) => type === "text" && !text,
   textBlock: (text) => ({ type: "text", text }),
-  read: ({ content = [], stop_reason, usage }) => ({
-    blocks: content,
-    stop: stop_reason,
-    usage: usage && usageOf(usage),
-  }),
+  read: (reply) => ({ blocks: reply.content ?? [], stop: reply.stop_reason, usage: usageOf(reply) }),
   write: (reply, content, stop_reason) => ({ ...reply, content, stop_reason }),
 };
 
@@ -104,6 +74,7 @@ export class AnthropicStream extends BlockStream<Block, StreamEvent, Reply> {
       const reported = Object.entries(event.usage ?? {}).filter(([, count]) => count !== null);
       if (event.usage) this.ending.usage = { ...this.ending.usage, ...Object.fromEntries(reported) };
       this.ending.stop_reason = event.delta?.stop_reason ?? this.ending.stop_reason;
+      this.ending.stop_details = event.delta?.stop_details ?? this.ending.stop_details;
     }
     const closes = event.type === "message_delta" || event.type === "message_stop";
     if (this.failed || !(closes || this.held.length)) return [frame.bytes];

@@ -1,7 +1,9 @@
 import { parseExact, parseObject } from "../../json/exact.ts";
+import type { ReportedUsage } from "../../tokens/usage.ts";
 import { type CacheDetails, usageOf } from "../openai.ts";
 import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
 import { sse } from "../sse.ts";
+import { tierNamed } from "../terms.ts";
 import { gatherReasoning, numberedFrom, type Reasoning } from "./reasoning.ts";
 
 interface ToolCall {
@@ -27,21 +29,33 @@ interface Choice {
 interface Completion {
   id?: string;
   choices?: Choice[];
-  usage?: { prompt_tokens?: number; completion_tokens?: number; prompt_tokens_details?: CacheDetails } | null;
+  service_tier?: string | null;
+  usage?: {
+    prompt_tokens?: number;
+    completion_tokens?: number;
+    total_tokens?: number;
+    prompt_tokens_details?: CacheDetails;
+  } | null;
   error?: unknown;
 }
 
 /** A message has one text, so the rounds' texts are joined. */
 const BETWEEN_ROUNDS = "\n\n";
 
-function roundOf(said: Said, reason: Choice["finish_reason"], usage: Completion["usage"]): Round {
+function billedIn({ usage, service_tier }: Completion): ReportedUsage | undefined {
+  if (!usage) return undefined;
+  const { prompt_tokens = 0, completion_tokens = 0, total_tokens = 0, prompt_tokens_details } = usage;
+  // Some servers, such as xAI's, leave reasoning out of the completion and count it only in the total.
+  const output = Math.max(total_tokens - prompt_tokens, completion_tokens);
+  return { ...usageOf(prompt_tokens, output, prompt_tokens_details), tier: tierNamed(service_tier) };
+}
+
+function roundOf(said: Said, reason: Choice["finish_reason"], usage: ReportedUsage | undefined): Round {
   const { content, tool_calls } = said;
   const calls = tool_calls?.length ? { tool_calls } : {};
   return {
     messages: [{ role: "assistant", content: content || null, ...gatherReasoning({}, said), ...calls }],
-    usage: usage
-      ? usageOf(usage.prompt_tokens, usage.completion_tokens, usage.prompt_tokens_details)
-      : undefined,
+    usage,
     state: !reason ? "open" : reason === "tool_calls" || reason === "stop" ? "finished" : "cut",
   };
 }
@@ -59,7 +73,7 @@ export function bodySplicer(options: SpliceOptions): BodySplicer {
       const { message = {}, finish_reason } = last.choices?.[0] ?? {};
       texts.push(message.content);
       details.push(...numberedFrom(details.length, message.reasoning_details ?? []));
-      return roundOf(message, finish_reason ?? "stop", last.usage);
+      return roundOf(message, finish_reason ?? "stop", billedIn(last));
     },
     close(remark) {
       const choice = last.choices?.[0];
@@ -95,6 +109,7 @@ export class ChatStream implements StreamSplicer {
   #calls: { index: number | undefined; call: ToolCall; shownAs: number | undefined }[] = [];
   #reason: Choice["finish_reason"];
   #usage: Completion["usage"];
+  #tier: Completion["service_tier"];
   #held: { frame: Frame; edited: Completion | undefined }[] = [];
   #failed = false;
 
@@ -108,6 +123,7 @@ export class ChatStream implements StreamSplicer {
     if (frame.data.trim() === "[DONE]") this.#reason ??= "stop";
     if (chunk?.id) this.#first ??= chunk;
     this.#usage = chunk?.usage ?? this.#usage;
+    this.#tier = chunk?.service_tier ?? this.#tier;
     if (chunk?.usage && !chunk.choices?.length && this.#options.hideUsage) return [];
 
     const choice = chunk?.choices?.find(({ index }) => !index);
@@ -133,7 +149,8 @@ export class ChatStream implements StreamSplicer {
 
   round(): Round {
     const tool_calls = this.#calls.map(({ call }) => call);
-    const round = roundOf({ ...this.#said, tool_calls }, this.#reason, this.#usage);
+    const usage = billedIn({ usage: this.#usage, service_tier: this.#tier });
+    const round = roundOf({ ...this.#said, tool_calls }, this.#reason, usage);
     return this.#failed ? { ...round, state: "failed" } : round;
   }
 

@@ -4,6 +4,7 @@ import type { Usage } from "../../tokens/usage.ts";
 import { eventStream, FAILURE } from "../bedrock/event-stream.ts";
 import { type BlockFormat, BlockStream, blockBody } from "../blocks.ts";
 import type { BodySplicer, Frame, SpliceOptions } from "../protocol.ts";
+import { tierNamed } from "../terms.ts";
 
 interface Block {
   text?: string;
@@ -23,6 +24,7 @@ interface Reply {
   output?: { message?: { content?: Block[] } };
   stopReason?: string;
   usage?: WireUsage;
+  serviceTier?: { type?: string };
 }
 
 interface StreamEvent extends Reply {
@@ -51,10 +53,10 @@ const format: BlockFormat<Block, Reply, StreamEvent> = {
   toolOf: ({ toolUse }) => (toolUse?.type?.startsWith("server") ? undefined : toolUse?.name),
   isBlank: ({ text }) => text?.trim() === "",
   textBlock: (text) => ({ text }),
-  read: ({ output, stopReason, usage }) => ({
+  read: ({ output, stopReason, usage, serviceTier }) => ({
     blocks: output?.message?.content ?? [],
     stop: stopReason,
-    usage: usage && usageOf(usage),
+    usage: usage && { ...usageOf(usage), tier: tierNamed(serviceTier?.type) },
   }),
   write: (reply, content, stopReason) => ({
     ...reply,

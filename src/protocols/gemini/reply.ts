@@ -1,6 +1,7 @@
 import { parseExact, parseObject } from "../../json/exact.ts";
-import type { Usage } from "../../tokens/usage.ts";
+import { NO_USAGE, type ReportedUsage } from "../../tokens/usage.ts";
 import type { BodySplicer, Frame, Framing, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
+import { tierNamed } from "../terms.ts";
 
 interface WirePart {
   text?: string;
@@ -13,6 +14,7 @@ interface Candidate {
   index?: number;
   content?: { role?: string; parts?: WirePart[] };
   finishReason?: string;
+  groundingMetadata?: { webSearchQueries?: string[] };
 }
 
 type Counted = "prompt" | "cachedContent" | "toolUsePrompt" | "candidates" | "thoughts";
@@ -21,21 +23,34 @@ type Counted = "prompt" | "cachedContent" | "toolUsePrompt" | "candidates" | "th
 interface Reply {
   candidates?: Candidate[];
   promptFeedback?: { blockReason?: string };
-  usageMetadata?: Partial<Record<`${Counted}TokenCount`, number>>;
+  usageMetadata?: Partial<Record<`${Counted}TokenCount`, number>> & {
+    serviceTier?: string;
+    trafficType?: string;
+  };
   error?: unknown;
 }
 
-function usageOf(counts: Reply["usageMetadata"]): Usage | undefined {
+function usageOf(
+  { usageMetadata: counts }: Reply,
+  webSearches: number | undefined,
+): ReportedUsage | undefined {
   if (counts?.promptTokenCount === undefined) return undefined;
   const cacheRead = counts.cachedContentTokenCount ?? 0;
+  const tier = tierNamed(counts.serviceTier) ?? tierNamed(counts.trafficType);
+  const { toolUsePromptTokenCount: fromTools } = counts;
   return {
-    input: Math.max(0, counts.promptTokenCount - cacheRead) + (counts.toolUsePromptTokenCount ?? 0),
+    ...NO_USAGE,
+    input: Math.max(0, counts.promptTokenCount - cacheRead),
     cacheRead,
-    cacheWrite: 0,
-    cacheWrite1h: 0,
     output: (counts.candidatesTokenCount ?? 0) + (counts.thoughtsTokenCount ?? 0),
+    tier,
+    otherRounds: fromTools ? [{ ...NO_USAGE, input: fromTools, tier }] : undefined,
+    webSearches,
   };
 }
+
+const searchesIn = (reply: Reply): number | undefined =>
+  firstOf(reply)?.groundingMetadata?.webSearchQueries?.filter(Boolean).length || undefined;
 
 const firstOf = (reply: Reply): Candidate | undefined => reply.candidates?.find(({ index }) => !index);
 
@@ -55,7 +70,7 @@ function joined(parts: WirePart[]): WirePart[] {
   return whole;
 }
 
-function roundOf(parts: WirePart[], ending: string | undefined, usage: Usage | undefined): Round {
+function roundOf(parts: WirePart[], ending: string | undefined, usage: ReportedUsage | undefined): Round {
   // A summary of thought is for people. The model needs only the signatures back.
   const replayed = joined(parts).filter(({ thought, thoughtSignature }) => !thought || thoughtSignature);
   return {
@@ -106,7 +121,7 @@ export function bodySplicer(options: SpliceOptions): BodySplicer {
       const visible = hider(options)(parts);
       changed ||= !isSame(parts, visible);
       shown.push(...visible);
-      return roundOf(parts, endingOf(last) ?? "STOP", usageOf(last.usageMetadata));
+      return roundOf(parts, endingOf(last) ?? "STOP", usageOf(last, searchesIn(last)));
     },
     close: (remark) =>
       changed ? JSON.stringify(saying(last, remark ? [...shown, { text: remark }] : shown)) : undefined,
@@ -121,7 +136,8 @@ export class GeminiStream implements StreamSplicer {
   #hidCall = false;
   #parts: WirePart[] = [];
   #ending: string | undefined;
-  #usage: Usage | undefined;
+  #usage: ReportedUsage | undefined;
+  #searches: number | undefined;
   #held: Uint8Array[] = [];
   #failed = false;
 
@@ -140,7 +156,8 @@ export class GeminiStream implements StreamSplicer {
     const visible = this.#hide(parts);
     const ends = endingOf(chunk);
     this.#parts.push(...parts);
-    this.#usage = usageOf(chunk.usageMetadata) ?? this.#usage;
+    this.#searches = searchesIn(chunk) ?? this.#searches;
+    this.#usage = usageOf(chunk, this.#searches) ?? this.#usage;
     this.#hidCall ||= visible.length < parts.length;
     this.#ending ??= ends;
 
@@ -168,6 +185,7 @@ export class GeminiStream implements StreamSplicer {
     this.#parts = [];
     this.#ending = undefined;
     this.#usage = undefined;
+    this.#searches = undefined;
     this.#held = [];
   }
 

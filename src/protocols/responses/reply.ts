@@ -2,11 +2,13 @@ import { parseExact, parseObject } from "../../json/exact.ts";
 import { type CacheDetails, usageOf } from "../openai.ts";
 import type { BodySplicer, Frame, Round, SpliceOptions, StreamSplicer } from "../protocol.ts";
 import { sse } from "../sse.ts";
+import { tierNamed } from "../terms.ts";
 
 interface Item {
   type?: string;
   id?: string;
   name?: string;
+  action?: { type?: string };
   [field: string]: unknown;
 }
 
@@ -14,6 +16,7 @@ interface Reply {
   id?: string;
   status?: string;
   output?: Item[];
+  service_tier?: string | null;
   usage?: { input_tokens?: number; output_tokens?: number; input_tokens_details?: CacheDetails } | null;
 }
 
@@ -41,10 +44,22 @@ function asInput(output: Item[]): Item[] {
   });
 }
 
-function roundOf(output: Item[], usage: Reply["usage"], state: Round["state"]): Round {
+function roundOf(output: Item[], { usage, service_tier }: Reply, state: Round["state"]): Round {
+  const countOf = (isBilled: (item: Item) => boolean): number | undefined =>
+    output.filter(isBilled).length || undefined;
   return {
     messages: asInput(output),
-    usage: usage ? usageOf(usage.input_tokens, usage.output_tokens, usage.input_tokens_details) : undefined,
+    usage: usage
+      ? {
+          ...usageOf(usage.input_tokens, usage.output_tokens, usage.input_tokens_details),
+          tier: tierNamed(service_tier),
+          // Opening a page that a search found, or looking through it, is free.
+          webSearches: countOf(
+            ({ type, action }) => type === "web_search_call" && (action?.type ?? "search") === "search",
+          ),
+          fileSearches: countOf(({ type }) => type === "file_search_call"),
+        }
+      : undefined,
     state,
   };
 }
@@ -70,7 +85,7 @@ export function bodySplicer(options: SpliceOptions): BodySplicer {
     push(body) {
       last = parseObject<Reply>(body, parseExact) ?? {};
       items.push(...(last.output ?? []));
-      return roundOf(last.output ?? [], last.usage, STATES[last.status ?? ""] ?? "finished");
+      return roundOf(last.output ?? [], last, STATES[last.status ?? ""] ?? "finished");
     },
     close(remark) {
       const output = items.filter((item) => !isHidden(item, options));
@@ -92,7 +107,8 @@ export class ResponsesStream implements StreamSplicer {
   #items: Item[] = [];
   #places = new Map<number | string | undefined, number | "hidden">();
   #closing: { event: StreamEvent; frames: Frame[] } | undefined;
-  #usage: Reply["usage"];
+  /** The latest state of the response that came with usage. */
+  #metered: Reply = {};
   #failed = false;
 
   constructor(options: SpliceOptions) {
@@ -103,7 +119,7 @@ export class ResponsesStream implements StreamSplicer {
     const event = parseObject<StreamEvent>(frame.data) ?? {};
     const { type, item, response } = event;
     this.#id ??= response?.id;
-    this.#usage = response?.usage ?? this.#usage;
+    if (response?.usage) this.#metered = response;
     if (type === "error" || type === "response.failed") this.#failed = true;
     if (CLOSING.has(type)) this.#closing ??= { event, frames: [] };
     if (this.#closing) {
@@ -132,7 +148,7 @@ export class ResponsesStream implements StreamSplicer {
 
   round(): Round {
     const ended = this.#closing?.event.type === "response.completed" ? "finished" : "cut";
-    return roundOf(this.#output(), this.#usage, this.#failed ? "failed" : this.#closing ? ended : "open");
+    return roundOf(this.#output(), this.#metered, this.#failed ? "failed" : this.#closing ? ended : "open");
   }
 
   nextRound(): void {
@@ -141,7 +157,7 @@ export class ResponsesStream implements StreamSplicer {
     this.#items = [];
     this.#places = new Map();
     this.#closing = undefined;
-    this.#usage = undefined;
+    this.#metered = {};
   }
 
   close(remark?: string): Uint8Array[] {

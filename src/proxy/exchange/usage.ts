@@ -5,6 +5,7 @@ import { sum } from "../../planner/history/draft.ts";
 import type { Plan } from "../../planner/plan.ts";
 import type { Round } from "../../protocols/protocol.ts";
 import type { Part } from "../../protocols/shape.ts";
+import { termsAskedIn } from "../../protocols/terms.ts";
 import { NO_USAGE } from "../../tokens/usage.ts";
 
 /** A round that the provider may bill, although nothing of its reply was read. */
@@ -22,5 +23,6 @@ export function usageOfRound(
     sum(said, (part) => (part.kind === "thinking" ? 0 : tokensOf(part))),
   );
   if (!usage && state === "failed" && output === 0) return { usage: NO_USAGE, estimated: false };
-  return { usage: { ...(usage ?? predictedUsageOf(plan)), output }, estimated: true };
+  const counted = usage ?? { ...predictedUsageOf(plan), ...termsAskedIn(plan.conversation.root) };
+  return { usage: { ...counted, output }, estimated: true };
 }

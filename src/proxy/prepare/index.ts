@@ -6,6 +6,7 @@ import { predictedUsageOf } from "../../planner/caching/snapshot.ts";
 import { type Step, stepsOf } from "../../planner/history/steps.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { costOf } from "../../prices/index.ts";
+import { termsAskedIn } from "../../protocols/terms.ts";
 import { checkModel } from "../../tenancy/models.ts";
 import { NO_USAGE, promptTokensOf } from "../../tokens/usage.ts";
 import type { Parsed } from "../read/index.ts";
@@ -34,7 +35,7 @@ function reserveFor(
   const { model, maxOutputTokens = LONG_REPLY_TOKENS } = conversation;
   const output = Math.max(0, Math.min(maxOutputTokens, LONG_REPLY_TOKENS));
   const usage = { ...NO_USAGE, input: promptTokensOf(predictedUsageOf(plan)), output };
-  const rates = ratesOf(payer, { model, usage });
+  const rates = ratesOf(payer, { model, usage: { ...usage, ...termsAskedIn(conversation.root) } });
   const use = { tokens: usage.input + output, usd: rates && costOf(usage, rates) };
   return reserve(env, principal, { model, subscription: payer.subscription, ...use });
 }

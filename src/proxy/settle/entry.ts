@@ -4,6 +4,7 @@ import { missOf } from "../../metering/misses.ts";
 import { type Estimate, estimateSavings } from "../../metering/savings.ts";
 import { pauseOf, promptSizeOf } from "../../planner/caching/snapshot.ts";
 import { isSameCall } from "../../planner/history/calls.ts";
+import { sum } from "../../planner/history/draft.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { costOf } from "../../prices/index.ts";
 import { NO_USAGE } from "../../tokens/usage.ts";
@@ -26,7 +27,12 @@ function estimateOf(
   if (!rates || spent === undefined) return undefined;
   const { savings, rewriteUsd } = estimateSavings(plan, first.usage, rates, wasQuiet);
   const ourMiss = miss?.cause === "gateway" ? (miss.lostUsd ?? 0) : 0;
-  const overhead = savings.overhead - (spent - costOf(direct, rates)) - ourMiss;
+  // The provider's own rounds and its fees for searches would have been paid without the gateway too.
+  const providersOwn = sum(
+    rounds,
+    (round) => (billFor(payer, [round]).costUsd ?? 0) - costOf(round.usage, ratesOf(payer, round) ?? rates),
+  );
+  const overhead = savings.overhead - (spent - providersOwn - costOf(direct, rates)) - ourMiss;
   return { savings: { ...savings, overhead }, rewriteUsd };
 }
 
