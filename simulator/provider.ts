@@ -148,7 +148,8 @@ export class Provider {
     if (route.action === "count") return json(200, wire.count?.(end?.tokens ?? 0));
     account.checkWindow(seen, positions);
 
-    const next = this.#replies.shift() ?? this.options.reply;
+    // A renewal is not the model's turn, so it takes no scripted reply.
+    const next = seen.isRenewal ? undefined : (this.#replies.shift() ?? this.options.reply);
     const reply = (typeof next === "function" ? await next(seen) : next) ?? {};
     const fault = reply.fault ?? injected;
     const refusal = insteadOfAnswer(fault, wire);

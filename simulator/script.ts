@@ -52,6 +52,10 @@ interface Occasion {
 export function answerOf(reply: Reply, { seen, wire, positions, serial, usage }: Occasion): Answer {
   const { answerPrefix, callPrefix, thinking } = wire;
   const name = `sim${String(serial).padStart(6, "0")}`;
+  if (seen.isRenewal) {
+    const stop = seen.protocol === "anthropic" ? "length" : "end";
+    return { id: answerPrefix + name, model: seen.model, parts: [], stop, usage };
+  }
   const said = reply.text === undefined && !reply.calls && !reply.blocks ? defaultReply(seen) : reply;
   const thought = reply.thinking ?? (seen.thinking ? `Considering turn ${seen.turn + 1}.` : undefined);
   const parts: Part[] = [];

@@ -78,6 +78,8 @@ export interface Prompt {
   toolChoice?: unknown;
   /** How long an automatic cache was asked to keep this prompt. */
   retentionMs?: number | undefined;
+  /** It only reads or fills the cache, and asks for no output. */
+  isRenewal?: boolean;
 }
 
 /** What the model saw, with the things that scripts and assertions usually want picked out. */

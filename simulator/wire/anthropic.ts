@@ -33,7 +33,9 @@ interface Body extends CacheControl {
     input_schema?: unknown;
     defer_loading?: boolean;
   })[];
-  tool_choice?: unknown;
+  tool_choice?: { type?: string };
+  output_config?: { format?: unknown };
+  compaction?: unknown;
   thinking?: { type: string };
   messages: { role: Message["role"]; content: string | Block[]; output_config?: unknown }[];
 }
@@ -70,6 +72,10 @@ export const anthropic: Wire<Body> = {
       route.action !== "count" || body.max_tokens === undefined,
       "max_tokens: Extra inputs are not permitted",
     );
+    demand(
+      body.max_tokens !== 0 || !needsOutput(body),
+      "max_tokens: 0 cannot be combined with streaming, a thinking budget, an output format, a forced tool or a compaction",
+    );
     const messages = readMessages(body.messages);
     const last = messages.at(-1)?.parts.at(-1);
     if (last && body.cache_control) last.marker ??= markerOf(body);
@@ -97,6 +103,7 @@ export const anthropic: Wire<Body> = {
       messages,
       thinking: body.thinking !== undefined && body.thinking.type !== "disabled",
       toolChoice: body.tool_choice,
+      isRenewal: body.max_tokens === 0,
     };
   },
 
@@ -121,6 +128,11 @@ export const anthropic: Wire<Body> = {
   error,
   errorEvent: (rejection) => ({ name: "error", data: error(rejection) }),
 };
+
+function needsOutput({ stream, thinking, output_config, tool_choice, compaction }: Body): boolean {
+  const forcesTool = tool_choice?.type === "any" || tool_choice?.type === "tool";
+  return Boolean(stream || thinking?.type === "enabled" || output_config?.format || forcesTool || compaction);
+}
 
 function readMessages(wire: Body["messages"]): Message[] {
   demand(Array.isArray(wire) && wire.length > 0, "messages: at least one message is required");

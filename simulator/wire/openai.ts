@@ -9,14 +9,15 @@ export interface CommonBody {
   model: string;
   stream?: boolean;
   tool_choice?: unknown;
-  prompt_cache_options?: { ttl?: string };
+  prompt_cache_options?: { prewarm?: boolean; ttl?: string };
   prompt_cache_retention?: string;
 }
 
 /** Any fixed time will do, and keeps replies the same from run to run. */
 export const CREATED = 1_790_000_000;
 
-const HOURS: Record<string, number> = { "30m": 0.5, "12h": 12, "24h": 24 };
+/** "24h" is only the most that a prompt may be kept. It is usually gone after half an hour. */
+const HOURS: Record<string, number> = { "30m": 0.5, "12h": 12, "24h": 0.5 };
 
 export function retentionOf(body: CommonBody): number | undefined {
   const hours = HOURS[body.prompt_cache_options?.ttl ?? body.prompt_cache_retention ?? ""];

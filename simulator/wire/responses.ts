@@ -83,6 +83,7 @@ export const responses: Wire<Body> = {
       thinking: !!body.reasoning && body.reasoning.effort !== "none",
       toolChoice: body.tool_choice,
       retentionMs: retentionOf(body),
+      isRenewal: body.prompt_cache_options?.prewarm === true,
     };
   },
 
