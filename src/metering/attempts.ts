@@ -6,7 +6,7 @@ import { type Rates, type ReportedUsage, totalUsage, type Usage } from "../token
 /** One call to a provider. Whatever its purpose, it is priced and booked by the code here. */
 export interface Attempt {
   /** "retrieval" is a hidden round, which follows the gateway's answer to its own tool. */
-  purpose: "request" | "retrieval" | "summary";
+  purpose: "request" | "retrieval" | "summary" | "renewal";
   upstream: string;
   model: string;
   /** Nothing if no response came. */
@@ -44,6 +44,12 @@ export function ratesOf(
   { model, usage }: { model: string; usage: ReportedUsage },
 ): Rates | undefined {
   return subscription ? undefined : ratesOfRound(model, usage, prices);
+}
+
+export type PricedAttempt = Attempt & { costUsd: number | undefined };
+
+export function priceEach(payer: Payer, attempts: readonly Attempt[]): PricedAttempt[] {
+  return attempts.map((attempt) => ({ ...attempt, costUsd: billFor(payer, [attempt]).costUsd }));
 }
 
 export interface Bill {

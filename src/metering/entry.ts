@@ -3,6 +3,7 @@ import type { CompressorName } from "../compress/types.ts";
 import type { Fold } from "../planner/entries.ts";
 import type { Mode } from "../planner/policy.ts";
 import type { Usage } from "../tokens/usage.ts";
+import type { PricedAttempt } from "./attempts.ts";
 
 /** Dollars saved against the same request sent direct. Each may be negative; the net is their sum. */
 export interface Savings {
@@ -10,7 +11,7 @@ export interface Savings {
   /** Rent no longer paid, less cache rewrites. */
   folds: number;
   stabilisation: number;
-  /** What the one-hour cache lifetime earned, less its premium. */
+  /** What renewals and the one-hour cache earned, less what they cost. */
   lifetime: number;
   /** Retrieval rounds, summaries and the added tool. */
   overhead: number;
@@ -111,4 +112,10 @@ export interface LedgerEntry {
   notices: Notice[];
   /** Time until the provider's response headers. */
   latencyMs: number;
+  /** Set for a cache renewal, which the gateway sent in a pause and no client asked for. */
+  purpose?: "renewal";
+  /** The rewrite that this request was spared, because renewals had kept its cache warm. */
+  renewalEarnedUsd?: number;
+  /** Every call to a provider behind this entry, in order. */
+  attempts?: PricedAttempt[];
 }

@@ -17,7 +17,7 @@ export async function recentPauses(
        cache_read_tokens AS cacheRead, cache_write_tokens AS cacheWrite,
        cache_write_1h_tokens AS cacheWrite1h, output_tokens AS output
      FROM (SELECT * FROM ledger WHERE tenant_id = ? AND owner_id = ? ORDER BY at DESC LIMIT ?)
-     WHERE protocol = ? AND outcome != 'failed' ORDER BY at`,
+     WHERE protocol = ? AND purpose = 'request' AND outcome != 'failed' ORDER BY at`,
   )
     .bind(tenantId, ownerId, RECENT_REQUESTS, protocol)
     .all<Usage & { conversationId: string | null; pauseMs: number | null }>();
@@ -28,12 +28,18 @@ export async function recentPauses(
   }));
 }
 
-/** Whether anyone in the tenant used a model in the five minutes before a moment. */
-export async function wasInUse(env: Env, tenantId: string, model: string, at: number): Promise<boolean> {
+/** Whether any other conversation in the tenant used a model in the five minutes before a moment. */
+export async function wasInUse(
+  env: Env,
+  tenantId: string,
+  model: string,
+  at: number,
+  except = "",
+): Promise<boolean> {
   const row = await env.DB.prepare(
-    "SELECT 1 FROM ledger WHERE tenant_id = ? AND at >= ? AND at < ? AND model = ? LIMIT 1",
+    "SELECT 1 FROM ledger WHERE tenant_id = ? AND at >= ? AND at < ? AND model = ? AND conversation_id IS NOT ? LIMIT 1",
   )
-    .bind(tenantId, at - LIFETIME_MS["5m"], at, model)
+    .bind(tenantId, at - LIFETIME_MS["5m"], at, model, except)
     .first();
   return row !== null;
 }

@@ -46,6 +46,9 @@ export const SUM_COLUMNS = [
   "shadow_cost_usd",
   "shadow_saved_usd",
   "subscription_value_usd",
+  "renewals",
+  "renewal_cost_usd",
+  "renewal_earned_usd",
 ] as const;
 
 export type Sums = Record<(typeof SUM_COLUMNS)[number], number>;
@@ -69,13 +72,14 @@ export function tokenColumnsOf(usage: Usage): TokenColumns {
 export function sumsOf(entry: LedgerEntry): Sums {
   const tokens = promptTokensOf(entry.usage) + entry.usage.output;
   const shadow = entry.mode === "shadow";
+  const isRenewal = entry.purpose === "renewal";
   const priced = entry.costUsd !== undefined;
   const saved = realSavingsOf(entry);
   const omissions = entry.views.filter((view) => view.lossy).length + (entry.fold?.refs.length ?? 0);
   return {
-    requests: 1,
-    failed_requests: Number(entry.outcome === "failed"),
-    estimated_requests: Number(entry.estimated),
+    requests: Number(!isRenewal),
+    failed_requests: Number(!isRenewal && entry.outcome === "failed"),
+    estimated_requests: Number(!isRenewal && entry.estimated),
     priced_requests: Number(priced && tokens > 0),
     unpriced_requests: Number(!priced && !entry.subscription && tokens > 0),
     subscription_requests: Number(entry.subscription),
@@ -97,6 +101,9 @@ export function sumsOf(entry: LedgerEntry): Sums {
     overhead_usd: saved?.overhead ?? 0,
     shadow_cost_usd: shadow ? (entry.costUsd ?? 0) : 0,
     shadow_saved_usd: shadowSavingOf(entry) ?? 0,
+    renewals: Number(isRenewal && tokens > 0),
+    renewal_cost_usd: isRenewal ? (entry.costUsd ?? 0) : 0,
+    renewal_earned_usd: entry.renewalEarnedUsd ?? 0,
     subscription_value_usd: entry.subscriptionValueUsd ?? 0,
   };
 }

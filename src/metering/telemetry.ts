@@ -27,6 +27,7 @@ export function pointOf(entry: LedgerEntry): AnalyticsEngineDataPoint {
       entry.fold?.depth ?? "",
       entry.group ?? "",
       entry.notices.join(","),
+      entry.purpose ?? "request",
     ].map((blob) => blob.slice(0, MAX_BLOB)),
     doubles: [
       entry.status,

@@ -10,7 +10,7 @@ export interface Write {
 }
 
 /** The `detail` column. */
-export type Detail = Partial<Pick<LedgerEntry, "views" | "fold" | "hints" | "notices">>;
+export type Detail = Partial<Pick<LedgerEntry, "views" | "fold" | "hints" | "notices" | "renewalEarnedUsd">>;
 
 /** Names that a client chose are cut to this, so that no request can make a row too large for D1. */
 const MAX_NAME = 300;
@@ -117,7 +117,8 @@ function conversationUpserts(entry: LedgerEntry, sums: Columns): Upsert[] {
       key: { tenant_id: entry.tenantId, id: entry.conversationId },
       add: sums,
       first: { ...labelsOf(entry), started_at: entry.at },
-      latest: { last_at: entry.at },
+      // A renewal is no sign of life, so it counts as of the request that it repeats.
+      latest: { last_at: entry.at - (entry.purpose ? (entry.pauseMs ?? 0) : 0) },
     },
   ];
 }
@@ -141,6 +142,7 @@ function rowOf(entry: LedgerEntry): Columns {
     tenant_id: entry.tenantId,
     conversation_id: entry.conversationId,
     ...labelsOf(entry),
+    purpose: entry.purpose ?? "request",
     turn: entry.turn,
     upstream: entry.upstream,
     protocol: entry.protocol,
@@ -171,13 +173,14 @@ function rowOf(entry: LedgerEntry): Columns {
   };
 }
 
-function detailOf({ views, fold, hints, notices }: LedgerEntry): string | undefined {
+function detailOf({ views, fold, hints, notices, renewalEarnedUsd }: LedgerEntry): string | undefined {
   const listed = views.slice(0, MAX_LISTED).map((view) => ({ ...view, tool: view.tool.slice(0, MAX_NAME) }));
   const detail: Detail = {
     views: listed.length > 0 ? listed : undefined,
     fold: fold && { ...fold, refs: fold.refs.slice(0, MAX_LISTED) },
     hints: hints.length > 0 ? hints : undefined,
     notices: notices.length > 0 ? notices : undefined,
+    renewalEarnedUsd,
   };
   const json = JSON.stringify(detail);
   return json === "{}" ? undefined : json;

@@ -45,6 +45,9 @@ export const figuresSchema = z.object({
   subscriptionValueUsd: z
     .number()
     .describe("What flat-fee traffic would have cost at API prices. It is no part of costUsd."),
+  renewals: z
+    .object({ count: z.int(), costUsd: z.number(), earnedUsd: z.number() })
+    .describe("Cache renewals in pauses. They are not among the requests. Their net is in savings.lifetime."),
 });
 
 export type Figures = z.infer<typeof figuresSchema>;
@@ -87,6 +90,7 @@ export function figuresOf(sums: Sums): Figures {
       costUsd: sums.shadow_cost_usd,
       wouldSaveUsd: sums.shadow_saved_usd,
     },
+    renewals: { count: sums.renewals, costUsd: sums.renewal_cost_usd, earnedUsd: sums.renewal_earned_usd },
     subscriptionValueUsd: sums.subscription_value_usd,
   };
 }

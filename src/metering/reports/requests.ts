@@ -66,6 +66,8 @@ export const requestSchema = z
     subscriptionValueUsd: dollars.describe(
       "For a subscription only: the cost at API prices, which nobody paid.",
     ),
+    purpose: z.enum(["request", "renewal"]).describe("A renewal is the gateway's own, sent in a pause."),
+    renewalEarnedUsd: dollars.describe("The rewrite that renewals spared this request."),
   })
   .meta({ id: "Request" });
 
@@ -82,6 +84,7 @@ type Row = LabelColumns &
     miss_place: string;
     miss_tokens: number;
     latency_ms: number;
+    purpose: LedgerRequest["purpose"];
     subscription_value_usd: number | null;
     detail: string | null;
   };
@@ -149,7 +152,13 @@ export async function countRequests(db: D1Database, filter: Filter, limit: numbe
 }
 
 function requestOf(row: Row): LedgerRequest {
-  const { views = [], fold, hints = [], notices = [] }: Detail = JSON.parse(row.detail ?? "{}");
+  const {
+    views = [],
+    fold,
+    hints = [],
+    notices = [],
+    renewalEarnedUsd,
+  }: Detail = JSON.parse(row.detail ?? "{}");
   const savings = row.compression_usd === null ? null : savingsOf(row);
   return {
     id: row.id,
@@ -186,5 +195,7 @@ function requestOf(row: Row): LedgerRequest {
     notices,
     pauseMs: row.pause_ms,
     latencyMs: row.latency_ms,
+    purpose: row.purpose,
+    renewalEarnedUsd: renewalEarnedUsd ?? null,
   };
 }

@@ -1,4 +1,4 @@
-import { billFor, ratesOf, roundsIn } from "../../metering/attempts.ts";
+import { billFor, priceEach, ratesOf, roundsIn } from "../../metering/attempts.ts";
 import type { FoldRecord, LedgerEntry, Miss, ViewRecord } from "../../metering/entry.ts";
 import { missOf } from "../../metering/misses.ts";
 import { type Estimate, estimateSavings } from "../../metering/savings.ts";
@@ -100,6 +100,7 @@ export function entryOf(request: Prepared, ended: Outcome, wasQuiet: boolean): L
     outcome: ended.outcome,
     subscription: client.subscription,
     ...billFor(payer, attempts),
+    attempts: priceEach(payer, attempts),
     tokensBefore: before,
     tokensAfter: after,
     savings: estimate?.savings,
