@@ -8,6 +8,7 @@ const LAYERS = [
   ["cli"],
   ["simulator", "index.ts"],
   ["dashboard", "mcp", "library"],
+  ["recipes"],
   ["api", "proxy", "cron.ts"],
   ["erasure.ts"],
   ["journal", "memory", "upstreams", "limits"],

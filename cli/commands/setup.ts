@@ -1,6 +1,7 @@
 import { Argument, type Command } from "commander";
-import { CLIENT_NAMES, type ClientName, RECIPES } from "../clients/index.ts";
-import { assumeRoutes, discoverRoutes, type Routes, withRouteOptions } from "../clients/route.ts";
+import { CLIENT_NAMES, type ClientName, RECIPES } from "../../src/recipes/index.ts";
+import type { Routes } from "../../src/recipes/route.ts";
+import { assumeRoutes, discoverRoutes, withRouteOptions } from "../clients/route.ts";
 import { locate } from "../connect.ts";
 import { Failure, unless } from "../failure.ts";
 import { note, print } from "../output.ts";
@@ -14,6 +15,7 @@ export function addSetup(program: Command): void {
       const write = RECIPES[name][managed ? "managed" : "setup"];
       if (!write) throw new Failure("Only claude has --managed settings.", "usage");
       const snippets = write(await routesFor(command));
+      for (const { warning } of snippets) if (warning) note(warning);
       print(command, snippets, snippets.map(({ where, text }) => `# Add to ${where}\n${text}`).join("\n\n"));
     });
 }

@@ -4,8 +4,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Argument, type Command } from "commander";
-import { CLIENT_NAMES, type ClientName, RECIPES } from "../clients/index.ts";
-import type { Variables } from "../clients/recipe.ts";
+import type { Variables } from "../../src/recipes/recipe.ts";
+import { LAUNCHERS } from "../clients/launch.ts";
 import { discoverRoutes, withRouteOptions } from "../clients/route.ts";
 import { codeOf, Failure, messageOf } from "../failure.ts";
 import { stateFolderOf } from "../local/state.ts";
@@ -13,13 +13,18 @@ import { stateFolderOf } from "../local/state.ts";
 export function addWrap(program: Command): void {
   withRouteOptions(program.command("wrap"))
     .description("start a coding agent pointed at the gateway, changing none of its files")
-    .addArgument(new Argument("<client>").choices(CLIENT_NAMES.filter((name) => RECIPES[name].launch)))
+    .addArgument(new Argument("<client>").choices(Object.keys(LAUNCHERS)))
     .argument("[args...]", "the client's own arguments, after --")
     .showHelpAfterError("Put the client's own arguments after --, as in: trimtab wrap claude -- --continue")
     .action(wrap);
 }
 
-async function wrap(name: ClientName, args: string[], _: unknown, command: Command): Promise<void> {
+async function wrap(
+  name: keyof typeof LAUNCHERS,
+  args: string[],
+  _: unknown,
+  command: Command,
+): Promise<void> {
   const routes = await discoverRoutes(command);
   const folder = mkdtempSync(join(tmpdir(), "trimtab-"));
   const temporaryFile = (fileName: string, contents: string): string => {
@@ -29,10 +34,10 @@ async function wrap(name: ClientName, args: string[], _: unknown, command: Comma
   };
   try {
     const stateFolder = stateFolderOf(command.optsWithGlobals().state);
-    const launch = RECIPES[name].launch?.({ routes, temporaryFile, stateFolder });
+    const launch = LAUNCHERS[name]({ routes, temporaryFile, stateFolder });
     // An agent runs commands and reads their output. It has no use for the operator's secrets.
     const withheld = { TRIMTAB_ADMIN_TOKEN: undefined, TRIMTAB_SECRET: undefined };
-    process.exitCode = await run(name, [...(launch?.args ?? []), ...args], { ...launch?.env, ...withheld });
+    process.exitCode = await run(name, [...(launch.args ?? []), ...args], { ...launch.env, ...withheld });
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

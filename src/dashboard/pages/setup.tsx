@@ -1,5 +1,6 @@
 import type { Policy } from "../../planner/policy.ts";
-import { clientSetups } from "../clients.ts";
+import { RECIPES } from "../../recipes/index.ts";
+import { routesOver } from "../../recipes/route.ts";
 import { axisPercent } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card, Copyable } from "../ui/basics.tsx";
@@ -24,8 +25,7 @@ export const setup: Page = {
       visit.call("GET /api/tenants/{tenantId}/policy"),
       hasTraffic(visit),
     ]);
-    const stored = (name: string): boolean =>
-      upstreams.some((one) => one.name === name && one.credentialType !== null);
+    const routes = routesOver(visit.url.origin, "YOUR_TRIMTAB_KEY", upstreams, { hasOwnKey: true });
     const proving = effective.holdoutShare > 0 && ["balanced", "aggressive"].includes(effective.mode);
     return {
       title: "Connect a client",
@@ -52,24 +52,15 @@ export const setup: Page = {
               </>
             }
           >
-            {clientSetups(visit.url.origin, stored).map(({ name, place, text, command }, index) => (
+            {Object.values(RECIPES).map(({ title, setup }, index) => (
               <details name="client" open={index === 0}>
-                <summary>{name}</summary>
-                <p class="muted">
-                  {command && (
-                    <>
-                      Run <code>{command}</code>, or set it up by hand.{" "}
-                    </>
-                  )}
-                  {place}:
-                </p>
-                <Copyable text={text} />
+                <summary>{title}</summary>
+                {setup(routes).map(({ where, text }) => [
+                  <p class="muted">Add to {where}:</p>,
+                  <Copyable text={text} />,
+                ])}
               </details>
             ))}
-            <p class="muted">
-              For Aider, Cursor, Copilot CLI, opencode and OpenClaw, <code>trimtab setup CLIENT</code> prints
-              the settings.
-            </p>
           </Card>
           <Card title="3. Send a request">
             {arrived ? (

@@ -1,31 +1,19 @@
-import { readFileSync } from "node:fs";
 import type { Routes } from "./route.ts";
 
 /** An undefined value takes the variable out of the client's environment. */
 export type Variables = Record<string, string | undefined>;
 
-export interface Launch {
-  env: Variables;
-  /** Put before the user's own arguments. */
-  args?: string[];
-}
-
-export interface LaunchContext {
-  routes: Routes;
-  /** Writes a private file that lasts as long as the client runs, and returns its path. */
-  temporaryFile(name: string, contents: string): string;
-  stateFolder: string;
-}
-
 /** One piece of lasting configuration. */
 export interface Snippet {
   where: string;
   text: string;
+  /** Why it will not work as things stand. */
+  warning?: string;
 }
 
 /** What Trimtab knows about one client. */
 export interface Recipe {
-  launch?(context: LaunchContext): Launch;
+  title: string;
   setup(routes: Routes): Snippet[];
   /** Settings for a whole fleet, which hold nobody's key. */
   managed?(routes: Routes): Snippet[];
@@ -53,16 +41,4 @@ export function headerList(
     .filter((line) => line.trim() && !/^\s*x-trimtab-(key|mode)\s*:/i.test(line));
   const ours = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
   return [...theirs, ...ours].join(separator) || undefined;
-}
-
-/** A client's settings file, or nothing if it is missing or unreadable: the client reports that itself. */
-// biome-ignore lint/suspicious/noExplicitAny: another program's settings, read with optional chaining.
-export function settingsIn(file: string): any {
-  try {
-    const text = readFileSync(file, "utf8").replace(/^\uFEFF/, "");
-    // Comments go, but not what only looks like one inside a string.
-    return JSON.parse(text.replace(/("(?:[^"\\]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g, "$1"));
-  } catch {
-    return undefined;
-  }
 }

@@ -1,10 +1,8 @@
-import { homedir } from "node:os";
-import { join } from "node:path";
-import { headerList, jsonSnippet, type Recipe, settingsIn, type Variables } from "./recipe.ts";
+import { headerList, jsonSnippet, type Recipe, type Variables } from "./recipe.ts";
 import type { Route } from "./route.ts";
 
 /** What Claude Code does by itself against Anthropic's address, and needs telling to do elsewhere. */
-const RESTORED = {
+export const RESTORED = {
   // Without it, every MCP tool's schema is sent on every request.
   ENABLE_TOOL_SEARCH: "true",
   CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: "1",
@@ -15,7 +13,7 @@ const RESTORED = {
 const MANAGED_FILES =
   "/etc/claude-code/managed-settings.json (macOS: /Library/Application Support/ClaudeCode/, Windows: C:\\Program Files\\ClaudeCode\\)";
 
-function addressing({ kind, base, versionedBase }: Route): Variables {
+export function addressing({ kind, base, versionedBase }: Route): Variables {
   const direct = {
     CLAUDE_CODE_USE_BEDROCK: undefined,
     CLAUDE_CODE_USE_VERTEX: undefined,
@@ -28,7 +26,7 @@ function addressing({ kind, base, versionedBase }: Route): Variables {
   return { ...direct, ANTHROPIC_BASE_URL: base };
 }
 
-function credentials(route: Route, theirs: Variables = {}): Variables {
+export function credentials(route: Route, theirs: Variables = {}): Variables {
   const headers = (extra = {}): Variables => ({
     ANTHROPIC_CUSTOM_HEADERS: headerList(
       { ...route.headers, ...extra },
@@ -52,32 +50,8 @@ function credentials(route: Route, theirs: Variables = {}): Variables {
   return { ...headers(), ANTHROPIC_AUTH_TOKEN: route.key, ANTHROPIC_API_KEY: undefined };
 }
 
-/** The `env` of the user's settings files, which Claude Code puts over its real environment. */
-function variablesInSettings(): Variables {
-  const files = [
-    join(process.env.CLAUDE_CONFIG_DIR ?? join(homedir(), ".claude"), "settings.json"),
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-  ];
-  return Object.assign({}, ...files.map((file) => settingsIn(file)?.env));
-}
-
 export const claude: Recipe = {
-  launch({ routes, temporaryFile }) {
-    const route = routes("anthropic");
-    const inSettings = variablesInSettings();
-    const theirs = { ...process.env, ...inSettings };
-    const required = { ...addressing(route), ...credentials(route, theirs) };
-    const restored = Object.entries(RESTORED).filter(([name]) => theirs[name] === undefined);
-    const env = { ...Object.fromEntries(restored), ...required };
-
-    const overridden = Object.entries(required).filter(([name]) => name in inSettings);
-    if (overridden.length === 0) return { env };
-    // Only --settings outranks those files. It gets a file, because arguments are visible to other users.
-    const settings = { env: Object.fromEntries(overridden.map(([name, value]) => [name, value ?? ""])) };
-    return { env, args: ["--settings", temporaryFile("settings.json", JSON.stringify(settings))] };
-  },
-
+  title: "Claude Code",
   setup(routes) {
     const route = routes("anthropic");
     return [

@@ -1,16 +1,11 @@
 // Clients that `setup` covers and `wrap` does not.
-import { note } from "../output.ts";
 import { jsonSnippet, type Recipe, shellSnippet } from "./recipe.ts";
 import type { Route } from "./route.ts";
 
 /** Warns where a client with one place for a key has no stored credential behind it. */
-function keyOnly(route: Route, client: string): Route {
-  if (route.ownLogin) {
-    note(
-      `${client} sends one key, so the gateway needs the provider's: trimtab upstreams set ${route.kind} --credential-file -`,
-    );
-  }
-  return route;
+function keyWarning({ ownLogin, kind }: Route, client: string): string | undefined {
+  if (!ownLogin) return undefined;
+  return `${client} sends one key, so the gateway needs the provider's: trimtab upstreams set ${kind} --credential-file -`;
 }
 
 function access({ key, ownLogin, headers }: Route): object {
@@ -18,31 +13,35 @@ function access({ key, ownLogin, headers }: Route): object {
 }
 
 export const cursor: Recipe = {
+  title: "Cursor",
   setup(routes) {
-    const { versionedBase, key } = keyOnly(routes("openai"), "Cursor");
-    if (!versionedBase.startsWith("https:"))
-      note("Cursor calls from its own servers, so it needs a deployed gateway.");
+    const route = routes("openai");
+    const { versionedBase, key } = route;
+    const unreachable = "Cursor calls from its own servers, so it needs a deployed gateway.";
+    const warning = versionedBase.startsWith("https:") ? keyWarning(route, "Cursor") : unreachable;
     const text = `OpenAI API Key: ${key}\nOverride OpenAI Base URL: ${versionedBase}`;
-    return [{ where: "Cursor Settings > Models > API Keys", text }];
+    return [{ where: "Cursor Settings > Models > API Keys", text, warning }];
   },
 };
 
 export const copilot: Recipe = {
+  title: "Copilot CLI",
   setup(routes) {
-    const { kind, base, versionedBase, key } = keyOnly(routes("anthropic"), "Copilot CLI");
+    const route = routes("anthropic");
+    const { kind, base, versionedBase, key } = route;
     const isAnthropic = kind === "anthropic";
-    return [
-      shellSnippet({
-        COPILOT_PROVIDER_TYPE: isAnthropic ? "anthropic" : "openai",
-        COPILOT_PROVIDER_BASE_URL: isAnthropic ? base : versionedBase,
-        COPILOT_PROVIDER_API_KEY: key,
-        COPILOT_MODEL: "YOUR_MODEL",
-      }),
-    ];
+    const snippet = shellSnippet({
+      COPILOT_PROVIDER_TYPE: isAnthropic ? "anthropic" : "openai",
+      COPILOT_PROVIDER_BASE_URL: isAnthropic ? base : versionedBase,
+      COPILOT_PROVIDER_API_KEY: key,
+      COPILOT_MODEL: "YOUR_MODEL",
+    });
+    return [{ ...snippet, warning: keyWarning(route, "Copilot CLI") }];
   },
 };
 
 export const opencode: Recipe = {
+  title: "opencode",
   setup(routes) {
     const provider = (route: Route): object => ({
       options: { baseURL: route.versionedBase, ...access(route) },
@@ -56,6 +55,7 @@ export const opencode: Recipe = {
 };
 
 export const openclaw: Recipe = {
+  title: "OpenClaw",
   setup(routes) {
     const [anthropic, openai] = [routes("anthropic"), routes("openai")];
     const providers = {

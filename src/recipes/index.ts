@@ -4,12 +4,21 @@ import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
 import { copilot, cursor, openclaw, opencode } from "./others.ts";
 import type { Recipe } from "./recipe.ts";
+import { anthropicSdk, openaiSdk } from "./sdks.ts";
 
 /** By the name of the client's own command. */
-export const RECIPES = { claude, codex, gemini, aider, cursor, copilot, opencode, openclaw } satisfies Record<
-  string,
-  Recipe
->;
+export const RECIPES = {
+  claude,
+  codex,
+  gemini,
+  aider,
+  cursor,
+  copilot,
+  opencode,
+  openclaw,
+  "anthropic-sdk": anthropicSdk,
+  "openai-sdk": openaiSdk,
+} satisfies Record<string, Recipe>;
 
 export type ClientName = keyof typeof RECIPES;
 

@@ -1,7 +1,7 @@
 import { type Recipe, shellSnippet, type Variables } from "./recipe.ts";
 import type { Routes } from "./route.ts";
 
-function variables(routes: Routes): Variables {
+export function aiderVariables(routes: Routes): Variables {
   const [anthropic, openai] = [routes("anthropic"), routes("openai")];
   return {
     ANTHROPIC_API_BASE: anthropic.base,
@@ -12,23 +12,18 @@ function variables(routes: Routes): Variables {
 }
 
 /** Aider takes headers only from a model settings file, and then sends them with every model. */
-function modelSettings(routes: Routes): string | undefined {
+export function aiderModelSettings(routes: Routes): string | undefined {
   const headers = { ...routes("anthropic").headers, ...routes("openai").headers };
   if (Object.keys(headers).length === 0) return undefined;
   return `- name: aider/extra_params\n  extra_params:\n    extra_headers: ${JSON.stringify(headers)}`;
 }
 
 export const aider: Recipe = {
-  launch({ routes, temporaryFile }) {
-    const settings = modelSettings(routes);
-    const file = settings && { AIDER_MODEL_SETTINGS_FILE: temporaryFile("models.yml", settings) };
-    return { env: { ...variables(routes), ...file } };
-  },
-
+  title: "Aider",
   setup(routes) {
-    const text = modelSettings(routes);
+    const text = aiderModelSettings(routes);
     return [
-      shellSnippet(variables(routes)),
+      shellSnippet(aiderVariables(routes)),
       ...(text ? [{ where: "~/.aider.model.settings.yml", text }] : []),
     ];
   },

@@ -6,11 +6,16 @@ import type { Route } from "./route.ts";
  * A provider of its own, rather than `openai_base_url`, under which Codex first tries a WebSocket.
  * The key is named by its variable, so that it is in no file and no argument.
  */
-function provider({ versionedBase, ownLogin, headers }: Route): Record<string, unknown> {
+export function codexProvider({
+  versionedBase,
+  ownLogin,
+  hasOwnKey,
+  headers,
+}: Route): Record<string, unknown> {
   const { "x-trimtab-key": _key, ...otherHeaders } = headers;
   // Codex prefers its saved login to OPENAI_API_KEY, and that is what requires_openai_auth sends.
   const login =
-    process.env.OPENAI_API_KEY && versionedBase.endsWith("/v1")
+    hasOwnKey && versionedBase.endsWith("/v1")
       ? { env_key: "OPENAI_API_KEY" }
       : { requires_openai_auth: true };
   return {
@@ -24,26 +29,11 @@ function provider({ versionedBase, ownLogin, headers }: Route): Record<string, u
   };
 }
 
-/** A TOML value on one line. JSON's strings and booleans are also TOML's. */
-function inline(value: unknown): string {
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  return `{${Object.entries(value).map(([name, inner]) => `${name}=${inline(inner)}`)}}`;
-}
-
 export const codex: Recipe = {
-  launch({ routes }) {
-    const route = routes("openai");
-    // Not "trimtab": overrides are merged into what `setup` may have put in config.toml under that name.
-    const name = "trimtab-wrap";
-    return {
-      env: { TRIMTAB_KEY: route.key },
-      args: ["-c", `model_provider="${name}"`, "-c", `model_providers.${name}=${inline(provider(route))}`],
-    };
-  },
-
+  title: "Codex",
   setup(routes) {
     const route = routes("openai");
-    const config = { model_provider: "trimtab", model_providers: { trimtab: provider(route) } };
+    const config = { model_provider: "trimtab", model_providers: { trimtab: codexProvider(route) } };
     return [
       { where: "~/.codex/config.toml (the first line above every [table])", text: stringify(config).trim() },
       shellSnippet({ TRIMTAB_KEY: route.key }),

@@ -1,0 +1,40 @@
+import { type Recipe, type Snippet, shellSnippet } from "./recipe.ts";
+import type { Route } from "./route.ts";
+
+/** The code names the key by its variable, so that it can be committed. */
+function snippets(
+  { ownLogin, headers, key }: Route,
+  baseUrl: string,
+  code: (options: string) => string,
+): Snippet[] {
+  const pairs = Object.entries(headers).map(
+    ([name, value]) => `"${name}": ${value === key ? "process.env.TRIMTAB_KEY" : `"${value}"`}`,
+  );
+  const options = [
+    `baseURL: ${JSON.stringify(baseUrl)}`,
+    ...(ownLogin ? [] : ["apiKey: process.env.TRIMTAB_KEY"]),
+    ...(pairs.length > 0 ? [`defaultHeaders: { ${pairs.join(", ")} }`] : []),
+  ];
+  const text = code(`{\n${options.map((line) => `  ${line},\n`).join("")}}`);
+  return [{ where: "your TypeScript", text }, shellSnippet({ TRIMTAB_KEY: key })];
+}
+
+export const anthropicSdk: Recipe = {
+  title: "Anthropic SDK",
+  setup: (routes) =>
+    snippets(
+      routes("anthropic"),
+      routes("anthropic").base,
+      (options) => `const client = new Anthropic(${options});`,
+    ),
+};
+
+export const openaiSdk: Recipe = {
+  title: "OpenAI SDK",
+  setup: (routes) =>
+    snippets(
+      routes("openai"),
+      routes("openai").versionedBase,
+      (options) => `const client = new OpenAI(${options});`,
+    ),
+};
