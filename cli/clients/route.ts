@@ -1,8 +1,10 @@
 import { type Command, Option } from "commander";
 import { MODES } from "../../src/planner/policy.ts";
-import { type RouteOptions, type Routes, routesOver } from "../../src/recipes/route.ts";
+import type { Recipe } from "../../src/recipes/recipe.ts";
+import { type RouteOptions, type Routes, routesOver, whoPays } from "../../src/recipes/route.ts";
 import { connect } from "../connect.ts";
 import { Failure } from "../failure.ts";
+import { note } from "../output.ts";
 
 export function withRouteOptions(command: Command): Command {
   return command
@@ -41,4 +43,11 @@ export function assumeRoutes(command: Command, url: string, key: string): Routes
     };
     return routesOver(url, key, [upstream], options)(provider);
   };
+}
+
+export function noteWhoPays({ providers }: Recipe, routes: Routes): void {
+  const lines = providers
+    .map(routes)
+    .map((route) => whoPays(route) + (route.ownLogin ? "" : " To use your own, add --own-login."));
+  for (const line of new Set(lines)) note(`Trimtab: ${line}`);
 }

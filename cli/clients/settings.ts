@@ -1,5 +1,5 @@
 // What the agents' own files say. Nothing here changes them.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Variables } from "../../src/recipes/recipe.ts";
@@ -24,4 +24,18 @@ export function claudeVariables(): Variables {
     ".claude/settings.local.json",
   ];
   return Object.assign({}, ...files.map((file) => settingsIn(file)?.env));
+}
+
+/** The agents that are signed in by themselves, by the upstream that each calls. No token is read. */
+export function signedInAgents(): Record<string, string | false> {
+  const {
+    CLAUDE_CODE_OAUTH_TOKEN,
+    CLAUDE_CONFIG_DIR = homedir(),
+    CODEX_HOME = join(homedir(), ".codex"),
+  } = process.env;
+  const account = settingsIn(join(CLAUDE_CONFIG_DIR, ".claude.json"))?.oauthAccount;
+  return {
+    anthropic: Boolean(CLAUDE_CODE_OAUTH_TOKEN || account) && "claude",
+    openai: existsSync(join(CODEX_HOME, "auth.json")) && "codex",
+  };
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Answer } from "../../src/api/client.ts";
 import { Client } from "../client.ts";
+import { signedInAgents } from "../clients/settings.ts";
 import { connect, locate } from "../connect.ts";
 import { Failure } from "../failure.ts";
 import { print, table } from "../output.ts";
@@ -70,8 +71,19 @@ function checkKey({ role, tenantId, policy, paused }: Me): Verdict[] {
 async function checkUpstreams(client: Client, tenantId: string): Promise<Verdict[]> {
   const upstreams = await client.all("GET /api/tenants/{tenantId}/upstreams", { tenantId });
   const stored = upstreams.filter(({ credentialType }) => credentialType).map(({ name }) => name);
-  if (stored.length > 0) return [["ok", `credentials are stored for ${stored.join(", ")}`]];
-  return [["ok", "no credential is stored, so clients send their own, with the key in x-trimtab-key"]];
+  if (stored.length === 0)
+    return [["ok", "no credential is stored, so clients send their own, with the key in x-trimtab-key"]];
+  const agents = signedInAgents();
+  const warnings = stored.map(
+    (name) =>
+      Object.hasOwn(agents, name) &&
+      agents[name] &&
+      `${agents[name]} has a login of its own, but "trimtab wrap ${agents[name]}" bills your team: add --own-login to keep it`,
+  );
+  return [
+    ["ok", `credentials are stored for ${stored.join(", ")}, so your team pays for those`],
+    ...warningsOf(warnings),
+  ];
 }
 
 async function checkCompression(client: Client, mode: string | undefined): Promise<Verdict[]> {
@@ -95,7 +107,7 @@ async function checkTraffic(client: Client): Promise<Verdict[]> {
 
 /** Finds what commonly goes wrong when a client is set up by hand. */
 function checkShell(url: string): Verdict[] {
-  const { ANTHROPIC_BASE_URL: claude, OPENAI_BASE_URL: openai, ENABLE_TOOL_SEARCH } = process.env;
+  const { ANTHROPIC_BASE_URL: claude, OPENAI_BASE_URL: openai } = process.env;
   const claudeIsHere = claude?.startsWith(url);
   return warningsOf([
     claude &&
@@ -104,9 +116,7 @@ function checkShell(url: string): Verdict[] {
     claudeIsHere &&
       /\/v1\/?$/.test(claude ?? "") &&
       "ANTHROPIC_BASE_URL must not end in /v1, which clients add",
-    claudeIsHere &&
-      !ENABLE_TOOL_SEARCH &&
-      "without ENABLE_TOOL_SEARCH=true, Claude Code may send every MCP tool on every request",
+
     openai?.replace(/\/$/, "") === url && "OPENAI_BASE_URL must end in /v1",
   ]);
 }

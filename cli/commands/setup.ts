@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
 import { CLIENT_NAMES, type ClientName, RECIPES } from "../../src/recipes/index.ts";
 import type { Routes } from "../../src/recipes/route.ts";
-import { assumeRoutes, discoverRoutes, withRouteOptions } from "../clients/route.ts";
+import { assumeRoutes, discoverRoutes, noteWhoPays, withRouteOptions } from "../clients/route.ts";
 import { locate } from "../connect.ts";
 import { Failure, unless } from "../failure.ts";
 import { note, print } from "../output.ts";
@@ -10,11 +10,13 @@ export function addSetup(program: Command): void {
   withRouteOptions(program.command("setup"))
     .description("print the lasting settings that point a client at the gateway")
     .addArgument(new Argument("<client>").choices(CLIENT_NAMES))
-    .option("--managed", "settings for every machine of an organisation (claude)")
+    .option("--managed", "settings for every machine of an organisation (claude, codex)")
     .action(async (name: ClientName, { managed }: { managed?: boolean }, command: Command) => {
       const write = RECIPES[name][managed ? "managed" : "setup"];
-      if (!write) throw new Failure("Only claude has --managed settings.", "usage");
-      const snippets = write(await routesFor(command));
+      if (!write) throw new Failure("Only claude and codex have --managed settings.", "usage");
+      const routes = await routesFor(command);
+      const snippets = write(routes);
+      noteWhoPays(RECIPES[name], routes);
       for (const { warning } of snippets) if (warning) note(warning);
       print(command, snippets, snippets.map(({ where, text }) => `# Add to ${where}\n${text}`).join("\n\n"));
     });

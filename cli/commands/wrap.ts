@@ -4,9 +4,10 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Argument, type Command } from "commander";
+import { RECIPES } from "../../src/recipes/index.ts";
 import type { Variables } from "../../src/recipes/recipe.ts";
 import { LAUNCHERS } from "../clients/launch.ts";
-import { discoverRoutes, withRouteOptions } from "../clients/route.ts";
+import { discoverRoutes, noteWhoPays, withRouteOptions } from "../clients/route.ts";
 import { codeOf, Failure, messageOf } from "../failure.ts";
 import { stateFolderOf } from "../local/state.ts";
 
@@ -26,6 +27,7 @@ async function wrap(
   command: Command,
 ): Promise<void> {
   const routes = await discoverRoutes(command);
+  noteWhoPays(RECIPES[name], routes);
   const folder = mkdtempSync(join(tmpdir(), "trimtab-"));
   const temporaryFile = (fileName: string, contents: string): string => {
     const file = join(folder, fileName);

@@ -11,7 +11,7 @@ import { requireSameOrigin } from "../tenancy/caller.ts";
 import { ASSETS } from "./assets/index.ts";
 import { type Page, Secret } from "./page.ts";
 import { OPERATOR_PAGES, TENANT_PAGES } from "./pages/index.ts";
-import { hasTraffic } from "./pages/setup.tsx";
+import { trafficOf } from "./pages/setup.tsx";
 import { SignIn } from "./pages/sign-in.tsx";
 import { Alert, Copyable } from "./ui/basics.tsx";
 import { Posted } from "./ui/form.tsx";
@@ -59,7 +59,9 @@ app.get("/", async (c) => {
   const visit = await Visit.of(c);
   const { tenantId } = visit.me;
   if (!tenantId) return c.redirect("/dashboard/tenants");
-  return c.redirect(path`/dashboard/tenants/${tenantId}` + ((await hasTraffic(visit)) ? "" : "/setup"));
+  return c.redirect(
+    path`/dashboard/tenants/${tenantId}` + ((await trafficOf(visit)).answered > 0 ? "" : "/setup"),
+  );
 });
 
 app.get("/sign-in", (c) => html(c, <SignIn />));

@@ -20,6 +20,7 @@ export function aiderModelSettings(routes: Routes): string | undefined {
 
 export const aider: Recipe = {
   title: "Aider",
+  providers: ["anthropic", "openai"],
   setup(routes) {
     const text = aiderModelSettings(routes);
     return [

@@ -1,4 +1,4 @@
-import { headerList, jsonSnippet, type Recipe, type Variables } from "./recipe.ts";
+import { headerList, jsonSnippet, type Recipe, THEIR_KEY, type Variables } from "./recipe.ts";
 import type { Route } from "./route.ts";
 
 /** What Claude Code does by itself against Anthropic's address, and needs telling to do elsewhere. */
@@ -50,25 +50,32 @@ export function credentials(route: Route, theirs: Variables = {}): Variables {
   return { ...headers(), ANTHROPIC_AUTH_TOKEN: route.key, ANTHROPIC_API_KEY: undefined };
 }
 
+/** A settings file cannot unset what the shell has set, but it can empty it. The user's own headers stay. */
+function lasting({ ANTHROPIC_CUSTOM_HEADERS, ...variables }: Variables): Variables {
+  const emptied = Object.entries(variables).map(([name, value]) => [name, value ?? ""]);
+  return { ...Object.fromEntries(emptied), ANTHROPIC_CUSTOM_HEADERS };
+}
+
 export const claude: Recipe = {
   title: "Claude Code",
+  providers: ["anthropic"],
   setup(routes) {
     const route = routes("anthropic");
     return [
       jsonSnippet("~/.claude/settings.json", {
-        env: { ...addressing(route), ...credentials(route), ...RESTORED },
+        env: { ...lasting({ ...addressing(route), ...credentials(route) }), ...RESTORED },
       }),
     ];
   },
 
   managed(routes) {
     const route = routes("anthropic");
-    const placeholder = "THEIR_OWN_TRIMTAB_KEY";
-    const headers = { ...route.headers, ...(route.ownLogin && { "x-trimtab-key": placeholder }) };
+
+    const headers = { ...route.headers, ...(route.ownLogin && { "x-trimtab-key": THEIR_KEY }) };
     return [
       jsonSnippet(MANAGED_FILES, { env: { ...addressing(route), ...RESTORED } }),
       jsonSnippet("each person's ~/.claude/settings.json", {
-        env: credentials({ ...route, key: placeholder, headers }),
+        env: credentials({ ...route, key: THEIR_KEY, headers }),
       }),
     ];
   },

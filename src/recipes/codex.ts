@@ -1,5 +1,5 @@
 import { stringify } from "smol-toml";
-import { type Recipe, shellSnippet } from "./recipe.ts";
+import { type Recipe, shellSnippet, THEIR_KEY } from "./recipe.ts";
 import type { Route } from "./route.ts";
 
 /**
@@ -29,14 +29,27 @@ export function codexProvider({
   };
 }
 
+function configOf(route: Route): string {
+  return stringify({ model_provider: "trimtab", model_providers: { trimtab: codexProvider(route) } }).trim();
+}
+
 export const codex: Recipe = {
   title: "Codex",
+  providers: ["openai"],
   setup(routes) {
     const route = routes("openai");
-    const config = { model_provider: "trimtab", model_providers: { trimtab: codexProvider(route) } };
+
     return [
-      { where: "~/.codex/config.toml (the first line above every [table])", text: stringify(config).trim() },
+      { where: "~/.codex/config.toml (the first line above every [table])", text: configOf(route) },
       shellSnippet({ TRIMTAB_KEY: route.key }),
     ];
   },
+
+  managed: (routes) => [
+    {
+      where: "/etc/codex/config.toml (the first line above every [table])",
+      text: configOf(routes("openai")),
+    },
+    { ...shellSnippet({ TRIMTAB_KEY: THEIR_KEY }), where: "each person's shell profile" },
+  ],
 };

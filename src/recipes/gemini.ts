@@ -15,6 +15,7 @@ export function geminiVariables(route: Route, existingHeaders?: string): Variabl
 
 export const gemini: Recipe = {
   title: "Gemini CLI",
+  providers: ["gemini"],
   setup: (routes) => [
     jsonSnippet("~/.gemini/settings.json", { security: { auth: API_KEY_AUTH } }),
     shellSnippet(geminiVariables(routes("gemini"))),

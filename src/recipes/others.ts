@@ -14,6 +14,7 @@ function access({ key, ownLogin, headers }: Route): object {
 
 export const cursor: Recipe = {
   title: "Cursor",
+  providers: ["openai"],
   setup(routes) {
     const route = routes("openai");
     const { versionedBase, key } = route;
@@ -26,6 +27,7 @@ export const cursor: Recipe = {
 
 export const copilot: Recipe = {
   title: "Copilot CLI",
+  providers: ["anthropic"],
   setup(routes) {
     const route = routes("anthropic");
     const { kind, base, versionedBase, key } = route;
@@ -42,6 +44,7 @@ export const copilot: Recipe = {
 
 export const opencode: Recipe = {
   title: "opencode",
+  providers: ["anthropic", "openai"],
   setup(routes) {
     const provider = (route: Route): object => ({
       options: { baseURL: route.versionedBase, ...access(route) },
@@ -56,6 +59,7 @@ export const opencode: Recipe = {
 
 export const openclaw: Recipe = {
   title: "OpenClaw",
+  providers: ["anthropic", "openai"],
   setup(routes) {
     const [anthropic, openai] = [routes("anthropic"), routes("openai")];
     const providers = {
@@ -63,5 +67,23 @@ export const openclaw: Recipe = {
       openai: { baseUrl: openai.versionedBase, api: "openai-responses", ...access(openai), models: [] },
     };
     return [jsonSnippet("~/.openclaw/openclaw.json", { models: { mode: "merge", providers } })];
+  },
+};
+
+export const pi: Recipe = {
+  title: "pi",
+  providers: ["anthropic", "openai"],
+  setup(routes) {
+    // pi prefers a key or login that it has saved to `apiKey`, so the Trimtab key always travels in its header.
+    const provider = (route: Route, baseUrl: string): object => ({
+      baseUrl,
+      ...access({ ...route, headers: { ...route.headers, "x-trimtab-key": route.key } }),
+    });
+    const [anthropic, openai] = [routes("anthropic"), routes("openai")];
+    const providers = {
+      anthropic: provider(anthropic, anthropic.base),
+      openai: provider(openai, openai.versionedBase),
+    };
+    return [jsonSnippet("~/.pi/agent/models.json", { providers })];
   },
 };

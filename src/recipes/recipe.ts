@@ -1,7 +1,9 @@
-import type { Routes } from "./route.ts";
+import type { Provider, Routes } from "./route.ts";
 
 /** An undefined value takes the variable out of the client's environment. */
 export type Variables = Record<string, string | undefined>;
+
+export const THEIR_KEY = "THEIR_OWN_TRIMTAB_KEY";
 
 /** One piece of lasting configuration. */
 export interface Snippet {
@@ -14,6 +16,8 @@ export interface Snippet {
 /** What Trimtab knows about one client. */
 export interface Recipe {
   title: string;
+  /** The providers whose upstreams it calls. */
+  providers: Provider[];
   setup(routes: Routes): Snippet[];
   /** Settings for a whole fleet, which hold nobody's key. */
   managed?(routes: Routes): Snippet[];

@@ -10,6 +10,7 @@ export type Provider = "anthropic" | "openai" | "gemini";
 
 /** How one client reaches one upstream through the gateway. */
 export interface Route {
+  upstream: string;
   /** The gateway's address for the upstream. */
   base: string;
   /** `base`, for clients that expect the API's version in it. */
@@ -43,6 +44,7 @@ export function routesOver(url: string, key: string, upstreams: Upstream[], opti
     const base = name === provider ? url : `${url}/u/${segment(name)}`;
     const ownLogin = options.ownLogin || upstream.credentialType === null;
     return {
+      upstream: name,
       base,
       // ChatGPT's address for Codex has no version, and some others already end in one.
       versionedBase: /\/(codex|v\d+)$/.test(upstream.baseUrl) ? base : `${base}/v1`,
@@ -56,4 +58,11 @@ export function routesOver(url: string, key: string, upstreams: Upstream[], opti
       },
     };
   };
+}
+
+/** Says whose bill a client's requests go on. */
+export function whoPays({ upstream, ownLogin }: Route): string {
+  return ownLogin
+    ? `You pay for ${upstream}, through the client's own key or subscription.`
+    : `Your team pays for ${upstream}, through the gateway's stored credential. A subscription of yours is not used.`;
 }

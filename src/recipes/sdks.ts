@@ -21,6 +21,7 @@ function snippets(
 
 export const anthropicSdk: Recipe = {
   title: "Anthropic SDK",
+  providers: ["anthropic"],
   setup: (routes) =>
     snippets(
       routes("anthropic"),
@@ -31,10 +32,27 @@ export const anthropicSdk: Recipe = {
 
 export const openaiSdk: Recipe = {
   title: "OpenAI SDK",
+  providers: ["openai"],
   setup: (routes) =>
     snippets(
       routes("openai"),
       routes("openai").versionedBase,
       (options) => `const client = new OpenAI(${options});`,
+    ),
+};
+
+export const openaiAgents: Recipe = {
+  title: "OpenAI Agents SDK",
+  providers: ["openai"],
+  setup: (routes) =>
+    snippets(routes("openai"), routes("openai").versionedBase, (options) =>
+      [
+        'import { Runner, setDefaultOpenAIClient } from "@openai/agents";',
+        'import OpenAI from "openai";',
+        "",
+        `setDefaultOpenAIClient(new OpenAI(${options}));`,
+        "// Trimtab can only offer retrieval where OpenAI does not store the history.",
+        "const runner = new Runner({ modelSettings: { store: false } });",
+      ].join("\n"),
     ),
 };

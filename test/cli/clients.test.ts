@@ -35,8 +35,11 @@ async function wrap(args: string[], through, env = {}) {
     gateway: through,
     env: { PATH: bin, ...env },
   });
-  expect({ code, stderr }).toEqual({ code: 7, stderr: "" });
-  return JSON.parse(stdout);
+  expect({ code, stderr }).toEqual({
+    code: 7,
+    stderr: expect.stringMatching(/^(Trimtab: You.* pays? for .*\n)+$/),
+  });
+  return { ...JSON.parse(stdout), stderr };
 }
 
 function homeWith(name: string, contents: string) {
@@ -72,6 +75,20 @@ test("with no stored credential, Claude Code keeps its own login, headers and ch
   expect(env.ANTHROPIC_CUSTOM_HEADERS).toBe(
     `x-team: a\nx-trimtab-key: ${gateway.key}\nx-trimtab-mode: shadow`,
   );
+});
+
+test("wrap says who will pay, and the doctor warns a subscriber", async () => {
+  expect((await wrap(["claude"], stored)).stderr).toMatch(/Your team pays for anthropic.*--own-login/);
+  expect((await wrap(["claude", "--own-login"], stored)).stderr).toContain("You pay for anthropic");
+
+  const HOME = scratchFolder();
+  writeFileSync(join(HOME, ".claude.json"), '{"oauthAccount": {}}');
+  const { stdout } = await trimtab(["doctor"], {
+    gateway: stored,
+    env: { HOME, ANTHROPIC_BASE_URL: gateway.url },
+  });
+  expect(stdout).toMatch(/warn +upstreams +claude has a login of its own.*bills your team/);
+  expect(stdout).not.toMatch(/codex has a login|ENABLE_TOOL_SEARCH/);
 });
 
 test("a base URL in Claude Code's settings is outranked by a file that is gone afterwards", async () => {
@@ -136,6 +153,15 @@ test("managed settings hold nobody's key", async () => {
   const { stdout } = await trimtab(["setup", "claude", "--managed", "--json"], { gateway });
   expect(JSON.parse(JSON.parse(stdout)[0].text).env.ANTHROPIC_BASE_URL).toBe(gateway.url);
   expect(stdout).not.toContain(gateway.key);
+});
+
+test("Codex's managed settings are TOML that names the key's variable", async () => {
+  const { stdout } = await trimtab(["setup", "codex", "--managed", "--json"], { gateway: stored });
+  expect(parse(JSON.parse(stdout)[0].text).model_providers.trimtab).toMatchObject({
+    base_url: `${gateway.url}/v1`,
+    env_key: "TRIMTAB_KEY",
+  });
+  expect(stdout).not.toContain(stored.key);
 });
 
 test("settings can be printed with no gateway, and never hold the operator token", async () => {

@@ -51,20 +51,33 @@ function offerReadout(chart) {
   });
 }
 
-/** @param {string} list An API list. The page reloads once it has an item. */
-async function reloadWhenListed(list) {
+/** @param {DOMStringMap} awaited The API's usage groups, and how many requests the page already knows of. */
+async function reloadAtNextRequest(awaited) {
   const page = document.hidden
     ? undefined
-    : await fetch(list)
+    : await fetch(awaited.await)
         .then((response) => response.json())
         .catch(() => undefined);
-  if (page?.items?.length > 0) location.reload();
-  else setTimeout(reloadWhenListed, POLL_MS, list);
+  const requests = page?.items?.reduce((sum, group) => sum + group.requests, 0);
+  if (requests > Number(awaited.requests)) location.reload();
+  else setTimeout(reloadAtNextRequest, POLL_MS, awaited);
+}
+
+/** @param {HTMLElement} field Holds an input whose value replaces a placeholder in every text to copy. */
+function offerFilling(field) {
+  const { fills } = field.dataset;
+  const texts = [...document.querySelectorAll(".copyable code")].map((code) => [code, code.textContent]);
+  field.hidden = false;
+  field.addEventListener("input", ({ target }) => {
+    const key = target.value.match(/tt_[0-9a-f]+/)?.[0] ?? fills;
+    for (const [code, text] of texts) code.textContent = text.replaceAll(fills, key);
+  });
 }
 
 document.querySelectorAll("button[data-copy]").forEach(offerCopy);
 document.querySelectorAll(".chart").forEach(offerReadout);
-for (const { dataset } of document.querySelectorAll("[data-await]")) reloadWhenListed(dataset.await);
+for (const { dataset } of document.querySelectorAll("[data-await]")) reloadAtNextRequest(dataset);
+document.querySelectorAll("[data-fills]").forEach(offerFilling);
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;

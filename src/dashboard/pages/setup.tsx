@@ -1,31 +1,33 @@
 import type { Policy } from "../../planner/policy.ts";
-import { RECIPES } from "../../recipes/index.ts";
-import { routesOver } from "../../recipes/route.ts";
-import { axisPercent } from "../format.ts";
+import { axisPercent, plural } from "../format.ts";
 import type { Page } from "../page.ts";
-import { Badge, Card, Copyable } from "../ui/basics.tsx";
+import { Badge, Card } from "../ui/basics.tsx";
 import { Actions, Button } from "../ui/form.tsx";
+import { KEY_PLACEHOLDER, recipesCard } from "../ui/recipes.tsx";
 import type { Visit } from "../visit.ts";
 
 const OFFER = { mode: "balanced", holdoutShare: 0.2 } satisfies Partial<Policy>;
 
-/** A list that is empty until the first request. */
-const ANY_DAY = ["GET /api/usage/groups", { from: "1970-01-01", limit: 1 }] as const;
+/** Totals since the tenant began. */
+const ALL_TIME = ["GET /api/usage/groups", { from: "1970-01-01", by: "model", limit: 1000 }] as const;
 
-export async function hasTraffic(visit: Visit): Promise<boolean> {
-  return (await visit.call(...ANY_DAY)).items.length > 0;
+export async function trafficOf(visit: Visit): Promise<{ requests: number; answered: number }> {
+  const { items } = await visit.call(...ALL_TIME);
+  const requests = items.reduce((sum, group) => sum + group.requests, 0);
+  return { requests, answered: items.reduce((sum, group) => sum - group.failedRequests, requests) };
 }
 
 export const setup: Page = {
   path: "/setup",
   nav: { group: "Manage", label: "Connect a client" },
   async render(visit) {
-    const [upstreams, { effective }, arrived] = await Promise.all([
-      visit.all("GET /api/tenants/{tenantId}/upstreams"),
+    const [recipes, { effective }, { requests, answered }, latest] = await Promise.all([
+      recipesCard(visit, "2. Point the client here"),
       visit.call("GET /api/tenants/{tenantId}/policy"),
-      hasTraffic(visit),
+      trafficOf(visit),
+      visit.call("GET /api/conversations", { limit: 50 }),
     ]);
-    const routes = routesOver(visit.url.origin, "YOUR_TRIMTAB_KEY", upstreams, { hasOwnKey: true });
+    const arrived = answered > 0;
     const proving = effective.holdoutShare > 0 && ["balanced", "aggressive"].includes(effective.mode);
     return {
       title: "Connect a client",
@@ -33,35 +35,20 @@ export const setup: Page = {
       body: (
         <>
           <Card
-            title="1. Put your key in the environment"
+            title="1. Have your key ready"
             note={
               <>
                 Use the key that you were given, or <a href={visit.link("/keys")}>make one</a> for each person
-                and app.
+                and app. It goes where the settings say <code>{KEY_PLACEHOLDER}</code>.
               </>
             }
           >
-            <Copyable text={`export TRIMTAB_URL=${visit.url.origin}\nexport TRIMTAB_KEY=tt_…`} />
+            <div class="stack" hidden data-fills={KEY_PLACEHOLDER}>
+              <label for="own-key">Paste it here to fill it in below. It does not leave this page.</label>
+              <input id="own-key" type="password" placeholder="tt_…" autocomplete="off" />
+            </div>
           </Card>
-          <Card
-            title="2. Point the client here"
-            note={
-              <>
-                Clients keep their own provider key, unless you{" "}
-                <a href={visit.link("/upstreams")}>store one</a>. These settings follow that choice.
-              </>
-            }
-          >
-            {Object.values(RECIPES).map(({ title, setup }, index) => (
-              <details name="client" open={index === 0}>
-                <summary>{title}</summary>
-                {setup(routes).map(({ where, text }) => [
-                  <p class="muted">Add to {where}:</p>,
-                  <Copyable text={text} />,
-                ])}
-              </details>
-            ))}
-          </Card>
+          {recipes}
           <Card title="3. Send a request">
             {arrived ? (
               <p>
@@ -69,9 +56,11 @@ export const setup: Page = {
                 <a href={visit.link("")}>Open the overview</a>.
               </p>
             ) : (
-              <p role="status" data-await={visit.address(...ANY_DAY)}>
-                <Badge tone="warn">Waiting</Badge> No request has arrived yet. This page will notice the
-                first.
+              <p role="status" data-await={visit.address(...ALL_TIME)} data-requests={requests}>
+                <Badge tone={requests > 0 ? "bad" : "warn"}>{requests > 0 ? "Failing" : "Waiting"}</Badge>{" "}
+                {requests > 0
+                  ? `${plural(requests, "request")} reached the gateway, but none has succeeded. The client shows the provider's reason; most often its key is missing or wrong.`
+                  : "No request has arrived yet. This page will notice the first."}
               </p>
             )}
           </Card>
@@ -81,7 +70,11 @@ export const setup: Page = {
                 <p>
                   <Badge tone="good">Running</Badge> The mode is {effective.mode}, and{" "}
                   {axisPercent(effective.holdoutShare)} of new conversations are left untouched.{" "}
-                  <a href={visit.link("/holdout")}>Follow the comparison</a>.
+                  {latest.items.some(({ group }) => group !== null) ? (
+                    <a href={visit.link("/holdout")}>Follow the comparison.</a>
+                  ) : (
+                    "The comparison begins with the next conversation."
+                  )}
                 </p>
               ) : (
                 <>
