@@ -34,6 +34,9 @@ export const prefixesSentAt = new LRUCache<string, ReadonlyMap<string, number>>(
 /** For each app, its requests by number of replies. Without them, a last request's cache write is wasted. */
 export const conversationLengths = new LRUCache<string, number[]>({ max: 2000 });
 
+/** The repository and branch that each session last named. Without them, a side request has neither tag. */
+export const sessionCheckouts = new LRUCache<string, Record<string, string>>({ max: 2000 });
+
 /** The context windows that self-hosted servers list. Without them, the list is fetched again. */
 export const listedWindows = new LRUCache<string, { at: number; windows: Map<string | undefined, number> }>({
   max: 100,

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Item } from "../../src/api/client.ts";
+import { parseTags } from "../../src/tenancy/tags.ts";
 import { commaList, day, dollars, NONE, orNone, seconds, wholeNumber } from "../arguments.ts";
 import { Failure } from "../failure.ts";
 import { note, plain, print, table, wantsJson } from "../output.ts";
@@ -92,6 +93,9 @@ function withTerms(command: Command): Command {
       "--expires <when>",
       "a length of time such as 90d, or the first day (UTC) without it",
       orNone(expiry),
+    )
+    .option("--tags <tags>", 'put on all its requests, such as "team=search, env=ci"', (text) =>
+      text === NONE ? {} : parseTags(text, "--tags"),
     )
     .option("--budget-usd <dollars>", "per calendar month", orNone(dollars))
     .option("--daily-budget-usd <dollars>", "per day", orNone(dollars))

@@ -1,7 +1,16 @@
 import type { Conversation } from "../protocols/shape.ts";
+import type { Checkout } from "./checkout.ts";
 
 /** A client setting that a custom base URL loses. */
 export type Hint = "deferred_tools_off" | "long_cache_off";
+
+export const SESSION_PARTS = ["main", "subagent", "side"] as const;
+
+/** One run of an agent. A side request is the client's own business, such as asking for a title. */
+export interface Session {
+  id: string;
+  part: (typeof SESSION_PARTS)[number];
+}
 
 /** What the gateway knows about one coding agent. Each of them caches and compacts by itself. */
 export interface Agent {
@@ -13,4 +22,6 @@ export interface Agent {
   /** Its tools that change nothing. */
   readOnlyTools: string[];
   hints?(conversation: Conversation): Hint[];
+  session?(headers: Headers, conversation: Conversation): Session | undefined;
+  checkout?(headers: Headers, conversation: Conversation): Checkout;
 }

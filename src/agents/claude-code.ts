@@ -1,8 +1,12 @@
 import { type Conversation, textOf } from "../protocols/shape.ts";
 import type { Agent } from "./agent.ts";
+import { repoOf } from "./checkout.ts";
+import { openingTexts } from "./opening.ts";
 
 /** With deferred loading on, Claude Code declares about this many tools and a ToolSearch. */
 const USUAL_TOOLS = 12;
+
+const BRANCH_IN_STATUS = /^Current branch: (\S+)$/m;
 
 export const claudeCode: Agent = {
   name: "claude-code",
@@ -18,6 +22,27 @@ export const claudeCode: Agent = {
       ...(!defers && tools.length > USUAL_TOOLS ? (["deferred_tools_off"] as const) : []),
       ...(shortLived ? (["long_cache_off"] as const) : []),
     ];
+  },
+  session(headers, { tools }) {
+    const id = headers.get("x-claude-code-session-id");
+    if (!id) return undefined;
+    if (headers.has("x-claude-code-agent-id")) return { id, part: "subagent" };
+    return { id, part: tools.length === 0 ? "side" : "main" };
+  },
+  // Only its auto mode, which is the interactive default, names the remote. Every mode names the branch.
+  checkout(_, conversation) {
+    const [git] = (conversation.root.get("safeguards")?.items() ?? []).flatMap(
+      (safeguard) => safeguard.get("classifier_context")?.get("git_state") ?? [],
+    );
+    const remotes = git?.get("visibility");
+    const remote = remotes?.get("origin") ?? remotes?.get("remotes")?.items()[0];
+    const [host, path] = [remote?.get("host")?.string(), remote?.get("remote")?.string()];
+    const status = (): string | undefined =>
+      openingTexts(conversation).find((text) => text.includes("# gitStatus"));
+    return {
+      repo: repoOf(host && path ? `https://${host}/${path}` : (git?.get("root")?.string() ?? "")),
+      branch: git?.get("branch")?.string() ?? BRANCH_IN_STATUS.exec(status() ?? "")?.[1],
+    };
   },
 };
 

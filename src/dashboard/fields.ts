@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../refusal.ts";
+import { formatTags, parseTags, type Tags } from "../tenancy/tags.ts";
 import { words } from "./format.ts";
 
 /** One control of a form. Most are derived from the API's own schemas, so a new setting shows up by itself. */
@@ -17,6 +18,7 @@ export interface Field {
     | "choice"
     | "choices"
     | "lines"
+    | "tags"
     | "json";
   help?: string;
   options?: readonly string[];
@@ -82,6 +84,7 @@ function controlOf(schema: z.core.$ZodType): Pick<Field, "kind" | "options"> {
 export function textOf({ kind, options = [] }: Field, value: unknown): string {
   if (value === undefined || value === null || value === false) return "";
   if (kind === "json") return JSON.stringify(value, null, 2);
+  if (kind === "tags") return formatTags(value as Tags);
   if (kind === "date") return String(value).slice(0, 10);
   if (!Array.isArray(value)) return String(value);
   return (kind === "choices" ? options.filter((option) => value.includes(option)) : value).join("\n");
@@ -114,6 +117,7 @@ function parse({ kind, nullable, label }: Field, text: string): unknown {
       .split("\n")
       .map((line) => line.trim())
       .filter(Boolean);
+  if (kind === "tags") return parseTags(text, label);
   if (kind === "date") return `${text}T23:59:59Z`;
   // NaN would reach the API as null, which would remove a limit instead of being refused.
   if (kind === "number") return text !== "" && Number.isFinite(Number(text)) ? Number(text) : text;

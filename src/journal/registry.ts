@@ -32,19 +32,26 @@ export function callShard<Result>(
   return retrying(() => call(shardAt(env, address)));
 }
 
-/** `rewritten`: the conversation's requests now differ from the client's, so it needs its journal. */
+interface Listing {
+  /** The conversation's requests now differ from the client's, so it needs its journal. */
+  rewritten: boolean;
+  retentionDays: number;
+  /** The sealed title. It is kept here so that it expires, and is erased, with the journal. */
+  title(): Promise<string | null>;
+}
+
 export async function registerJournal(
   env: Env,
   { tenantId, ownerId, conversationId }: Required<Scope>,
   { shard, jurisdiction }: ShardAddress,
-  { rewritten, retentionDays }: { rewritten: boolean; retentionDays: number },
+  { rewritten, retentionDays, title }: Listing,
 ): Promise<void> {
   const [now, memo] = [Date.now(), `${conversationId} ${shard} ${rewritten}`];
   if (now - (journalsListedAt.get(memo) ?? 0) < REGISTER_EVERY_MS) return;
   await env.DB.prepare(
-    `INSERT INTO journals (tenant_id, conversation_id, owner_id, shard, jurisdiction, rewritten, seen_at, expires_at)
-     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-     ON CONFLICT DO UPDATE SET rewritten = max(rewritten, ?6), seen_at = ?7, expires_at = ?8`,
+    `INSERT INTO journals (tenant_id, conversation_id, owner_id, shard, jurisdiction, rewritten, seen_at, expires_at, title)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+     ON CONFLICT DO UPDATE SET rewritten = max(rewritten, ?6), seen_at = ?7, expires_at = ?8, title = ?9`,
   )
     .bind(
       tenantId,
@@ -55,6 +62,7 @@ export async function registerJournal(
       Number(rewritten),
       now,
       now + retentionDays * DAY_MS,
+      await title(),
     )
     .run();
   journalsListedAt.set(memo, now);

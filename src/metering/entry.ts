@@ -1,7 +1,8 @@
-import type { Hint } from "../agents/agent.ts";
+import type { Hint, Session } from "../agents/agent.ts";
 import type { CompressorName } from "../compress/types.ts";
 import type { Fold } from "../planner/entries.ts";
 import type { Mode } from "../planner/policy.ts";
+import type { Tags } from "../tenancy/tags.ts";
 import type { Usage } from "../tokens/usage.ts";
 import type { PricedAttempt } from "./attempts.ts";
 
@@ -55,6 +56,15 @@ export interface ViewRecord {
   lossy: boolean;
   tokensBefore: number;
   tokensAfter: number;
+  /** Names the exact text that was sent. Null if a fold in the same request took its place. */
+  viewId?: string | null;
+}
+
+/** One digest of a fold, and the original that it replaced. */
+export interface FoldPart {
+  ref: string;
+  viewId: string;
+  label: string;
 }
 
 /** A fold made by this request. */
@@ -62,6 +72,7 @@ export interface FoldRecord extends Pick<Fold, "depth" | "reason" | "calls" | "t
   /** The price of writing the rest of the conversation to the cache again. */
   costUsd: number | undefined;
   refs: string[];
+  parts?: FoldPart[];
 }
 
 /** One request in the ledger. A dollar figure is undefined, never zero, when the price is unknown. */
@@ -72,6 +83,11 @@ export interface LedgerEntry {
   tenantId: string;
   ownerId: string;
   keyId: string;
+  /** As they were at the time. */
+  ownerName?: string;
+  keyName?: string;
+  tags?: Tags;
+  session?: Session;
   conversationId: string | undefined;
   /** How many replies the conversation held when this request was sent. */
   turn: number;

@@ -1,8 +1,10 @@
 import { dayOf } from "../days.ts";
+import { canonicalTags } from "../tenancy/tags.ts";
 import type { LedgerEntry } from "./entry.ts";
 import { realSavingsOf, shadowSavingOf, sumsOf, tokenColumnsOf } from "./sums.ts";
 
-type Columns = Record<string, string | number | undefined>;
+/** A column's value can be an expression, with parameters of its own. */
+type Columns = Record<string, string | number | Write | undefined>;
 
 export interface Write {
   sql: string;
@@ -16,6 +18,12 @@ export type Detail = Partial<Pick<LedgerEntry, "views" | "fold" | "hints" | "not
 const MAX_NAME = 300;
 /** A first request can bring a whole history. The roll-ups count every view; the row lists this many. */
 const MAX_LISTED = 500;
+/** Columns of JSON, which have limits of their own and must not be cut. */
+const JSON_COLUMNS = ["detail", "tags", "models"];
+/** A conversation's tags and models stop growing at this many characters of JSON. */
+const MAX_MERGED = 8000;
+/** A tag whose value differs on every request would otherwise make a lasting row for each. */
+export const MOST_DAILY_ROWS = 1000;
 
 /**
  * The statements that record one request, to be run as one transaction. Each does nothing if the ledger
@@ -28,16 +36,33 @@ export function writesFor(entry: LedgerEntry): Write[] {
     owner_id: entry.ownerId,
     key_id: entry.keyId,
     model: entry.model,
+    tags: dailyTagsOf(entry),
   };
   const sums = sumsOf(entry);
   const upserts: Upsert[] = [
-    { table: "daily_usage", key: day, add: sums },
+    {
+      table: "daily_usage",
+      key: day,
+      add: sums,
+      last: { owner_name: entry.ownerName, key_name: entry.keyName },
+    },
     ...viewUpserts(entry, day),
     ...eventUpserts(entry, day),
     ...conversationUpserts(entry, sums),
-    { table: "ledger", key: { id: entry.id }, first: rowOf(entry) },
+    { table: "ledger", key: { id: entry.id }, fixed: rowOf(entry) },
   ];
   return upserts.map((upsert) => writeOf(upsert, entry.id));
+}
+
+/** Once a key has too many rows for one day, its new sets of tags share one more. The request keeps its own. */
+function dailyTagsOf({ tenantId, at, ownerId, keyId, tags }: LedgerEntry): Columns[string] {
+  const given = canonicalTags(tags);
+  if (given === canonicalTags()) return given;
+  return {
+    sql: `(SELECT iif(count(*) < ${MOST_DAILY_ROWS} OR max(tags = ?), ?, '{"overflow":"true"}') FROM daily_usage
+            WHERE tenant_id = ? AND day = ? AND owner_id = ? AND key_id = ?)`,
+    params: [given, given, tenantId, dayOf(at), ownerId, keyId],
+  };
 }
 
 interface Upsert {
@@ -45,17 +70,30 @@ interface Upsert {
   key: Columns;
   /** Added to the row. */
   add?: Columns;
+  /** Only written when the row is made. D1 bills for an index whenever an update names one of its columns. */
+  fixed?: Columns;
+  /** The last value given stays. */
+  last?: Columns;
+  /** JSON objects, whose fields join the row's. */
+  merged?: Columns;
   /** The first value given stays. */
   first?: Columns;
   /** The value with the latest `last_at` stays, whatever order the writes arrive in. */
   latest?: Columns;
 }
 
-function writeOf({ table, key, add = {}, first = {}, latest = {} }: Upsert, id: string): Write {
-  const row = { ...key, ...add, ...first, ...latest };
+function writeOf(upsert: Upsert, id: string): Write {
+  const { table, key, add = {}, fixed, last = {}, merged = {}, first = {}, latest = {} } = upsert;
+  const row = { ...key, ...add, ...fixed, ...last, ...merged, ...first, ...latest };
   const names = Object.keys(row);
+  const values = names.map((name) => expressionOf(name, row[name]));
   const updates = [
     ...Object.keys(add).map((name) => `${name} = ${name} + excluded.${name}`),
+    ...Object.keys(last).map((name) => `${name} = coalesce(excluded.${name}, ${name})`),
+    ...Object.keys(merged).map(
+      (name) =>
+        `${name} = iif(length(${name}) > ${MAX_MERGED}, ${name}, json_patch(coalesce(${name}, '{}'), excluded.${name}))`,
+    ),
     ...Object.keys(first).map((name) => `${name} = coalesce(${name}, excluded.${name})`),
     ...Object.keys(latest).map(
       (name) => `${name} = iif(excluded.last_at >= last_at, excluded.${name}, ${name})`,
@@ -67,14 +105,16 @@ function writeOf({ table, key, add = {}, first = {}, latest = {} }: Upsert, id: 
       : ` ON CONFLICT (${Object.keys(key).join(", ")}) DO UPDATE SET ${updates.join(", ")}`;
   return {
     sql:
-      `INSERT INTO ${table} (${names.join(", ")}) SELECT ${names.map(() => "?").join(", ")} ` +
+      `INSERT INTO ${table} (${names.join(", ")}) SELECT ${values.map(({ sql }) => sql).join(", ")} ` +
       `WHERE NOT EXISTS (SELECT 1 FROM ledger WHERE id = ?)${conflict}`,
-    params: [...names.map((name) => paramOf(name, row[name])), id],
+    params: [...values.flatMap(({ params }) => params), id],
   };
 }
 
-function paramOf(name: string, value: Columns[string]): Write["params"][number] {
-  return typeof value === "string" && name !== "detail" ? value.slice(0, MAX_NAME) : (value ?? null);
+function expressionOf(name: string, value: Columns[string]): Write {
+  if (value instanceof Object) return value;
+  const isName = typeof value === "string" && !JSON_COLUMNS.includes(name);
+  return { sql: "?", params: [isName ? value.slice(0, MAX_NAME) : (value ?? null)] };
 }
 
 function viewUpserts(entry: LedgerEntry, day: Columns): Upsert[] {
@@ -116,7 +156,12 @@ function conversationUpserts(entry: LedgerEntry, sums: Columns): Upsert[] {
       table: "conversations",
       key: { tenant_id: entry.tenantId, id: entry.conversationId },
       add: sums,
-      first: { ...labelsOf(entry), started_at: entry.at },
+      fixed: { started_at: entry.at, session_id: entry.session?.id, session_part: entry.session?.part },
+      merged: {
+        tags: canonicalTags(entry.tags),
+        models: JSON.stringify({ [entry.model.slice(0, MAX_NAME)]: 1 }),
+      },
+      first: labelsOf(entry),
       // A renewal is no sign of life, so it counts as of the request that it repeats.
       latest: { last_at: entry.at - (entry.purpose ? (entry.pauseMs ?? 0) : 0) },
     },
@@ -126,6 +171,7 @@ function conversationUpserts(entry: LedgerEntry, sums: Columns): Upsert[] {
 function labelsOf(entry: LedgerEntry): Columns {
   return {
     owner_id: entry.ownerId,
+    owner_name: entry.ownerName,
     key_id: entry.keyId,
     client: entry.client,
     model: entry.model,
@@ -143,6 +189,8 @@ function rowOf(entry: LedgerEntry): Columns {
     conversation_id: entry.conversationId,
     ...labelsOf(entry),
     purpose: entry.purpose ?? "request",
+    tags: canonicalTags(entry.tags),
+    session_id: entry.session?.id,
     turn: entry.turn,
     upstream: entry.upstream,
     protocol: entry.protocol,
@@ -177,7 +225,7 @@ function detailOf({ views, fold, hints, notices, renewalEarnedUsd }: LedgerEntry
   const listed = views.slice(0, MAX_LISTED).map((view) => ({ ...view, tool: view.tool.slice(0, MAX_NAME) }));
   const detail: Detail = {
     views: listed.length > 0 ? listed : undefined,
-    fold: fold && { ...fold, refs: fold.refs.slice(0, MAX_LISTED) },
+    fold: fold && { ...fold, refs: fold.refs.slice(0, MAX_LISTED), parts: fold.parts?.slice(0, MAX_LISTED) },
     hints: hints.length > 0 ? hints : undefined,
     notices: notices.length > 0 ? notices : undefined,
     renewalEarnedUsd,

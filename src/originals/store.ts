@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { refOf } from "../compress/marker.ts";
 import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
@@ -20,6 +21,8 @@ export type Holder = Pick<Principal, "tenantId" | "ownerId" | "cipher" | "settin
 
 interface Sealed {
   item: OriginalToSave;
+  /** What its `ref` column holds. */
+  name: string;
   kind: keyof Original;
   body: Uint8Array;
   kvKey: string | null;
@@ -34,6 +37,11 @@ const BRIDGE_PIECE_BYTES = 500_000;
 /** KV promises no bound on how long a write takes to spread. It is usually a minute. */
 const BRIDGE_MS = 3_600_000;
 const STATEMENTS_PER_BATCH = 100;
+
+/** One original can be shown in many ways, so each view is filed as REF.ID, by an id made from its text. */
+export function viewIdOf(view: string): string {
+  return `v${refOf(view).slice(1)}`;
+}
 
 /**
  * Stores originals, or renews those already stored. It does nothing for a tenant that stores none,
@@ -69,20 +77,21 @@ export async function saveOriginals(
 }
 
 async function sealAll(holder: Holder, items: readonly OriginalToSave[]): Promise<Sealed[]> {
-  const rows: Sealed[] = [];
-  for (const item of new Map(items.map((each) => [each.ref, each])).values()) {
+  const rows = new Map<string, Sealed>();
+  for (const item of items) {
     for (const kind of ["text", "view"] as const) {
-      const content = item[kind];
+      const name = kind === "text" ? item.ref : `${item.ref}.${viewIdOf(item.view ?? "")}`;
+      const content = rows.has(name) ? undefined : item[kind];
       if (content === undefined) continue;
       const body = await sealText(holder.cipher, content);
       if (body.length > MAX_SEALED_BYTES)
         throw new Refusal(413, "original_too_large", "An original is over 24 MiB when compressed. Split it.");
       // A fresh key for each write: KV refuses two writes to one key in a second, and caches misses.
       const kvKey = body.length > MAX_D1_BYTES ? `${holder.tenantId}/${crypto.randomUUID()}` : null;
-      rows.push({ item, kind, body, kvKey });
+      rows.set(name, { item, name, kind, body, kvKey });
     }
   }
-  return rows;
+  return [...rows.values()];
 }
 
 /** Checks the quota, counting only growth, and returns the KV key that each row would replace. */
@@ -93,14 +102,14 @@ async function admit(env: Env, holder: Holder, rows: Sealed[]): Promise<Map<Seal
       `SELECT ref, kind, bytes, kv_key FROM originals
        WHERE tenant_id = ? AND owner_id = ? AND ref IN (SELECT value FROM json_each(?))`,
     )
-      .bind(holder.tenantId, holder.ownerId, JSON.stringify(rows.map((row) => row.item.ref)))
+      .bind(holder.tenantId, holder.ownerId, JSON.stringify(rows.map((row) => row.name)))
       .all<{ ref: string; kind: string; bytes: number; kv_key: string | null }>(),
   ]);
   const stored = new Map(results.map((row) => [`${row.kind} ${row.ref}`, row]));
   const replacedKeys = new Map<Sealed, string>();
   let growth = 0;
   for (const row of rows) {
-    const old = stored.get(`${row.kind} ${row.item.ref}`);
+    const old = stored.get(`${row.kind} ${row.name}`);
     growth += row.body.length - (old?.bytes ?? 0);
     if (old?.kv_key) replacedKeys.set(row, old.kv_key);
   }
@@ -121,7 +130,7 @@ function upsert(
   now: number,
   expiresAt: number,
 ): D1PreparedStatement[] {
-  const name = [holder.tenantId, holder.ownerId, row.item.ref, row.kind];
+  const name = [holder.tenantId, holder.ownerId, row.name, row.kind];
   const save = env.DB.prepare(
     `INSERT INTO originals (tenant_id, owner_id, ref, kind, saved_at, expires_at, bytes, kv_key, body)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, unhex(?))
@@ -146,22 +155,44 @@ function bridge(env: Env, { kvKey, body }: Sealed, now: number): D1PreparedState
   });
 }
 
-/** The holder's own original, with its latest view, unless it has expired or been erased. */
+/** The holder's own original, unless it has expired or been erased. */
 export async function loadOriginal(env: Env, holder: Holder, ref: string): Promise<Original | undefined> {
+  const text = await loadLatest(env, holder, "text", [ref, ref]);
+  return text === undefined ? undefined : { text };
+}
+
+/** One view of an original, or without an id the latest. Views stored before they had ids are under the bare ref. */
+export function loadView(
+  env: Env,
+  holder: Holder,
+  ref: string,
+  viewId?: string,
+): Promise<string | undefined> {
+  return loadLatest(
+    env,
+    holder,
+    "view",
+    viewId ? [`${ref}.${viewId}`, `${ref}.${viewId}`] : [ref, `${ref}.~`],
+  );
+}
+
+async function loadLatest(
+  env: Env,
+  { tenantId, ownerId, settings, cipher }: Holder,
+  kind: keyof Original,
+  names: [first: string, last: string],
+): Promise<string | undefined> {
   const now = Date.now();
   // The second bound makes a shortened retention period hold at once, before any sweep.
-  const { results } = await env.DB.prepare(
-    `SELECT kind, kv_key, hex(body) AS body FROM originals
-     WHERE tenant_id = ? AND owner_id = ? AND ref = ? AND expires_at > ? AND saved_at > ?`,
+  const row = await env.DB.prepare(
+    `SELECT kv_key, hex(body) AS body FROM originals
+     WHERE tenant_id = ? AND ref BETWEEN ? AND ? AND owner_id = ? AND kind = ? AND expires_at > ? AND saved_at > ?
+     ORDER BY saved_at DESC, id DESC LIMIT 1`,
   )
-    .bind(holder.tenantId, holder.ownerId, ref, now, now - holder.settings.originalsRetentionDays * DAY_MS)
-    .all<{ kind: keyof Original; kv_key: string | null; body: string }>();
-  const found: Partial<Original> = {};
-  for (const row of results) {
-    const sealed = row.kv_key ? await readLarge(env, row.kv_key) : fromHex(row.body);
-    if (sealed) found[row.kind] = await openText(holder.cipher, sealed);
-  }
-  return found.text === undefined ? undefined : { ...found, text: found.text };
+    .bind(tenantId, ...names, ownerId, kind, now, now - settings.originalsRetentionDays * DAY_MS)
+    .first<{ kv_key: string | null; body: string }>();
+  const sealed = row && (row.kv_key ? await readLarge(env, row.kv_key) : fromHex(row.body));
+  return sealed ? openText(cipher, sealed) : undefined;
 }
 
 /** The bridge is asked first, because asking KV too early makes it cache the miss. */

@@ -8,6 +8,7 @@ import { upstreamFor } from "../upstreams/config.ts";
 import { upstreamAtRoot } from "../upstreams/defaults.ts";
 import type { Upstream } from "../upstreams/schema.ts";
 import type { Destination } from "../upstreams/send.ts";
+import { type Declared, declaredIn } from "./attribution.ts";
 import type { RequestContext } from "./context.ts";
 import { headersForUpstream } from "./headers.ts";
 
@@ -29,6 +30,7 @@ export interface Target {
 export interface Admitted extends RequestContext {
   readonly route: Route;
   readonly principal: Principal;
+  readonly declared: Declared;
   /** Where it may be sent, in order of preference. */
   readonly destinations: readonly [Destination, ...Destination[]];
   readonly pathname: string;
@@ -123,6 +125,7 @@ export async function admit(request: Request, target: Target, context: RequestCo
     ...context,
     route,
     principal,
+    declared: declaredIn(request.headers),
     destinations: [{ upstream, usesStoredCredential }],
     pathname,
     path,

@@ -6,7 +6,14 @@ import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { requireConfigured } from "./configured.ts";
 import { hashOf, KEY_PATTERN } from "./ids.ts";
-import { buildPrincipal, type Grant, type Principal, TENANT_COLUMNS, type TenantRow } from "./principal.ts";
+import {
+  buildPrincipal,
+  type Grant,
+  type Labels,
+  type Principal,
+  TENANT_COLUMNS,
+  type TenantRow,
+} from "./principal.ts";
 
 /** A check older than this is repeated in the background. */
 const REFRESH_AFTER_MS = 5_000;
@@ -18,7 +25,7 @@ const WAIT_WITH_FALLBACK_MS = 1_000;
 const WAIT_WITHOUT_FALLBACK_MS = 10_000;
 const LAST_USE_PRECISION_MS = 60_000;
 
-interface KeyRow extends TenantRow, Grant {
+interface KeyRow extends TenantRow, Grant, Labels {
   expiresAt: number | null;
   revokedAt: number | null;
   lastUsedAt: number | null;
@@ -114,7 +121,8 @@ async function readKey(env: Env, hash: string): Promise<Check> {
   const row = await env.DB.prepare(
     `SELECT ${TENANT_COLUMNS}, k.id AS keyId, k.owner_id AS ownerId, k.meter_id AS meterId, k.role, k.models,
             k.policy, k.pause, k.limits, k.expires_at AS expiresAt, k.revoked_at AS revokedAt,
-            k.last_used_at AS lastUsedAt
+            k.last_used_at AS lastUsedAt, k.name AS keyName, k.tags,
+            (SELECT name FROM people WHERE id = k.owner_id) AS ownerName
        FROM keys k JOIN tenants t ON t.id = k.tenant_id, deployment d WHERE k.hash = ?`,
   )
     .bind(hash)

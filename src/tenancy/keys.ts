@@ -46,6 +46,7 @@ export function issueKey(
     policy: terms.policy,
     pause: terms.pause,
     limits: terms.limits,
+    tags: terms.tags,
     created_at: Date.now(),
     expires_at: terms.expiresAt,
     replaces,
@@ -61,7 +62,7 @@ export function selectKeys(
   return selectWhere(
     env,
     `SELECT id, tenant_id AS tenantId, owner_id AS ownerId, meter_id AS meterId, hint, name, role, models,
-            policy, pause, limits, created_at AS createdAt, expires_at AS expiresAt, revoked_at AS revokedAt,
+            policy, pause, limits, tags, created_at AS createdAt, expires_at AS expiresAt, revoked_at AS revokedAt,
             last_used_at AS lastUsedAt, replaces FROM keys`,
     { "tenant_id = ?": tenantId, "id = ?": id, "owner_id = ?": ownerId, "id > ?": after },
     { limit },
@@ -72,7 +73,7 @@ export function selectKeys(
 export function updateKey(
   env: Env,
   id: string,
-  changes: Partial<Pick<KeyTerms, "name" | "role" | "models" | "expiresAt" | "limits">>,
+  changes: Partial<Pick<KeyTerms, "name" | "role" | "models" | "expiresAt" | "limits" | "tags">>,
 ): D1PreparedStatement[] {
   const { expiresAt, limits = "{}", ...columns } = changes;
   return [

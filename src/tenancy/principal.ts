@@ -6,6 +6,7 @@ import { Refusal } from "../refusal.ts";
 import type { StoredUpstream } from "../upstreams/schema.ts";
 import { type Cipher, tenantCipher, type WrappedKey } from "./cipher.ts";
 import { NOT_PAUSED, type Pause, settingsOf, type TenantSettings } from "./settings.ts";
+import type { Tags } from "./tags.ts";
 
 /** From most to least trusted. */
 export const ROLES = ["admin", "member", "viewer"] as const;
@@ -16,8 +17,12 @@ export interface Principal {
   tenantId: string;
   tenantName: string;
   ownerId: string;
+  ownerName: string | undefined;
   /** Empty when no key was used, as after single sign-on. */
   keyId: string;
+  keyName: string | undefined;
+  /** The key's own. */
+  tags: Tags;
   role: Role;
   /** The key's policy over the tenant's, over the deployment's, over the defaults. */
   policy: Policy;
@@ -32,11 +37,14 @@ export interface Principal {
   meters: Meter[];
   upstreams: StoredUpstream[];
   hasWebhooks: boolean;
+  /** Where the tenant's spans go, sealed. */
+  collector: string | null;
 }
 
 /** Selects a `TenantRow` from `tenants t, deployment d`. */
 export const TENANT_COLUMNS = `
   t.id AS tenantId, t.name AS tenantName, t.data_key AS dataKey, t.wrapped_by AS wrappedBy, t.settings,
+  (SELECT target FROM collectors WHERE tenant_id = t.id) AS collector,
   t.policy AS tenantPolicy, t.pause AS tenantPause, t.limits AS tenantLimits,
   d.policy AS deploymentPolicy, d.pause AS deploymentPause,
   (SELECT json_group_array(json_object('name', name, 'config', json(config), 'credential', credential))
@@ -54,6 +62,7 @@ export interface TenantRow extends WrappedKey {
   deploymentPause: string;
   upstreams: string;
   hasWebhooks: number;
+  collector: string | null;
 }
 
 /** The part of a principal that comes from a key's row. */
@@ -66,6 +75,13 @@ export interface Grant {
   policy: string;
   pause: string;
   limits: string;
+  tags: string;
+}
+
+/** What the ledger labels a caller's requests with. */
+export interface Labels {
+  ownerName: string | null;
+  keyName?: string;
 }
 
 /** Lays JSON columns over defaults. Later layers win, field by field. */
@@ -82,7 +98,7 @@ export function pauseOf(...columns: string[]): Pause {
   };
 }
 
-export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant): Promise<Principal> {
+export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant & Labels): Promise<Principal> {
   const pause = pauseOf(tenant.deploymentPause, tenant.tenantPause, grant.pause);
   const meters: Meter[] = [
     { id: grant.meterId, of: "key", limits: layered<Limits>(NO_LIMITS, grant.limits) },
@@ -92,7 +108,10 @@ export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant):
     tenantId: tenant.tenantId,
     tenantName: tenant.tenantName,
     ownerId: grant.ownerId,
+    ownerName: grant.ownerName ?? undefined,
     keyId: grant.keyId,
+    keyName: grant.keyName,
+    tags: JSON.parse(grant.tags),
     role: grant.role,
     policy: layered(DEFAULT_POLICY, tenant.deploymentPolicy, tenant.tenantPolicy, grant.policy),
     settings: settingsOf(tenant.settings),
@@ -103,6 +122,7 @@ export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant):
     meters: meters.filter((meter) => Object.values(meter.limits).some((limit) => limit !== null)),
     upstreams: JSON.parse(tenant.upstreams),
     hasWebhooks: tenant.hasWebhooks === 1,
+    collector: tenant.collector,
   };
 }
 
@@ -117,10 +137,20 @@ export async function principalFor(
   ownerId = "",
   role: Role = "member",
 ): Promise<Principal> {
-  const tenant = await env.DB.prepare(`SELECT ${TENANT_COLUMNS} FROM tenants t, deployment d WHERE t.id = ?`)
-    .bind(tenantId)
-    .first<TenantRow>();
+  const tenant = await env.DB.prepare(
+    `SELECT ${TENANT_COLUMNS}, (SELECT name FROM people WHERE tenant_id = t.id AND id = ?) AS ownerName
+       FROM tenants t, deployment d WHERE t.id = ?`,
+  )
+    .bind(ownerId, tenantId)
+    .first<TenantRow & Labels>();
   if (!tenant) throw noSuchTenant();
-  const unrestricted = { models: "null", policy: "{}", pause: "{}", limits: "{}" };
-  return buildPrincipal(env, tenant, { keyId: "", ownerId, meterId: ownerId, role, ...unrestricted });
+  const unrestricted = { models: "null", policy: "{}", pause: "{}", limits: "{}", tags: "{}" };
+  return buildPrincipal(env, tenant, {
+    keyId: "",
+    ownerId,
+    ownerName: tenant.ownerName,
+    meterId: ownerId,
+    role,
+    ...unrestricted,
+  });
 }

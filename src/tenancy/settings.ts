@@ -20,6 +20,7 @@ export const settingsSchema = z.strictObject({
   prices: priceOverridesSchema,
   memory: z.boolean().describe("Whether the memory tools are offered."),
   learn: z.boolean().describe("Whether rules are learned from failed calls."),
+  automaticTags: z.boolean().describe("Whether requests are tagged with their git repository and branch."),
   selfServiceKeys: z
     .strictObject({ ...limitsSchema.shape, models: modelsSchema })
     .partial()
@@ -39,6 +40,7 @@ export const DEFAULT_SETTINGS: TenantSettings = {
   prices: {},
   memory: false,
   learn: false,
+  automaticTags: true,
   selfServiceKeys: {},
 };
 

@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { Agent, startSimulator } from "../../simulator/index.ts";
 import { startGateway } from "../support/gateway.ts";
+import { entryOf, store } from "../support/ledger.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { dumpDatabase, newTeam } from "../support/team.ts";
 import { work } from "../support/work.ts";
@@ -65,6 +66,13 @@ const [rule] = (await gateway.api("GET", "/api/rules?status=all", { token: victi
 const secrets = [SECRET, webhook.secret, owner.key, ...Object.values(keys)];
 const ids = { ...done.ids, ruleId: rule.id, tenantId: victim.id, ownerId: owner.ownerId, keyId: owner.id };
 Object.assign(ids, { webhookId: webhook.id, name: TEAM, domain: `${TEAM}.example` });
+const folding = entryOf(ids, {
+  conversationId: ids.conversationId,
+  fold: { refs: [ids.ref], tokensRemoved: 1 },
+});
+await store(gateway, [folding]);
+await gateway.db.prepare("UPDATE conversations SET session_id = ?").bind(FIGURES).run();
+Object.assign(ids, { requestId: folding.id, sessionId: FIGURES });
 const { paths } = (await gateway.api("GET", "/api/openapi.json", { token: "" })).body;
 const routes = Object.entries(paths)
   .flatMap(([path, methods]) =>

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { conversations } from "../../bench/holdout-traffic.ts";
+import { answerOf } from "../../src/metering/holdout/answer.ts";
 import { compare, measure } from "../../src/metering/holdout/compare.ts";
 import { seeded } from "../../src/metering/holdout/intervals.ts";
 
@@ -57,13 +58,46 @@ describe("the verdict", () => {
 
   it.each([
     ["success", { successRate: 0.62 }],
-    ["cacheReadRatio", { cacheReadRatio: 0.85 }],
+    ["cacheReadRatio", { cacheReadRatio: 0.6 }],
     ["tokensPerSolved", { keeps: () => 0.97 }],
   ])("fails on %s alone", (check, population) => {
     expect(versusControl(population)).toMatchObject({
       verdict: "fail",
       checks: { success: "pass", cacheReadRatio: "pass", tokensPerSolved: "pass", [check]: "fail" },
     });
+  });
+
+  it("does not fail a cache-read ratio that fell only because there was less to read", () => {
+    const random = seeded(11);
+    const group = (population) => conversations(45, { spread: 0.05, ...population }, random);
+    const comparison = compare(
+      group({ keeps: () => 0.3, cacheReadRatio: 0.7 }).map((one) => ({ ...one, solved: null })),
+      group({ cacheReadRatio: 0.8 }).map((one) => ({ ...one, solved: null })),
+    );
+    expect(comparison.metrics.cacheReadRatio.finding).toBe("lower");
+    expect(comparison.checks.cacheReadRatio).toBe("pass");
+    expect(answerOf(comparison)).toEqual({
+      action: "keep",
+      text: expect.stringMatching(
+        /^Keep this policy: a conversation costs (69|70)\.\d% less .* no outcomes are reported/,
+      ),
+    });
+  });
+
+  it.each([
+    ["keep", {}, 4000, /less .*, and tasks are solved as often\.$/],
+    [
+      "change",
+      { successRate: 0.5 },
+      500,
+      /tasks solved is \d+\.\d points lower .*, although a conversation costs/,
+    ],
+    ["change", { keeps: () => 2 }, 500, /turn optimising off: a conversation costs \d+\.\d% more/],
+    ["wait", { keeps: () => 1 }, 60, /between \d+\.\d% less and \d+\.\d% more/],
+    ["wait", {}, 10, /10 optimised and 10 untouched conversations, and needs at least 30 of each/],
+    ["start", {}, 0, /^No holdout ran/],
+  ])("answers %s in one sentence for %o", (action, population, count, text) => {
+    expect(answerOf(versusControl(population, count))).toEqual({ action, text: expect.stringMatching(text) });
   });
 
   it("waits for thirty conversations on each side, however large the change", () => {

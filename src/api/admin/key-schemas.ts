@@ -4,6 +4,7 @@ import { policySchema } from "../../planner/policy.ts";
 import { type StoredKey, statusOf } from "../../tenancy/keys.ts";
 import { layered } from "../../tenancy/principal.ts";
 import { modelsSchema } from "../../tenancy/settings.ts";
+import { tagsSchema } from "../../tenancy/tags.ts";
 import { emailField, nameField, roleField, timeField, timeOf } from "../http/fields.ts";
 
 const terms = z.strictObject({
@@ -12,6 +13,7 @@ const terms = z.strictObject({
   models: modelsSchema,
   expiresAt: timeField.nullable(),
   ...limitsSchema.shape,
+  tags: tagsSchema,
 });
 
 export const keyChangeSchema = terms.partial().extend({
@@ -60,6 +62,7 @@ export function describeKey(key: StoredKey): z.infer<typeof keySchema> {
     hint,
     status: statusOf(key),
     models: JSON.parse(key.models),
+    tags: JSON.parse(key.tags),
     ...layered<Limits>(NO_LIMITS, key.limits),
     createdAt: timeOf(key.createdAt),
     expiresAt: timeOf(key.expiresAt),

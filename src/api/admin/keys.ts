@@ -59,6 +59,7 @@ function termsOf(tenantId: string, ownerId: string, meterId: string, wanted: New
     role = "member",
     models = null,
     policy = {},
+    tags = {},
     expiresAt,
     ownerId: _,
     email,
@@ -74,6 +75,7 @@ function termsOf(tenantId: string, ownerId: string, meterId: string, wanted: New
     models: JSON.stringify(models),
     policy: JSON.stringify(policy),
     pause: "{}",
+    tags: JSON.stringify(tags),
     limits: JSON.stringify(limits),
   };
 }
@@ -156,19 +158,20 @@ export const keys = [
     handle: async (c, { params }) => describeKey(await findKey(c, params)),
   }),
   endpoint("PATCH /api/tenants/{tenantId}/keys/{keyId}", {
-    summary: "Change a key's name, role, models, expiry or limits",
+    summary: "Change a key's name, role, models, tags, expiry or limits",
     roles: ADMINS,
     body: keyChangeSchema,
     response: keySchema,
     async handle(c, { params, body }) {
       const { id, tenantId } = await findKey(c, params);
-      const { name, role, models, expiresAt, ...limits } = body;
+      const { name, role, models, expiresAt, tags, ...limits } = body;
       const changes = updateKey(c.env, id, {
         name,
         role,
         models: JSON.stringify(models),
         expiresAt: typeof expiresAt === "string" ? Date.parse(expiresAt) : expiresAt,
         limits: JSON.stringify(limits),
+        tags: JSON.stringify(tags),
       });
       await commit(c, { tenantId, action: "key.update", target: id, detail: body }, ...changes);
       return describeKey(await findKey(c, params));

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { REF_PATTERN } from "../../compress/marker.ts";
 import { retrieve } from "../../originals/shorten.ts";
-import { loadOriginal, ownersOf } from "../../originals/store.ts";
+import { loadOriginal, loadView, ownersOf } from "../../originals/store.ts";
 import { Refusal } from "../../refusal.ts";
 import type { Principal } from "../../tenancy/principal.ts";
 import { type ApiContext, endpoint, READERS, readAs, scopeOf, scopeQuery } from "../endpoint.ts";
@@ -50,12 +50,19 @@ export const originals = [
   endpoint("GET /api/originals/{ref}/view", {
     summary: "An original beside its view, as JSON, which unlike UTF-8 also keeps lone surrogates",
     roles: READERS,
-    query: scopeQuery,
+    query: scopeQuery.extend({
+      viewId: z
+        .string()
+        .regex(/^v\d{20}$/, "must be the viewId of one of a request's views")
+        .optional()
+        .describe("The view that one request sent. Without it, the latest view that any request sent."),
+    }),
     response: z.object({ ref: z.string(), text: z.string(), view: z.string().nullable() }),
     async handle(c, { params: { ref }, query }) {
-      const original = await loadOriginal(c.env, await readerOf(c, query, ref), ref);
+      const reader = await readerOf(c, query, ref);
+      const original = await loadOriginal(c.env, reader, ref);
       if (!original) throw gone();
-      return { ref, text: original.text, view: original.view ?? null };
+      return { ref, text: original.text, view: (await loadView(c.env, reader, ref, query.viewId)) ?? null };
     },
   }),
 ];

@@ -6,20 +6,20 @@ import {
   holdoutReportSchema,
 } from "../../metering/reports/holdout.ts";
 import { EVERYONE, endpoint } from "../endpoint.ts";
-import { filterOf, filterQuery } from "./filters.ts";
+import { filterOf, timedQuery } from "./filters.ts";
 
 export const holdout = [
   endpoint("GET /api/holdout", {
     summary: "Compare optimised conversations with the random share left untouched",
     roles: EVERYONE,
-    query: filterQuery,
+    query: timedQuery,
     response: holdoutReportSchema,
     handle: (c, { query }) => holdoutReport(c.env.DB, filterOf(c, query)),
   }),
   endpoint("GET /api/holdout/arms", {
     summary: "Compare the arms that clients have labelled",
     roles: EVERYONE,
-    query: filterQuery.extend({
+    query: timedQuery.extend({
       baseline: z
         .string()
         .max(300)

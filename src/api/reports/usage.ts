@@ -13,20 +13,38 @@ import {
 } from "../../metering/reports/usage.ts";
 import { REQUEST_DAYS } from "../../metering/retention.ts";
 import { Refusal } from "../../refusal.ts";
+import { TAG_NAME } from "../../tenancy/tags.ts";
 import { EVERYONE, endpoint, OPERATOR } from "../endpoint.ts";
 import { pageQuery, pageSchema } from "../http/paging.ts";
-import { filterOf, filterQuery, paged, periodOf, periodQuery } from "./filters.ts";
+import {
+  filterOf,
+  filterQuery,
+  flagField,
+  flagOf,
+  paged,
+  periodOf,
+  periodQuery,
+  timedQuery,
+} from "./filters.ts";
 
 const GROUPINGS = ["day", "key", "owner", "model"] as const;
 /** What one invocation can write well within the Worker's 30 seconds of CPU. */
 const MOST_EXPORTED = 250_000;
 
-const listQuery = filterQuery.extend(pageQuery.shape);
+const listQuery = timedQuery.extend(pageQuery.shape);
 
-const exportQuery = filterQuery.extend({
+/** One of some words, or `tag:NAME`. */
+function byField<const Word extends string>(words: readonly Word[]) {
+  const message = `must be ${words.join(", ")}, or tag:NAME with the name in lower case`;
+  const byTag = z
+    .templateLiteral(["tag:", z.string()])
+    .refine((by) => TAG_NAME.test(by.slice("tag:".length)), message);
+  return z.union([z.enum(words), byTag], message);
+}
+
+const exportQuery = timedQuery.extend({
   format: z.enum(["csv", "jsonl"]).default("csv"),
-  by: z
-    .enum(["request", "conversation", ...GROUPINGS])
+  by: byField(["request", "conversation", ...GROUPINGS])
     .default("request")
     .describe("What a row is."),
 });
@@ -40,8 +58,13 @@ async function exported(
     const recent = { ...filter, sort: "recent" } as const;
     return exportStream(format, conversationSchema, (slice) => listConversations(db, recent, slice));
   }
-  if (by !== "request")
+  if (by !== "request") {
+    if (filter.timeZone) {
+      const message = "Totals are kept by UTC day. Leave out timeZone, or export by request or conversation.";
+      throw new Refusal(400, "invalid_request", message);
+    }
     return exportStream(format, groupSchema, (slice) => listGroups(db, by, onDays(filter), slice));
+  }
   if ((await countRequests(db, filter, MOST_EXPORTED + 1)) > MOST_EXPORTED) {
     const message = `An export holds at most ${MOST_EXPORTED} requests. Shorten the period, or page through /api/usage/requests.`;
     throw new Refusal(413, "export_too_large", message);
@@ -58,9 +81,9 @@ export const usage = [
     handle: (c, { query }) => usageReport(c.env.DB, filterOf(c, query)),
   }),
   endpoint("GET /api/usage/groups", {
-    summary: "List usage by day, key, owner or model",
+    summary: "List usage by day, key, owner, model or tag",
     roles: EVERYONE,
-    query: listQuery.extend({ by: z.enum(GROUPINGS).default("day") }),
+    query: filterQuery.extend({ ...pageQuery.shape, by: byField(GROUPINGS).default("day") }),
     response: pageSchema(groupSchema),
     handle: (c, { query }) =>
       paged(query, (slice) => listGroups(c.env.DB, query.by, onDays(filterOf(c, query)), slice)),
@@ -82,10 +105,19 @@ export const usage = [
   endpoint("GET /api/usage/misses", {
     summary: "List requests that missed the cache, costliest first",
     roles: EVERYONE,
-    query: listQuery.extend({ cause: z.enum(MISS_CAUSES).optional() }),
+    query: listQuery.extend({
+      cause: z.enum(MISS_CAUSES).optional(),
+      expected: flagField.describe("False leaves out first requests, which no cache could have served."),
+    }),
     response: pageSchema(requestSchema),
     handle: (c, { query }) =>
-      paged(query, (slice) => listMisses(c.env.DB, { ...filterOf(c, query), cause: query.cause }, slice)),
+      paged(query, (slice) =>
+        listMisses(
+          c.env.DB,
+          { ...filterOf(c, query), cause: query.cause, expected: flagOf(query.expected) },
+          slice,
+        ),
+      ),
   }),
   endpoint("GET /api/usage/export", {
     summary: "Export usage as CSV or JSON Lines",
@@ -94,7 +126,7 @@ export const usage = [
     produces: Object.values(EXPORT_TYPES),
     async handle(c, { query }) {
       const filter = filterOf(c, query);
-      const name = `trimtab-by-${query.by}-${filter.from}-to-${filter.to}.${query.format}`;
+      const name = `trimtab-by-${query.by.replace(":", "-")}-${filter.from}-to-${filter.to}.${query.format}`;
       return c.body(await exported(c.env.DB, filter, query), 200, {
         "content-type": `${EXPORT_TYPES[query.format]}; charset=utf-8`,
         "content-disposition": `attachment; filename="${name}"`,

@@ -18,6 +18,7 @@ const METRICS: Record<MetricName, Presentation> = {
   tokensPerConversation: { label: "Tokens per conversation", format: compact, better: "lower" },
   turns: { label: "Turns", format: count, better: "lower" },
   cacheReadRatio: { label: "Cache-read ratio", format: percent, better: "higher" },
+  uncachedTokens: { label: "Uncached tokens per conversation", format: compact, better: "lower" },
   repeatedCalls: { label: "Repeated calls", format: count, better: "lower" },
   successRate: { label: "Tasks solved", format: percent, better: "higher" },
   costPerSolved: { label: "Cost per solved task", format: dollars, better: "lower" },

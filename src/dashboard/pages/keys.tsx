@@ -1,6 +1,7 @@
 import type { FC } from "hono/jsx";
 import type { Item } from "../../api/client.ts";
 import { limitsSchema } from "../../limits/schema.ts";
+import { tagsSchema } from "../../tenancy/tags.ts";
 import { type Field, fieldsOf, valuesIn } from "../fields.ts";
 import { dollars, moment } from "../format.ts";
 import { type Page, Secret } from "../page.ts";
@@ -30,6 +31,7 @@ export const KEY_FIELDS: Field[] = [
   },
   EXPIRY,
   ...fieldsOf(limitsSchema),
+  { name: "tags", label: "Tags", kind: "tags", help: tagsSchema.description },
   {
     name: "models",
     label: "Models",

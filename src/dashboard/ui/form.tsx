@@ -108,7 +108,7 @@ const Control: FC<{ id: string; field: Field; text: string }> = ({ id, field, te
       return (
         <input
           {...shared}
-          type={kind === "secret" ? "password" : kind}
+          type={kind === "secret" ? "password" : kind === "tags" ? "text" : kind}
           value={text}
           step={kind === "number" ? "any" : undefined}
           placeholder={placeholder ?? (nullable ? "None" : undefined)}

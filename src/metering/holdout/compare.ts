@@ -24,6 +24,9 @@ export const MIN_CONVERSATIONS = 30;
  */
 export const TARGETS = { successMargin: 0.05, cacheReadMargin: 0.02, tokensPerSolvedChange: -0.2 };
 
+/** The rise in uncached tokens that is too small to matter. */
+const UNCACHED_MARGIN = 0.1;
+
 const tokensOf = (one: Observation): number => one.promptTokens + one.outputTokens;
 
 /** Each metric is a ratio of sums. A conversation that says nothing about it has no unit. */
@@ -32,6 +35,7 @@ const METRICS = {
   tokensPerConversation: { scale: "relative", unit: (c) => [tokensOf(c), c.conversations] },
   turns: { scale: "relative", unit: (c) => [c.turns, c.conversations] },
   cacheReadRatio: { scale: "absolute", unit: (c) => [c.cacheReadTokens, c.promptTokens] },
+  uncachedTokens: { scale: "relative", unit: (c) => [c.promptTokens - c.cacheReadTokens, c.conversations] },
   repeatedCalls: { scale: "absolute", unit: (c) => [c.repeatedCalls, c.conversations] },
   successRate: { scale: "absolute", unit: (c) => unitOf(c.solved, c.conversations) },
   costPerSolved: { scale: "relative", unit: (c) => unitOf(c.costUsd, c.solved) },
@@ -75,7 +79,7 @@ export function compare(treated: Observation[], control: Observation[]): Compari
   const metrics = Object.fromEntries(entries) as Comparison["metrics"];
   const checks = {
     success: noLower(metrics.successRate, TARGETS.successMargin),
-    cacheReadRatio: noLower(metrics.cacheReadRatio, TARGETS.cacheReadMargin),
+    cacheReadRatio: cachingKept(metrics),
     tokensPerSolved: atMost(metrics.tokensPerSolved, TARGETS.tokensPerSolvedChange),
   };
   const results = Object.values(checks);
@@ -117,6 +121,17 @@ function sideOf(
 function noLower({ interval, finding }: Metric, margin: number): Verdict {
   if (finding === "lower") return "fail";
   return interval && interval.low >= -margin ? "pass" : "not_enough_data";
+}
+
+/**
+ * Removing tokens that would have been read from the cache lowers the ratio, and that is the saving at work.
+ * Caching has only suffered if more tokens are also paid for at the full rate.
+ */
+function cachingKept({ cacheReadRatio, uncachedTokens }: Comparison["metrics"]): Verdict {
+  const ratio = noLower(cacheReadRatio, TARGETS.cacheReadMargin);
+  const { interval, finding } = uncachedTokens;
+  if (ratio === "pass" || (interval && interval.high <= UNCACHED_MARGIN)) return "pass";
+  return ratio === "fail" && finding === "higher" ? "fail" : "not_enough_data";
 }
 
 function atMost({ interval }: Metric, limit: number): Verdict {

@@ -22,6 +22,9 @@ export const eventsSchema = z.object({
         tokens: z.int(),
         lostUsd: dollars,
         cure: z.string(),
+        expected: z
+          .boolean()
+          .describe("True for first requests, which no cache could have served: that is no loss."),
       }),
     )
     .describe("Cache misses by cause, costliest first."),
@@ -63,7 +66,16 @@ export async function eventsOf(db: D1Database, filter: Filter): Promise<Events> 
     };
     if (row.kind === "miss") {
       const lostUsd = row.priced > 0 ? row.usd : null;
-      events.misses.push({ cause: row.name, ...MISS_ADVICE[row.name], ...seen, place, tokens, lostUsd });
+      const expected = row.name === "first_request";
+      events.misses.push({
+        cause: row.name,
+        ...MISS_ADVICE[row.name],
+        ...seen,
+        place,
+        tokens,
+        lostUsd,
+        expected,
+      });
     } else if (row.kind === "hint") events.hints.push({ hint: row.name, ...HINT_ADVICE[row.name], ...seen });
     else events.notices.push({ notice: row.name, title: NOTICE_TITLES[row.name], ...seen });
   }

@@ -1,5 +1,6 @@
-import { DAY_MS } from "../../days.ts";
+import { startOfDay } from "../../days.ts";
 import { Refusal } from "../../refusal.ts";
+import { TAG_NAME, type Tags } from "../../tenancy/tags.ts";
 
 /** Whose requests a report covers, and when. */
 export interface Filter {
@@ -7,9 +8,13 @@ export interface Filter {
   ownerId?: string;
   keyId?: string;
   model?: string;
-  /** UTC days, as YYYY-MM-DD. Both are included. */
+  /** All must match. An empty value matches where the tag is absent. */
+  tags?: Tags;
+  /** Days, as YYYY-MM-DD. Both are included. */
   from: string;
   to: string;
+  /** Of those days, for single requests and conversations. Daily totals only have UTC days. */
+  timeZone?: string;
 }
 
 /** A SQL condition and the values for its placeholders. */
@@ -18,10 +23,18 @@ export interface Where {
   values: (string | number)[];
 }
 
+export type Conditions = Record<string, string | number | (string | number)[] | undefined>;
+
 /** Joins the conditions whose value is given. Each holds one placeholder, or one for each of its values. */
-export function allOf(conditions: Record<string, string | number | number[] | undefined>): Where {
+export function allOf(conditions: Conditions): Where {
   const given = Object.entries(conditions).filter(([, value]) => value !== undefined);
   return { sql: given.map(([sql]) => sql).join(" AND "), values: given.flatMap(([, value]) => value ?? []) };
+}
+
+/** A tag's value in SQL, which is empty for a row without the tag. */
+export function tagColumn(name: string): string {
+  if (!TAG_NAME.test(name)) throw new RangeError("A tag's name must be checked before it is put into SQL.");
+  return `coalesce(tags ->> '$."${name}"', '')`;
 }
 
 export function whose(filter: Omit<Filter, "from" | "to">): Record<string, string | undefined> {
@@ -30,6 +43,9 @@ export function whose(filter: Omit<Filter, "from" | "to">): Record<string, strin
     "owner_id = ?": filter.ownerId,
     "key_id = ?": filter.keyId,
     "model = ?": filter.model,
+    ...Object.fromEntries(
+      Object.entries(filter.tags ?? {}).map(([name, value]) => [`${tagColumn(name)} = ?`, value]),
+    ),
   };
 }
 
@@ -39,9 +55,16 @@ export function onDays(filter: Filter): Record<string, string | undefined> {
 }
 
 /** For a column of milliseconds. */
-export function between(column: string, { from, to }: Filter, notBefore = 0): Record<string, number[]> {
+export function between(
+  column: string,
+  { from, to, timeZone }: Filter,
+  notBefore = 0,
+): Record<string, number[]> {
   return {
-    [`${column} BETWEEN ? AND ?`]: [Math.max(Date.parse(from), notBefore), Date.parse(to) + DAY_MS - 1],
+    [`${column} BETWEEN ? AND ?`]: [
+      Math.max(startOfDay(from, timeZone), notBefore),
+      startOfDay(to, timeZone, 1) - 1,
+    ],
   };
 }
 

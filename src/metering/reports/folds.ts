@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { FoldRecord } from "../entry.ts";
 import { dollars } from "./figures.ts";
 import { type Listed, positionOf, type Slice, select } from "./filter.ts";
-import { requestSchema } from "./requests.ts";
+import { describeFold, requestSchema } from "./requests.ts";
 
 export const foldAccountSchema = requestSchema.shape.fold
   .unwrap()
@@ -35,7 +35,7 @@ export async function listFolds(
   let removed = 0;
   for (const { id, turn, saved, fold: stored } of rows) {
     const fold: FoldRecord | undefined = stored ? JSON.parse(stored) : undefined;
-    if (fold) folds.push({ ...fold, requestId: id, turn, costUsd: fold.costUsd ?? null, earnedUsd: null });
+    if (fold) folds.push({ ...describeFold(fold), requestId: id, turn, earnedUsd: null });
     removed += fold?.tokensRemoved ?? 0;
     if (saved === null) continue;
     // The ledger's figure is net of the rewrite, which is shown apart here.
@@ -44,4 +44,19 @@ export async function listFolds(
   }
   const [start = 0] = positionOf(cursor, 1) ?? [];
   return folds.slice(start, start + limit).map((item, i) => ({ item, cursor: String(start + i + 1) }));
+}
+
+/** A fold's record, or nothing if that request made none or is no longer kept. */
+export async function findFold(
+  db: D1Database,
+  tenantId: string,
+  conversationId: string,
+  requestId: string,
+): Promise<FoldRecord | undefined> {
+  const [row] = await select<{ fold: string | null }>(
+    db,
+    "SELECT detail -> '$.fold' AS fold FROM ledger WHERE id = ? AND +tenant_id = ? AND +conversation_id = ?",
+    [requestId, tenantId, conversationId],
+  );
+  return row?.fold ? JSON.parse(row.fold) : undefined;
 }

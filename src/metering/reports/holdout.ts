@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Refusal } from "../../refusal.ts";
+import { answerOf, answerSchema } from "../holdout/answer.ts";
 import {
   compare,
   comparisonSchema,
@@ -8,7 +9,8 @@ import {
   TARGETS,
 } from "../holdout/compare.ts";
 import { CONFIDENCE, poolSizeFor } from "../holdout/intervals.ts";
-import { allOf, between, type Filter, select, whose } from "./filter.ts";
+import { whoseConversations } from "./conversations.ts";
+import { allOf, between, type Filter, select } from "./filter.ts";
 
 /** A longer period is cut to its latest conversations, on both sides alike. */
 const MOST_CONVERSATIONS = 50_000;
@@ -30,7 +32,7 @@ const period = {
   truncated: z.boolean().describe(`Whether only the latest ${MOST_CONVERSATIONS} conversations were used.`),
 };
 
-export const holdoutReportSchema = z.object({ ...period, ...comparisonSchema.shape });
+export const holdoutReportSchema = z.object({ ...period, answer: answerSchema, ...comparisonSchema.shape });
 
 export const armsReportSchema = z.object({
   ...period,
@@ -45,7 +47,8 @@ export type ArmsReport = z.infer<typeof armsReportSchema>;
 
 export async function holdoutReport(db: D1Database, filter: Filter): Promise<HoldoutReport> {
   const { groups, ...about } = await observe(db, filter, "holdout_group");
-  return { ...about, ...compare(groups.get("treated") ?? [], groups.get("holdout") ?? []) };
+  const comparison = compare(groups.get("treated") ?? [], groups.get("holdout") ?? []);
+  return { ...about, answer: answerOf(comparison), ...comparison };
 }
 
 export async function armsReport(db: D1Database, filter: Filter, wanted?: string): Promise<ArmsReport> {
@@ -70,7 +73,7 @@ async function observe(
   label: "holdout_group" | "arm",
   named: (string | undefined)[] = [],
 ): Promise<z.infer<z.ZodObject<typeof period>> & { groups: Map<string, Observation[]> }> {
-  const { sql, values } = allOf({ ...whose(filter), ...between("started_at", filter) });
+  const { sql, values } = allOf({ ...whoseConversations(filter), ...between("started_at", filter) });
   const chosen = `WITH chosen AS (
     SELECT rowid AS seq, ${label} AS label, * FROM conversations WHERE ${sql} AND ${label} IS NOT NULL
     ORDER BY started_at DESC LIMIT ${MOST_CONVERSATIONS}

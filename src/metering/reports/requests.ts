@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { COMPRESSOR_NAMES } from "../../compress/types.ts";
-import { type LedgerEntry, MISS_CAUSES, type Miss } from "../entry.ts";
+import { type FoldRecord, type LedgerEntry, MISS_CAUSES, type Miss } from "../entry.ts";
 import { netOf, type TokenColumns } from "../sums.ts";
 import type { Detail } from "../writes.ts";
 import { MISS_ADVICE } from "./advice.ts";
-import { KEY_NAME, type LabelColumns, labelsIn, labelsSchema } from "./conversations.ts";
+import { attributionSchema, type LabelColumns, labelsIn, labelsSchema, namesFor } from "./conversations.ts";
 import { dollars, savingsOf, savingsSchema, usageOf, usageSchema } from "./figures.ts";
 import { allOf, between, type Filter, type Listed, positionOf, type Slice, select, whose } from "./filter.ts";
 
@@ -57,6 +57,13 @@ export const requestSchema = z
         lossy: z.boolean(),
         tokensBefore: z.int(),
         tokensAfter: z.int(),
+        viewId: z
+          .string()
+          .nullable()
+          .optional()
+          .describe(
+            "Names the exact text that was sent. Null if a fold took its place, and absent in older rows.",
+          ),
       }),
     ),
     hints: z.array(z.string()),
@@ -68,6 +75,7 @@ export const requestSchema = z
     ),
     purpose: z.enum(["request", "renewal"]).describe("A renewal is the gateway's own, sent in a pause."),
     renewalEarnedUsd: dollars.describe("The rewrite that renewals spared this request."),
+    ...attributionSchema.shape,
   })
   .meta({ id: "Request" });
 
@@ -105,13 +113,33 @@ export function listTurns(
   return inOrder(db, { "tenant_id = ?": tenantId, "conversation_id = ?": conversationId }, slice);
 }
 
+/** The cursor of the page of a conversation's requests that holds one of them. The first page has none. */
+export async function cursorOfPageWith(
+  db: D1Database,
+  tenantId: string,
+  conversationId: string,
+  requestId: string,
+  pageSize: number,
+): Promise<string | undefined> {
+  const [row] = await select<{ cursor: string }>(
+    db,
+    `WITH turns AS (
+       SELECT id, at, seq, row_number() OVER (ORDER BY at, seq) AS place
+         FROM ledger WHERE tenant_id = ? AND conversation_id = ?
+     ) SELECT at || '_' || seq AS cursor FROM turns
+        WHERE place = (SELECT place - 1 - (place - 1) % ? FROM turns WHERE id = ?)`,
+    [tenantId, conversationId, pageSize, requestId],
+  );
+  return row?.cursor;
+}
+
 async function inOrder(
   db: D1Database,
   conditions: Parameters<typeof allOf>[0],
   { limit, cursor }: Slice,
 ): Promise<Listed<LedgerRequest>[]> {
   const { sql, values } = allOf({ ...conditions, "(at, seq) > (?, ?)": positionOf(cursor, 2) });
-  const query = `SELECT *, ${KEY_NAME} FROM ledger WHERE ${sql} ORDER BY at, seq LIMIT ${limit}`;
+  const query = `SELECT *, ${namesFor("ledger")} FROM ledger WHERE ${sql} ORDER BY at, seq LIMIT ${limit}`;
   const rows = await select<Row>(db, query, values);
   return rows.map((row) => ({ item: requestOf(row), cursor: `${row.at}_${row.seq}` }));
 }
@@ -119,20 +147,21 @@ async function inOrder(
 /** Requests that missed the cache, costliest first. Those without a price follow, largest first. */
 export async function listMisses(
   db: D1Database,
-  filter: Filter & { cause?: Miss["cause"] },
+  filter: Filter & { cause?: Miss["cause"]; expected?: boolean },
   { limit, cursor }: Slice,
 ): Promise<Listed<LedgerRequest>[]> {
   const { sql, values } = allOf({
     ...whose(filter),
     ...between("at", filter),
     "miss_cause = ?": filter.cause,
+    "(miss_cause = 'first_request') = ?": filter.expected === undefined ? undefined : Number(filter.expected),
     "(coalesce(miss_usd, 0), miss_tokens, seq) < (?, ?, ?)": positionOf(cursor, 3),
   });
   const order = "coalesce(miss_usd, 0) DESC, miss_tokens DESC, seq DESC";
   // The ranking reads only the index, and whole rows are fetched for the winners alone.
   const rows = await select<Row>(
     db,
-    `SELECT *, ${KEY_NAME} FROM ledger WHERE seq IN (
+    `SELECT *, ${namesFor("ledger")} FROM ledger WHERE seq IN (
        SELECT seq FROM ledger INDEXED BY ledger_by_miss WHERE miss_cause IS NOT NULL AND ${sql}
        ORDER BY ${order} LIMIT ${limit}
      ) ORDER BY ${order}`,
@@ -149,6 +178,11 @@ export async function countRequests(db: D1Database, filter: Filter, limit: numbe
   const { sql, values } = allOf({ ...whose(filter), ...between("at", filter) });
   const query = `SELECT count(*) AS count FROM (SELECT 1 FROM ledger WHERE ${sql} LIMIT ${limit})`;
   return (await select<{ count: number }>(db, query, values))[0]?.count ?? 0;
+}
+
+/** A fold's parts have a route of their own. */
+export function describeFold({ parts, costUsd, ...fold }: FoldRecord): NonNullable<LedgerRequest["fold"]> {
+  return { ...fold, costUsd: costUsd ?? null };
 }
 
 function requestOf(row: Row): LedgerRequest {
@@ -189,7 +223,7 @@ function requestOf(row: Row): LedgerRequest {
       lostUsd: row.miss_usd,
       cure: MISS_ADVICE[row.miss_cause].cure,
     },
-    fold: fold ? { ...fold, costUsd: fold.costUsd ?? null } : null,
+    fold: fold ? describeFold(fold) : null,
     views,
     hints,
     notices,

@@ -4,26 +4,53 @@ import type { Sums } from "../sums.ts";
 import { conversationSchema, listConversations } from "./conversations.ts";
 import { eventsOf, eventsSchema } from "./events.ts";
 import { addUp, figuresOf, figuresSchema, SELECT_SUMS } from "./figures.ts";
-import { allOf, type Filter, type Listed, onDays, type Slice, select } from "./filter.ts";
+import { allOf, type Filter, type Listed, onDays, type Slice, select, tagColumn } from "./filter.ts";
 
-/** What usage can be grouped by: its column, and the table that has the names. */
-const DIMENSIONS = {
+/** The name that the latest day's rows carry. */
+const latest = (column: string): string => `substr(max(day || ${column}), length(day) + 1)`;
+const current = (table: string, id: string): string =>
+  `(SELECT name FROM ${table} WHERE ${table}.id = ${id})`;
+const OWNER_NAME = `coalesce(${latest("owner_name")}, ${current("people", "owner_id")})`;
+
+/** How usage is grouped, as SQL. A person has the name that they had at the time. */
+interface Grouping {
+  column: string;
+  name?: string;
+  ownerName?: string;
+}
+
+const GROUPINGS = {
   day: { column: "day" },
-  key: { column: "key_id", names: "keys" },
-  owner: { column: "owner_id", names: "people" },
+  key: {
+    column: "key_id",
+    name: `coalesce(${current("keys", "key_id")}, ${latest("key_name")})`,
+    ownerName: OWNER_NAME,
+  },
+  owner: { column: "owner_id", name: OWNER_NAME, ownerName: OWNER_NAME },
   model: { column: "model" },
-  tenant: { column: "tenant_id", names: "tenants" },
-};
-export type Dimension = keyof typeof DIMENSIONS;
+  tenant: { column: "tenant_id", name: current("tenants", "tenant_id") },
+} satisfies Record<string, Grouping>;
+
+type ByTag = `tag:${string}`;
+export type Dimension = keyof typeof GROUPINGS | ByTag;
+
+const isByTag = (by: string): by is ByTag => by.startsWith("tag:");
+
+function groupingOf(by: Dimension): Grouping {
+  if (!isByTag(by)) return GROUPINGS[by];
+  const column = tagColumn(by.slice("tag:".length));
+  return { column, name: `iif(${column} = '', '(untagged)', NULL)` };
+}
 
 const MOST_GROUPS = 100;
 const MOST_CONVERSATIONS = 10;
 
 export const groupSchema = z
   .object({
-    id: z.string().describe("The day, the model, or the id of the key, owner or tenant."),
+    id: z.string().describe("The day, the model, the tag's value, or the id of the key, owner or tenant."),
     name: z.string().describe("The id again, where there is no name or no longer one."),
     ...figuresSchema.shape,
+    ownerName: z.string().nullable().describe("For a key or an owner, the person's name at the time."),
   })
   .meta({ id: "UsageGroup" });
 
@@ -42,25 +69,29 @@ export const usageReportSchema = z.object({
   totals: figuresSchema,
   byDay: z.array(groupSchema).describe("Days with requests, oldest first."),
   byKey: z.array(groupSchema).describe(`The ${MOST_GROUPS} costliest.`),
+  byOwner: z.array(groupSchema).describe(`The ${MOST_GROUPS} costliest.`),
   byModel: z.array(groupSchema).describe(`The ${MOST_GROUPS} costliest.`),
   byConversation: z.array(conversationSchema).describe(`The ${MOST_CONVERSATIONS} costliest, each whole.`),
   byCompressor: z.array(compressorSchema),
+  tagNames: z.array(z.string()).describe(`The ${MOST_GROUPS} most used in the period.`),
   ...eventsSchema.shape,
 });
 
 export type Group = z.infer<typeof groupSchema>;
 export type UsageReport = z.infer<typeof usageReportSchema>;
-type GroupRow = Sums & { id: string; name: string | null };
+type GroupRow = Sums & { id: string; name: string | null; owner: string | null };
 
 /** Reads only the roll-ups, so its cost does not grow with the number of requests. */
 export async function usageReport(db: D1Database, filter: Filter): Promise<UsageReport> {
   const costliest = `cost_usd DESC, input_tokens + cache_read_tokens DESC, id LIMIT ${MOST_GROUPS}`;
-  const [days, keys, models, conversations, byCompressor, events] = await Promise.all([
+  const [days, keys, owners, models, conversations, byCompressor, tagNames, events] = await Promise.all([
     selectGroups(db, "day", onDays(filter), "id"),
     selectGroups(db, "key", onDays(filter), costliest),
+    selectGroups(db, "owner", onDays(filter), costliest),
     selectGroups(db, "model", onDays(filter), costliest),
     listConversations(db, { ...filter, sort: "cost" }, { limit: MOST_CONVERSATIONS }),
     compressorsOf(db, filter),
+    tagNamesOf(db, filter),
     eventsOf(db, filter),
   ]);
   return {
@@ -69,9 +100,11 @@ export async function usageReport(db: D1Database, filter: Filter): Promise<Usage
     totals: figuresOf(addUp(days)),
     byDay: days.map(groupOf),
     byKey: keys.map(groupOf),
+    byOwner: owners.map(groupOf),
     byModel: models.map(groupOf),
     byConversation: conversations.map(({ item }) => item),
     byCompressor,
+    tagNames,
     ...events,
   };
 }
@@ -83,9 +116,10 @@ export async function listGroups(
   conditions: Parameters<typeof allOf>[0],
   { limit, cursor }: Slice,
 ): Promise<Listed<Group>[]> {
-  const after = { ...conditions, [`${DIMENSIONS[by].column} > ?`]: cursor };
+  const after = { ...conditions, [`${groupingOf(by).column} > ?`]: cursor };
   const rows = await selectGroups(db, by, after, `id LIMIT ${limit}`);
-  return rows.map((row) => ({ item: groupOf(row), cursor: row.id }));
+  // A cursor cannot be empty, and a space sorts before every tag's value.
+  return rows.map((row) => ({ item: groupOf(row), cursor: row.id || " " }));
 }
 
 export function listTenants(
@@ -104,19 +138,31 @@ function selectGroups(
   conditions: Parameters<typeof allOf>[0],
   order: string,
 ): Promise<GroupRow[]> {
-  const { column, names }: { column: string; names?: string } = DIMENSIONS[by];
+  const { column, name = "NULL", ownerName = "NULL" } = groupingOf(by);
   const { sql, values } = allOf(conditions);
-  const name = names ? `(SELECT name FROM ${names} WHERE ${names}.id = groups.id)` : "NULL";
   return select(
     db,
-    `WITH groups AS (SELECT ${column} AS id, ${SELECT_SUMS} FROM daily_usage WHERE ${sql} GROUP BY 1)
-     SELECT *, ${name} AS name FROM groups ORDER BY ${order}`,
+    `WITH groups AS (
+       SELECT ${column} AS id, ${name} AS name, ${ownerName} AS owner, ${SELECT_SUMS}
+         FROM daily_usage WHERE ${sql} GROUP BY 1
+     ) SELECT * FROM groups ORDER BY ${order}`,
     values,
   );
 }
 
 function groupOf(row: GroupRow): Group {
-  return { id: row.id, name: row.name ?? row.id, ...figuresOf(row) };
+  return { id: row.id, name: row.name ?? row.id, ...figuresOf(row), ownerName: row.owner };
+}
+
+async function tagNamesOf(db: D1Database, filter: Filter): Promise<string[]> {
+  const { sql, values } = allOf(onDays(filter));
+  const rows = await select<{ name: string }>(
+    db,
+    `SELECT key AS name FROM daily_usage, json_each(tags) WHERE ${sql}
+     GROUP BY key ORDER BY sum(requests) DESC, key LIMIT ${MOST_GROUPS}`,
+    values,
+  );
+  return rows.map(({ name }) => name);
 }
 
 async function compressorsOf(db: D1Database, filter: Filter): Promise<UsageReport["byCompressor"]> {

@@ -28,10 +28,8 @@ export function findOriginal(draft: Draft, ref: string): string | undefined {
 
 /** The originals that views and folds have replaced, from a turn on. */
 export function replacedSince(draft: Draft, since: number): Replaced[] {
-  const ofText = ({ node, record }: DraftText, turn: number, digest?: StoredView | null): Replaced[] => {
-    const view = record.view ?? digest;
-    return view ? [{ ref: view.ref, view: view.text, turn, read: () => originalOf(node) }] : [];
-  };
+  const ofText = ({ node }: DraftText, turn: number, view?: StoredView | null): Replaced[] =>
+    view ? [{ ref: view.ref, view: view.text, turn, read: () => originalOf(node) }] : [];
   const ofFold = ({ fold, turn }: Draft["folds"][number]): Replaced[] => [
     ...Object.entries(fold.views).flatMap(([id, digest]) => {
       const text = draft.texts.get(id);
@@ -45,7 +43,9 @@ export function replacedSince(draft: Draft, since: number): Replaced[] {
     })),
   ];
   return [
-    ...draft.turns.slice(since).flatMap(({ texts, index }) => texts.flatMap((text) => ofText(text, index))),
+    ...draft.turns
+      .slice(since)
+      .flatMap(({ texts, index }) => texts.flatMap((text) => ofText(text, index, text.record.view))),
     ...draft.folds.filter(({ turn }) => turn >= since).flatMap(ofFold),
   ];
 }

@@ -9,6 +9,7 @@ import { costOf } from "../../prices/index.ts";
 import { termsAskedIn } from "../../protocols/terms.ts";
 import { checkModel } from "../../tenancy/models.ts";
 import { NO_USAGE, promptTokensOf } from "../../tokens/usage.ts";
+import { type Attribution, attributionOf } from "../attribution.ts";
 import type { Parsed } from "../read/index.ts";
 import { inputsOf } from "./inputs.ts";
 import { planSafely } from "./planning.ts";
@@ -22,6 +23,7 @@ export interface Prepared extends Parsed {
   readonly journal: JournalSession;
   readonly plan: Plan;
   readonly payer: Payer;
+  readonly attribution: Attribution;
   /** Nothing for a token count, which is not billed. */
   readonly reservation: Reservation | undefined;
 }
@@ -58,5 +60,5 @@ export async function prepare(parsed: Parsed): Promise<Prepared> {
   );
   const payer = { subscription: client.subscription, prices: principal.settings.prices };
   const reservation = route.kind === "inference" ? await reserveFor(parsed, plan, payer) : undefined;
-  return { ...parsed, steps, journal, plan, payer, reservation };
+  return { ...parsed, steps, journal, plan, payer, reservation, attribution: attributionOf(parsed) };
 }

@@ -1,5 +1,5 @@
 import { billFor, priceEach, ratesOf, roundsIn } from "../../metering/attempts.ts";
-import type { FoldRecord, LedgerEntry, Miss, ViewRecord } from "../../metering/entry.ts";
+import type { LedgerEntry, Miss } from "../../metering/entry.ts";
 import { missOf } from "../../metering/misses.ts";
 import { type Estimate, estimateSavings } from "../../metering/savings.ts";
 import { pauseOf, promptSizeOf } from "../../planner/caching/snapshot.ts";
@@ -10,6 +10,7 @@ import { costOf } from "../../prices/index.ts";
 import { NO_USAGE } from "../../tokens/usage.ts";
 import type { Outcome } from "../exchange/events.ts";
 import type { Prepared } from "../prepare/index.ts";
+import { foldOf, viewsOf } from "./views.ts";
 
 function estimateOf(
   { payer, conversation }: Prepared,
@@ -36,35 +37,6 @@ function estimateOf(
   return { savings: { ...savings, overhead }, rewriteUsd };
 }
 
-function viewsOf({ newTexts }: Plan): ViewRecord[] {
-  return newTexts.flatMap(({ record: { view, tokens }, call }) => {
-    if (!view?.compressor) return [];
-    const { ref, compressor, lossy } = view;
-    return {
-      ref,
-      tool: call?.part.name ?? "",
-      compressor,
-      lossy,
-      tokensBefore: tokens,
-      tokensAfter: view.tokens,
-    };
-  });
-}
-
-function foldOf({ fold }: Plan, costUsd: number | undefined): FoldRecord | undefined {
-  if (!fold) return undefined;
-  const digests = Object.values(fold.views).flatMap((view) => (view && !view.compressor ? view.ref : []));
-  const { depth, reason, calls, tokensRemoved } = fold;
-  return {
-    depth,
-    reason,
-    calls,
-    tokensRemoved,
-    costUsd,
-    refs: [...fold.spans.map(({ ref }) => ref), ...digests],
-  };
-}
-
 function repeatedCallsOf({ draft }: Plan): number {
   const latest = draft.turns.at(-2)?.calls ?? [];
   return latest.filter((call) =>
@@ -87,6 +59,7 @@ export function entryOf(request: Prepared, ended: Outcome, wasQuiet: boolean): L
     tenantId: principal.tenantId,
     ownerId: principal.ownerId,
     keyId: principal.keyId,
+    ...request.attribution,
     conversationId: conversation.historyUpstream ? undefined : plan.pins.conversationId,
     turn: conversation.turns.filter(({ side }) => side === "model").length,
     upstream: request.destinations[0].upstream.name,

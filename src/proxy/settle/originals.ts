@@ -1,21 +1,24 @@
 // What a request leaves in D1 and KV. Every request holds all of its conversation's originals, so
 // those that an outage or a restart kept out of storage are simply stored by a later one.
+import { titleOf } from "../../agents/opening.ts";
 import { storedOriginals } from "../../isolate.ts";
 import { registerJournal } from "../../journal/registry.ts";
-import { saveOriginals } from "../../originals/store.ts";
+import { saveOriginals, viewIdOf } from "../../originals/store.ts";
 import { promptSizeOf } from "../../planner/caching/snapshot.ts";
 import { type Replaced, replacedSince } from "../../planner/history/originals.ts";
 import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { clientRetrieves } from "../../planner/tools/retrieve.ts";
 import { Refusal } from "../../refusal.ts";
+import { sealJson } from "../../tenancy/cipher.ts";
 import type { Prepared } from "../prepare/index.ts";
 
 /** Time for a large request to leave, and for the start of its answer to be passed on. */
 const HEAD_START_MS = 50;
 const FIRST_BYTE_MS = 3;
 
-const nameOf = ({ pins }: Plan, { ref }: Replaced): string => `${pins.conversationId} ${ref}`;
+const nameOf = ({ pins }: Plan, { ref, view }: Replaced): string =>
+  `${pins.conversationId} ${ref} ${viewIdOf(view)}`;
 
 function unstored({ principal }: Prepared, plan: Plan): Replaced[] {
   if (!principal.settings.storeOriginals) return [];
@@ -57,11 +60,15 @@ async function storeOriginals(request: Prepared, plan: Plan): Promise<void> {
 
 function listJournal({ env, principal, journal }: Prepared, plan: Plan): Promise<void> {
   const { conversationId, mode } = plan.pins;
-  const { tenantId, ownerId, settings } = principal;
+  const { tenantId, ownerId, settings, cipher } = principal;
   const { before, after } = promptSizeOf(plan);
   return registerJournal(env, { tenantId, ownerId, conversationId }, journal.address, {
     rewritten: rewrites(mode) && before !== after,
     retentionDays: settings.journalRetentionDays,
+    async title() {
+      const title = settings.storeOriginals && titleOf(plan.conversation);
+      return title ? sealJson(cipher, title) : null;
+    },
   });
 }
 
