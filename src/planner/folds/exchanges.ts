@@ -89,7 +89,7 @@ export function exchangesOf(state: PlannerState, atNextTurn = false): Exchange[]
       const tokens = removable
         ? draft.sentTokens(index, index + 2) - client.systemTokens
         : sum(client.texts.filter(isWorthDigesting), viewTokensOf);
-      const failed = client.texts.some((text) => textFactsOf(text).failure !== undefined);
+      const failed = client.texts.some((text) => textFactsOf(text).failed);
       const staleness = since.judge(facts, { tokens, failed, retrieved: model.hidden !== undefined });
       exchanges.push({ model, client, facts, removable, tokens, run: 0, ...staleness });
     }

@@ -13,6 +13,7 @@ import { originalOf } from "../../protocols/shape.ts";
 import { callOf, stringsIn } from "../history/calls.ts";
 import type { DraftCall, DraftText } from "../history/draft.ts";
 import type { Policy } from "../policy.ts";
+import { outcomeOf, outputOf } from "./digest/outcome.ts";
 import { isCollapsible } from "./read-only.ts";
 
 export interface CallFacts {
@@ -27,20 +28,16 @@ export interface CallFacts {
 }
 
 export interface TextFacts {
-  /** The line that tells of a failure, if there is one. */
-  failure: string | undefined;
+  failed: boolean;
   /** A person spoke through the result, as when declining a call. */
   fromPerson: boolean;
 }
 
 const FILE_IN_COMMAND = /(?<![\w./-])[\w./-]{1,200}\.[A-Za-z]\w{0,5}(?![\w/(])/g;
-const END_CHARS = 2000;
-const EXIT_CODE = /(?:exit(?:ed with)? (?:code|status):? |"exit_code": ?)-?[1-9]\d*/i;
-const COMPLAINT =
-  /^.{0,200}?(?:\b(?:error|fatal|panic|exception)\b[:[ ]|\w+(?:Error|Exception):|\bFAIL(?:ED)?\b).*/im;
+const COMMAND_CHARS = 2000;
 
 function filesOf(call: Call): string[] {
-  const command = commandOf(call)?.slice(0, END_CHARS).match(FILE_IN_COMMAND) ?? [];
+  const command = commandOf(call)?.slice(0, COMMAND_CHARS).match(FILE_IN_COMMAND) ?? [];
   const patched = stringsIn(call.input).flatMap((text) =>
     [...text.matchAll(FILE_IN_PATCH)].map((match) => match[1] ?? ""),
   );
@@ -48,7 +45,7 @@ function filesOf(call: Call): string[] {
   return [...new Set(paths.map((path) => path.split(/[\\/]/).slice(-2).join("/")))];
 }
 
-function kindOf(call: Call): CallFacts["kind"] {
+export function kindOf(call: Call): CallFacts["kind"] {
   if (PLAN_TOOL.test(call.name)) return "plan";
   if (BRIEF_TOOL.test(call.name)) return "brief";
   if (SUBAGENT_TOOL.test(call.name)) return "report";
@@ -86,20 +83,10 @@ export function callFactsUnder(policy: Policy): (call: DraftCall) => CallFacts {
 export function textFactsOf({ node, result, record, call }: DraftText): TextFacts {
   const known = texts.get(record);
   if (known) return known;
-  const text = originalOf(node);
-  const ends = text.length > 2 * END_CHARS ? `${text.slice(0, END_CHARS)}\n${text.slice(-END_CHARS)}` : text;
-  const exit = EXIT_CODE.exec(text.slice(0, 300))?.[0];
-  // Source code is full of the word "error", and a pipe can hide a command's exit code.
-  const isOutput = call !== undefined && !showsEditableFile(callOf(call.part));
-  const failed =
-    result.failed || exit !== undefined || (isOutput && /^\s*(?:error|fatal)\b|^(?:--- )?FAIL/im.test(ends));
-  const failure = failed
-    ? (COMPLAINT.exec(ends)?.[0] ?? exit ?? ends.trim().split("\n", 1)[0] ?? "")
-    : undefined;
-  const facts = structuredClone({
-    failure: failure?.trim().slice(0, 400),
-    fromPerson: PERSON_SPOKE.test(text.slice(0, 400)),
-  });
+  const facts = {
+    failed: call ? outcomeOf(callOf(call.part), result, outputOf(result)).failed : result.failed,
+    fromPerson: PERSON_SPOKE.test(originalOf(node).slice(0, 400)),
+  };
   texts.set(record, facts);
   return facts;
 }

@@ -25,7 +25,7 @@ function stepOnlyReads(step: string): boolean {
 }
 
 /** Errs towards "no": anything that it does not fully understand may have changed something. */
-function onlyReads(command: string): boolean {
+export function onlyReads(command: string): boolean {
   if (command.length > MAX_COMMAND_CHARS) return false;
   const line = command.replace(/ 2>(?:&1|\s?\/dev\/null)/g, "");
   const steps = [""];

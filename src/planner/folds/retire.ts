@@ -1,10 +1,11 @@
 import { remindersIn } from "../../agents/reminders.ts";
 import type { Fold } from "../entries.ts";
+import { callOf, stringsIn } from "../history/calls.ts";
 import { type Draft, type DraftText, sum, viewTokensOf } from "../history/draft.ts";
 import { forwardedTextOf } from "../views.ts";
-import { Digests } from "./digest.ts";
+import { Digests } from "./digest/index.ts";
+import { KnownNames } from "./digest/outline.ts";
 import { type Exchange, isWorthDigesting } from "./exchanges.ts";
-import { Names } from "./names.ts";
 import type { Choice } from "./timing.ts";
 
 /** What a fold takes out and puts in. */
@@ -49,12 +50,14 @@ function arrange(
   return { runs, inPlace };
 }
 
-function namesLeftAfter(draft: Draft, removed: Exchange[], digested: DraftText[]): Names {
+function namesLeftAfter(draft: Draft, removed: Exchange[], digested: DraftText[]): KnownNames {
   const going = new Set(removed.flatMap(({ model, client }) => [model, client]));
-  const names = new Names();
+  const names = new KnownNames();
   for (const turn of draft.turns) {
-    if (turn.removedBy?.from === turn.index) names.see(turn.removedBy.note.text);
-    if (!turn.removedBy && !going.has(turn)) names.seeTurn(turn, digested);
+    if (turn.removedBy?.from === turn.index) names.add(turn.removedBy.note.text);
+    if (turn.removedBy || going.has(turn)) continue;
+    for (const { part } of turn.calls) names.add(stringsIn(callOf(part).input).join("\n"));
+    for (const text of turn.texts) if (!digested.includes(text)) names.add(forwardedTextOf(text));
   }
   return names;
 }

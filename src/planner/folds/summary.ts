@@ -1,12 +1,16 @@
 import { withoutReminders } from "../../agents/reminders.ts";
 import { groupBy } from "../../portable.ts";
-import { textOf } from "../../protocols/shape.ts";
+import { partsOf, textOf } from "../../protocols/shape.ts";
 import { countTokens } from "../../tokens/index.ts";
 import { callOf, stringsIn } from "../history/calls.ts";
-import type { DraftTurn } from "../history/draft.ts";
+import type { Draft, DraftCall, DraftTurn } from "../history/draft.ts";
 import type { PlannerState } from "../state.ts";
-import { clip, failureOf, labelOf } from "./digest.ts";
-import { callFactsUnder } from "./facts.ts";
+import { clip, withoutBlanks } from "./digest/fit.ts";
+import { fileLabel, labelOf } from "./digest/label.ts";
+import { outcomeOf, outputOf } from "./digest/outcome.ts";
+import { verdictOf } from "./digest/output.ts";
+import { sentencesOf } from "./digest/prose.ts";
+import { type CallFacts, callFactsUnder } from "./facts.ts";
 import { filesIn } from "./recency.ts";
 
 /** Shares of the room that a summary's sections may take. What the user said comes first. */
@@ -22,13 +26,6 @@ const RULE =
 const DECISION =
   /\b(?:decid|chose|choos|agreed|settled on|will use|instead of|root cause|the (?:fix|plan|cause) is|because)/i;
 const PENDING = /\b(?:to-?do|next|remaining|still (?:needs?|to)|not yet|pending|later|follow-up)\b/i;
-
-function sentencesOf(text: string): string[] {
-  return text
-    .split(/(?<=[.!?])\s+|(?<=[。！？])|\n+/)
-    .map((sentence) => sentence.trim())
-    .filter(Boolean);
-}
 
 /** The newest distinct lines that fit, in their own order. */
 function newest(lines: string[], budget: number): string[] {
@@ -83,6 +80,25 @@ function section(title: string, lines: string[]): string[] {
   return [`## ${title}`, ...(lines.length ? lines : ["none noted"]).map((line) => `- ${line}`)];
 }
 
+interface Ending {
+  line: string;
+  failed: boolean;
+  isFileWork: boolean;
+}
+
+/** A call in one line, with how it ended. */
+function endingOf(draft: Draft, { part, turn }: DraftCall, kind: CallFacts["kind"]): Ending {
+  const call = callOf(part);
+  const isFileWork = kind === "read" || kind === "edit";
+  const label = kind === "edit" ? fileLabel(call) : labelOf(call);
+  const result = partsOf(draft.turns[turn + 1]?.source, "result").find(({ callId }) => callId === part.id);
+  if (!result) return { line: label, failed: false, isFileWork };
+  const output = outputOf(result);
+  const { failed, words } = outcomeOf(call, result, output);
+  const verdict = isFileWork && !failed ? "" : verdictOf(withoutBlanks(output.lines), failed);
+  return { line: [label, words].filter(Boolean).join(" ") + (verdict && `: ${verdict}`), failed, isFileWork };
+}
+
 function mechanicalSections(state: PlannerState, turns: DraftTurn[], budget: number): string[] {
   const factsOf = callFactsUnder(state.policy);
   const calls = turns.flatMap(({ calls }) => calls).map((call) => ({ call, ...factsOf(call) }));
@@ -90,20 +106,22 @@ function mechanicalSections(state: PlannerState, turns: DraftTurn[], budget: num
   const said = replies.flatMap(sentencesOf).map((sentence) => clip(sentence, SHORT_MESSAGE_CHARS));
   const outcomes = [...new Map(calls.map((each) => [each.identity, each])).values()]
     .sort((a, b) => a.call.turn - b.call.turn)
-    .map(({ call, files }) => ({
-      label: labelOf(call, files),
-      failure: failureOf(state.draft.turn(call.turn + 1).texts.filter((text) => text.call === call)),
-    }));
+    .map(({ call, kind }) => endingOf(state.draft, call, kind));
   const plan = calls.findLast(({ kind }) => kind === "plan");
   const edited = new Set(calls.flatMap(({ kind, files }) => (kind === "edit" ? files : [])));
   const files = filesIn(calls);
   const pending = [
     ...said.slice(-40).filter((sentence) => PENDING.test(sentence)),
-    ...outcomes.flatMap(({ label, failure }) => (failure ? `${label} last ${failure}` : [])).slice(-5),
+    ...outcomes
+      .filter(({ failed }) => failed)
+      .slice(-5)
+      .map(({ line }) => line),
     ...(plan ? [`Last plan: ${clip(stringsIn(callOf(plan.call.part).input).join("; "), 2 * budget)}`] : []),
   ];
   const context = [
-    ...outcomes.map(({ label }) => label),
+    // Files have their own section. What ran comes last, to stay beside the claims that rest on it.
+    ...outcomes.filter(({ isFileWork }) => isFileWork).map(({ line }) => line),
+    ...outcomes.filter(({ isFileWork }) => !isFileWork).map(({ line }) => line),
     ...replies
       .filter(Boolean)
       .slice(-1)

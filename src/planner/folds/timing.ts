@@ -17,8 +17,8 @@ const RARE_LEAD = 6;
 const MIN_TOKENS = 800;
 const MIN_SHARE = 0.05;
 /** What a digest is expected to keep, before it has been written. */
-const DIGEST_SHARE = 0.1;
-const DIGEST_TOKENS = 15;
+const DIGEST_SHARE = 0.12;
+const DIGEST_TOKENS = 40;
 /** The written digests may fall this far short of the saving that was priced. */
 const ESTIMATE_MARGIN = 0.7;
 const LONG_WRITE_PRICE = 2;

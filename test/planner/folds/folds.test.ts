@@ -88,16 +88,16 @@ describe("retiring", () => {
     "pays for itself by the rent rule and is replayed after a restart, in %s",
     async (protocol) => {
       const scene = await open(protocol, protocol === "anthropic" ? { model: "claude-sonnet-4-6" } : {});
-      await runCommands(scene, 0, 26);
+      await runCommands(scene, 0, 30);
       const folds = await scene.folds();
       expect(folds[0]).toMatchObject({ depth: "retire", reason: "rent" });
       if (protocol === "anthropic") await gateway.restart();
       await scene.reply("Done.");
 
       expect(sim.totals).toMatchObject({ edited: (await scene.folds()).length, rejected: 0 });
-      expect(shown()).toMatch(/\.\/generate 1`.*handle1x7/);
+      expect(shown()).toMatch(/\.\/generate 1`:\n.*handle1x0/);
       expect(shown()).not.toContain(sourceFile(1, 25));
-      expect(sim.seen.latest[0].text).toBe(sourceFile(25, 25));
+      expect(sim.seen.latest[0].text).toBe(sourceFile(29, 25));
       const { totals } = await scene.get("/api/usage");
       expect(totals.gatewayMisses).toBe(0);
       expect(totals.savedUsd).toBeGreaterThan(0);
@@ -156,7 +156,8 @@ describe("retiring", () => {
     expect(shown()).not.toContain(sourceFile(70));
     expect(shown()).not.toContain(sourceFile(71));
     for (const kept of [
-      'failed: "error: undefined symbol chargeCard"',
+      "`make` FAILED",
+      "error: undefined symbol chargeCard",
       reminder,
       "use the archive folder",
       "Port the refund path",

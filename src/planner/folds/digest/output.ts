@@ -1,0 +1,69 @@
+// The output of a command, or of a tool that we know nothing about.
+import { counted } from "../../../compress/marker.ts";
+import { clip, type Detail, endsFirst, excerpt } from "./fit.ts";
+import { isFailureVerdict } from "./outcome.ts";
+
+const COMPLAINT =
+  /\b(?:error|fatal|panic|exception)\b[:[ "]|\b(?:ERROR|FATAL|FAIL(?:ED)?)\b|^E {2,}\S|^(?:\[\S+\] +)?\s*[\w./{}-]+\.\w+(?::\d+(?::\d+)?|\(\d+,\d+\)): \S/;
+const NOTABLE =
+  /\b(?:Error|Warning|WARN(?:ING)?|warning)\b|^\s*"?(?:state|status|reason|exit code|message)"?:/i;
+const TALLY =
+  /\b\d+ (?:passed|passing|failed|failing|issues?|errors?|warnings?|files? changed)\b|^Ran \d+ tests?|^# (?:pass|fail) \d/;
+/** Lines that only say that one more thing went well, and what to call them when they are counted. */
+const ROUTINE: [line: RegExp, noun: string | undefined][] = [
+  [/^(?:\[\S+\] +)?ok\s+\S+\s+(?:\(cached\)|[\d.]+s)/, "package"],
+  [/^\s*--- PASS: |\sPASSED\b|^test \S+ \.\.\. ok$/, "test"],
+  [/^(?:\[\S+\] +)?\?\s+\S+\s+\[no test files\]|^=== (?:RUN|PAUSE|CONT|NAME) |^PASS$/, undefined],
+];
+const LINE_CHARS = 300;
+
+const isComplaint = (line: string): boolean => COMPLAINT.test(line) || isFailureVerdict(line);
+
+/** The line's place in `ROUTINE`, or -1. */
+const kindOf = (line: string): number =>
+  ROUTINE.findIndex(([pattern]) => pattern.test(line.slice(0, LINE_CHARS)));
+
+function passesIn(kinds: number[]): string[] {
+  return ROUTINE.flatMap(([, noun], kind) => {
+    const count = kinds.filter((each) => each === kind).length;
+    return noun && count > 0 ? `${counted(count, noun)} shown as passing` : [];
+  });
+}
+
+/** Some tools print a whole document as one string, with its line breaks escaped, even twice over. */
+function unescaped(line: string): string[] {
+  const lines = line.split(/\\{1,8}n/);
+  return lines.length > 5 ? lines.map((each) => each.replace(/\\{1,8}(?=["'])/g, "")) : [line];
+}
+
+/** How a run came out, in a few words: the tally that it printed, or the reason for its failure. */
+export function verdictOf(output: string[], failed: boolean): string {
+  const lines = output.map((line) => line.slice(0, LINE_CHARS));
+  const reason = failed ? (lines.find(isComplaint) ?? lines.at(-1)) : undefined;
+  const tallies = lines.findLast((line) => TALLY.test(line))?.match(new RegExp(TALLY, "g")) ?? [];
+  return [...passesIn(lines.map(kindOf)), ...tallies, ...(reason ? [`"${clip(reason, 160)}"`] : [])].join(
+    ", ",
+  );
+}
+
+/** Keeps the last line, then the tallies and complaints, then both ends. Tests that passed are only counted. */
+export function describeOutput(printed: string[], budget: number): Detail {
+  const output = printed.length === 1 ? unescaped(printed[0] as string) : printed;
+  const kinds = output.map(kindOf);
+  const lines = output.filter((_, i) => kinds[i] === -1);
+  const where = (test: (line: string) => boolean): number[] =>
+    lines.flatMap((line, i) => (test(line.slice(0, LINE_CHARS)) ? i : []));
+  const complaints = where(isComplaint);
+  const wanted = [
+    ...complaints.slice(0, 1),
+    lines.length - 1,
+    ...where((line) => TALLY.test(line)).slice(-3),
+    ...endsFirst(complaints.length, 2).map((i) => complaints[i] as number),
+    ...where((line) => NOTABLE.test(line))
+      .slice(-8)
+      .reverse(),
+    ...complaints.map((index) => index + 1),
+    ...endsFirst(lines.length, 2),
+  ];
+  return { phrase: passesIn(kinds).join(", "), quoted: excerpt(lines, wanted, budget) };
+}
