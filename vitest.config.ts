@@ -5,10 +5,9 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/run-folder.ts",
+    setupFiles: "test/support/fresh-connections.ts",
     // Tests spend much of their time waiting for the runtime, so more run at once than there are cores.
     maxWorkers: Math.min(8, availableParallelism() + 1),
-    // The local runtime closes idle connections, and on a busy machine a request can race that.
-    retry: { count: 1, condition: /^fetch failed$/ },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: {

@@ -20,7 +20,7 @@ const LAYERS = [
   ["agents"],
   ["prices", "protocols", "compress"],
   ["json", "tokens"],
-  ["durable-retry.ts"],
+  ["durable-retry.ts", "unread-body.ts"],
   [
     "env.ts",
     "isolate.ts",

@@ -2,6 +2,7 @@ import { type Context, Hono } from "hono";
 import { scheduled } from "./cron.ts";
 import type { Env } from "./env.ts";
 import { proxy } from "./proxy/index.ts";
+import { discardUnreadBody } from "./unread-body.ts";
 
 export { Journal } from "./journal/object.ts";
 export { Limiter } from "./limits/index.ts";
@@ -27,4 +28,11 @@ const app = new Hono<Bound>()
   .get("/", (c) => c.redirect("/dashboard"))
   .all("*", (c) => proxy(c.req.raw, c.env, c.executionCtx));
 
-export default { fetch: app.fetch, scheduled: (_, env) => scheduled(env) } satisfies ExportedHandler<Env>;
+export default {
+  async fetch(request, env, ctx) {
+    const response = await app.fetch(request, env, ctx);
+    if (response.status >= 400) await discardUnreadBody(request);
+    return response;
+  },
+  scheduled: (_, env) => scheduled(env),
+} satisfies ExportedHandler<Env>;

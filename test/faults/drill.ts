@@ -50,8 +50,7 @@ export async function startDrill() {
       thinking: true,
       baseUrl: gateway.url,
       key: `sk-${word}`,
-      // The local runtime closes a connection after five idle seconds, which is about one round here.
-      headers: { "x-trimtab-key": tenant.key, connection: "close" },
+      headers: { "x-trimtab-key": tenant.key },
     });
 
     /** Like a real client, it sends a failed request again. */

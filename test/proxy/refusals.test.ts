@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { ClientRequest } from "node:http";
+import { Agent, type ClientRequest, request } from "node:http";
 import { text as textOf } from "node:stream/consumers";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
@@ -70,6 +70,26 @@ describe("size", () => {
     await eventually(attempt).toEqual([200, null]);
   });
 });
+
+it.each([PATHS.chat, "/api/compress"])(
+  "a large request to %s that is refused unread gets its reason, and its connection stays usable",
+  async (path) => {
+    const pool = new Agent({ keepAlive: true, maxSockets: 1 });
+    const answers = [];
+    for (let i = 0; i < 3; i++) {
+      const sending = request(gateway.url + path, { method: "POST", agent: pool }).end(Buffer.alloc(3 * MB));
+      const [response] = await once(sending, "response");
+      await textOf(response);
+      answers.push([response.statusCode, sending.reusedSocket]);
+    }
+    pool.destroy();
+    expect(answers).toEqual([
+      [401, false],
+      [401, true],
+      [401, true],
+    ]);
+  },
+);
 
 it("a WebSocket upgrade gets 426, on which Codex falls back at once", async () => {
   const headers = {
