@@ -5,7 +5,8 @@ import type { Backlog } from "./metering/backlog.ts";
 export interface Env {
   DB: D1Database;
   ORIGINALS: KVNamespace;
-  TELEMETRY: AnalyticsEngineDataset;
+  /** Missing from a deployment that was made with `--no-analytics`. */
+  TELEMETRY?: AnalyticsEngineDataset;
   JOURNAL: DurableObjectNamespace;
   LIMITER: DurableObjectNamespace<Limiter>;
   BACKLOG: DurableObjectNamespace<Backlog>;

@@ -26,6 +26,8 @@ export function addDeploy(program: Command): void {
     .option("--no-domain", "go back to workers.dev")
     .option("--region <region>", "run near this cloud region, such as aws:us-east-1 (remembered)", region)
     .option("--no-region", "go back to running near the caller")
+    .option("--analytics", "go back to writing to Analytics Engine")
+    .option("--no-analytics", "deploy without Analytics Engine; the ledger is not affected (remembered)")
     .option("--var <NAME=VALUE>", "set one of the Worker's variables (repeatable, remembered)", variables)
     .addOption(
       new Option("--jurisdiction <where>", "where a new database is kept").choices(["eu", "us", "fedramp"]),

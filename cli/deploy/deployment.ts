@@ -8,6 +8,7 @@ import type { WranglerConfig } from "../wrangler-config.ts";
 const recordSchema = z.object({
   domain: z.string().optional(),
   region: z.string().optional(),
+  analytics: z.boolean().optional(),
   vars: z.record(z.string(), z.string()).default({}),
   secrets: z.record(z.string(), z.string()).default({}),
 });
@@ -24,20 +25,22 @@ export function readRecord(folder: string): DeploymentRecord {
 }
 
 /** wrangler.toml, turned into the configuration of one named deployment with stores of its own. */
-export function configFor(base: WranglerConfig, name: string, record: DeploymentRecord): object {
+export function configFor(base: WranglerConfig, name: string, record: DeploymentRecord): WranglerConfig {
   // The script is already built, and is uploaded as it was tested.
-  const { build: _build, rules: _rules, minify: _minify, ...config } = base;
+  const { build: _build, minify: _minify, ...config } = base;
+  const datasets = record.analytics === false ? [] : base.analytics_engine_datasets;
   return {
     ...config,
     name,
     main: "worker.js",
     no_bundle: true,
+    rules: [],
     find_additional_modules: false,
     // Variables set in Cloudflare's dashboard, or from another machine, survive an upgrade.
     keep_vars: true,
     vars: { ...base.vars, ...record.vars },
     d1_databases: [{ ...base.d1_databases[0], database_name: name }],
-    analytics_engine_datasets: base.analytics_engine_datasets.map((it) => ({
+    analytics_engine_datasets: datasets.map((it) => ({
       ...it,
       dataset: name.replaceAll("-", "_"),
     })),
@@ -48,9 +51,13 @@ export function configFor(base: WranglerConfig, name: string, record: Deployment
   };
 }
 
-/** Makes the folder a complete wrangler project, so that rollback and restore can be run from it. */
-export function writeProject(folder: string, config: object, script: string): void {
+export function writeConfig(folder: string, config: WranglerConfig): void {
   writePrivateFile(join(folder, "wrangler.json"), config);
+}
+
+/** Makes the folder a complete wrangler project, so that rollback and restore can be run from it. */
+export function writeProject(folder: string, config: WranglerConfig, script: string): void {
+  writeConfig(folder, config);
   writeFileSync(join(folder, "worker.js"), script);
   rmSync(join(folder, "migrations"), { recursive: true, force: true });
   cpSync(join(ROOT, "migrations"), join(folder, "migrations"), { recursive: true });

@@ -5,7 +5,7 @@ import { Client } from "../client.ts";
 import { Failure } from "../failure.ts";
 import { note } from "../output.ts";
 import { workerScript } from "../worker-script.ts";
-import { readWranglerConfig } from "../wrangler-config.ts";
+import { readWranglerConfig, type WranglerConfig } from "../wrangler-config.ts";
 import { configFor, type DeploymentRecord, readRecord, recordFileIn, writeProject } from "./deployment.ts";
 import { publish } from "./publish.ts";
 import { awaitHealth, ensureFirstTenant, smokeTest } from "./verify.ts";
@@ -16,6 +16,7 @@ export interface DeployOptions {
   /** False clears the remembered value. */
   domain?: string | false;
   region?: string | false;
+  analytics?: boolean;
   var?: Record<string, string>;
   jurisdiction?: string;
   firstTenant: string;
@@ -39,7 +40,7 @@ export async function deploy(options: DeployOptions, deployments: string): Promi
   if (options.dryRun) return { name, dryRun: true };
 
   writeProject(folder, config, script);
-  const published = publish({ name, folder, record, jurisdiction: options.jurisdiction });
+  const published = publish({ name, folder, config, record, jurisdiction: options.jurisdiction });
   if (published.newSecrets.length > 0) {
     note(
       `Back up ${recordFileIn(folder)}. It holds the operator token and the encryption secret, which Cloudflare cannot show you.`,
@@ -72,11 +73,12 @@ function withChanges(record: DeploymentRecord, options: DeployOptions): Deployme
     ...record,
     domain: (options.domain ?? record.domain) || undefined,
     region: (options.region ?? record.region) || undefined,
+    analytics: options.analytics ?? record.analytics,
     vars: { ...record.vars, ...options.var },
   };
 }
 
-function dryRun(config: object, script: string): void {
+function dryRun(config: WranglerConfig, script: string): void {
   const folder = mkdtempSync(join(tmpdir(), "trimtab-"));
   try {
     writeProject(folder, config, script);

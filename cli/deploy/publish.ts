@@ -1,16 +1,18 @@
-import { readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { Failure } from "../failure.ts";
 import { note } from "../output.ts";
 import { VERSION } from "../package.ts";
 import { newSecret, writePrivateFile } from "../private-file.ts";
-import { type DeploymentRecord, recordFileIn } from "./deployment.ts";
+import type { WranglerConfig } from "../wrangler-config.ts";
+import { type DeploymentRecord, recordFileIn, writeConfig } from "./deployment.ts";
 import { Wrangler } from "./wrangler.ts";
 
 export interface Target {
   name: string;
   folder: string;
+  config: WranglerConfig;
   record: DeploymentRecord;
   jurisdiction?: string;
 }
@@ -26,6 +28,8 @@ export interface Published {
 }
 
 const SECRET_NAMES = ["TRIMTAB_ADMIN_TOKEN", "TRIMTAB_SECRET"];
+const ANALYTICS_NOT_ENABLED = 10089;
+const namespacesSchema = z.array(z.object({ id: z.string(), title: z.string() }));
 const namesSchema = z.array(z.object({ name: z.string() }).transform(({ name }) => name));
 
 /** Brings the account up to date. Each step looks before it acts, so an interrupted run can be repeated. */
@@ -38,6 +42,8 @@ export function publish(target: Target): Published {
   // Any other failure must stop the run: mistaking it for "no secrets yet" would replace them.
   const present = wrangler.ask(["secret", "list"], namesSchema, /Worker "[^"]+" not found/) ?? [];
   const hasDatabase = wrangler.ask(["d1", "list", "--json"], namesSchema)?.includes(name) ?? false;
+
+  pinNamespaces(wrangler, target);
 
   const secrets = missingSecrets(target, present, hasDatabase);
   // Saved before they are used: Cloudflare never shows a secret again.
@@ -72,6 +78,19 @@ function signIn(wrangler: Wrangler): void {
   wrangler.run(["login"]);
 }
 
+/**
+ * Wrangler creates a KV namespace before it uploads, and only finds it again through the Worker. After a
+ * failed first upload or a deleted Worker it would try to create it again, and fail for good.
+ */
+function pinNamespaces(wrangler: Wrangler, { name, folder, config }: Target): void {
+  const existing = wrangler.ask(["kv", "namespace", "list"], namespacesSchema) ?? [];
+  const kv_namespaces = config.kv_namespaces.map((namespace) => {
+    const title = `${name}-${namespace.binding.toLowerCase().replaceAll("_", "-")}`;
+    return { id: existing.find((each) => each.title === title)?.id, ...namespace };
+  });
+  writeConfig(folder, { ...config, kv_namespaces });
+}
+
 function knownSecret(record: DeploymentRecord, name: string): string | undefined {
   return process.env[name]?.trim() || record.secrets[name];
 }
@@ -102,11 +121,21 @@ function upload(wrangler: Wrangler, folder: string, secrets: Record<string, stri
       args.push("--secrets-file", secretsFile);
     }
     wrangler.run(args, { WRANGLER_OUTPUT_FILE_PATH: reportFile });
-    const entries = readFileSync(reportFile, "utf8").trim().split("\n");
-    const targets: string[] = entries.flatMap((line) => JSON.parse(line).targets ?? []);
+    const targets = readReport(reportFile).flatMap(({ targets = [] }) => targets);
     const domain = targets.find((target) => target.includes(" (custom domain"))?.split(" ")[0];
     return domain ? `https://${domain}` : targets.find((target) => target.startsWith("https://"));
+  } catch (error) {
+    if (!readReport(reportFile).some(({ code }) => code === ANALYTICS_NOT_ENABLED)) throw error;
+    throw new Failure(
+      "This account has not enabled Analytics Engine. Enable it in Cloudflare's dashboard and deploy again, or deploy again with --no-analytics. Usage and savings come from the ledger, and work without it.",
+    );
   } finally {
     for (const file of [secretsFile, reportFile]) rmSync(file, { force: true });
   }
+}
+
+/** What wrangler wrote of its run: a line of JSON for each thing that it did, or that failed. */
+function readReport(file: string): { targets?: string[]; code?: unknown }[] {
+  const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n") : [];
+  return lines.filter(Boolean).map((line) => JSON.parse(line));
 }

@@ -24,7 +24,7 @@ export async function record(env: Env, entry: LedgerEntry): Promise<void> {
     });
   }
   try {
-    env.TELEMETRY.writeDataPoint(pointOf(entry));
+    env.TELEMETRY?.writeDataPoint(pointOf(entry));
   } catch (error) {
     log("warn", "telemetry_failed", { ...ids, cause: causeOf(error) });
   }

@@ -32,6 +32,7 @@ export async function startCloudflare() {
   const account = {
     database: undefined,
     namespaces: [],
+    hasAnalytics: true,
     /** The metadata of the last upload. */
     worker: undefined,
     secrets: {} as Record<string, string>,
@@ -47,6 +48,8 @@ export async function startCloudflare() {
     const form = await request.formData();
     const metadata = JSON.parse(form.get("metadata"));
     const ofType = (type) => metadata.bindings.filter((it) => it.type === type);
+    if (!account.hasAnalytics && ofType("analytics_engine").length > 0)
+      return refuse(403, 10089, "You need to enable Analytics Engine.");
     const texts = (type) => Object.fromEntries(ofType(type).map(({ name, text }) => [name, text]));
     const kept = metadata.keep_bindings?.includes("secret_text") ? account.secrets : {};
     account.secrets = { ...kept, ...texts("secret_text") };
@@ -84,9 +87,13 @@ export async function startCloudflare() {
       const db = await runtime.getD1Database("DB");
       return [await db.prepare((await request.json()).sql).all()];
     },
-    "GET /storage/kv/namespaces": () => account.namespaces,
+    "GET /storage/kv/namespaces": ({ url }) =>
+      Number(new URL(url).searchParams.get("page")) > 1 ? [] : account.namespaces,
     "POST /storage/kv/namespaces": async (request) => {
-      account.namespaces.push({ ...(await request.json()), id: `kv${account.namespaces.length}` });
+      const { title } = await request.json();
+      if (account.namespaces.some((it) => it.title === title))
+        return refuse(400, 10014, "A namespace with this account ID and title already exists.");
+      account.namespaces.push({ title, id: `kv${account.namespaces.length}` });
       return account.namespaces.at(-1);
     },
     "GET /workers/scripts": () => (account.worker ? [{ id: "trimtab", migration_tag: "v1" }] : []),

@@ -50,8 +50,12 @@ test("a first deploy that is cut short can be run again, and ends in a working g
   expect((await deploy(["--region", "aws:us-east-1", "--jurisdiction", "eu"])).code).toBe(1);
   expect(account.worker).toBeUndefined();
 
-  account.failing = undefined;
-  const run = await deploy(["--var", "TRIMTAB_DEFAULT_UPSTREAM=http://127.0.0.1:1"]);
+  // The upload is refused after wrangler has made the KV namespace.
+  Object.assign(account, { failing: undefined, hasAnalytics: false });
+  expect(await deploy()).toMatchObject({ code: 1, stderr: expect.stringContaining("--no-analytics") });
+  expect(account).toMatchObject({ worker: undefined, namespaces: [{ title: "trimtab-originals" }] });
+
+  const run = await deploy(["--no-analytics", "--var", "TRIMTAB_DEFAULT_UPSTREAM=http://127.0.0.1:1"]);
   first = succeeded(run);
   expect(run.stderr).toContain("Deployed to https://trimtab.example.workers.dev.");
   secrets = account.secrets;
@@ -62,7 +66,7 @@ test("a first deploy that is cut short can be run again, and ends in a working g
   expect(await new Client(cloudflare.workerUrl, first.admin).all("GET /api/tenants")).toHaveLength(1);
   expect(account).toMatchObject({
     database: { name: "trimtab", jurisdiction: "eu" },
-    worker: { placement: { region: "aws:us-east-1" } },
+    worker: { placement: { region: "aws:us-east-1" }, limits: { cpu_ms: 300_000 } },
     schedules: [{ cron: expect.any(String) }],
   });
   expect(JSON.parse(readFileSync(join(first.folder, "deployment.json"), "utf8")).secrets).toEqual(secrets);
@@ -87,6 +91,7 @@ test("an upgrade keeps the stores, secrets, keys and settings, and prints no sec
 });
 
 test("another machine upgrades with the operator token alone, and replaces no secret", async () => {
+  cloudflare.account.hasAnalytics = true;
   succeeded(
     await deploy([], {
       TRIMTAB_STATE: scratchFolder(),
@@ -108,4 +113,15 @@ test("a database whose secret is lost is not given a new one", async () => {
   const { code, stderr } = await deploy([], { TRIMTAB_STATE: scratchFolder() });
   expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining("Set TRIMTAB_SECRET") });
   expect(writes()).toEqual([]);
+});
+
+test("a Worker that was deleted comes back with the stores that it had", async () => {
+  succeeded(await deploy(["--analytics"]));
+  expect(cloudflare.account).toMatchObject({ secrets, namespaces: [{ id: "kv0" }] });
+  expect(cloudflare.account.worker.bindings).toEqual(
+    expect.arrayContaining([
+      expect.objectContaining({ name: "ORIGINALS", namespace_id: "kv0" }),
+      expect.objectContaining({ name: "TELEMETRY" }),
+    ]),
+  );
 });
