@@ -20,7 +20,7 @@ const LAYERS = [
   ["agents"],
   ["prices", "protocols", "compress"],
   ["json", "tokens"],
-  ["durable-retry.ts", "unread-body.ts"],
+  ["durable-retry.ts"],
   [
     "env.ts",
     "isolate.ts",

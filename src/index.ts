@@ -2,7 +2,7 @@ import { type Context, Hono } from "hono";
 import { scheduled } from "./cron.ts";
 import type { Env } from "./env.ts";
 import { proxy } from "./proxy/index.ts";
-import { discardUnreadBody } from "./unread-body.ts";
+import { discardUnreadBody } from "./proxy/unread-body.ts";
 
 export { Journal } from "./journal/object.ts";
 export { Limiter } from "./limits/index.ts";

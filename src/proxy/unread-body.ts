@@ -1,4 +1,4 @@
-import { within } from "./deadline.ts";
+import { within } from "../deadline.ts";
 
 /** A refusal must come quickly, so a slow or oversized upload is not waited for. */
 const LONGEST_WAIT_MS = 1000;
