@@ -10,6 +10,8 @@ const NUMBERED = /^ *(\d+)(?:→|\t|: ?|\| ?|$)/;
 const HEADING = /^#{1,4} +(\S.*)/;
 const PROSE_FILE = /\.(?:mdx?|markdown)\b/i;
 const LINE_CHARS = 300;
+/** One line from the top of a file says nothing of it. */
+const MIN_EXCERPT_TOKENS = 25;
 
 export function numberedLine(line: string): SourceLine | undefined {
   const match = NUMBERED.exec(line);
@@ -46,7 +48,9 @@ export function describeText(name: string, lines: SourceLine[], budget: number, 
   const isCode =
     lines.some(declaredIn) || texts.filter((text) => /[;{}():]$/.test(text)).length > texts.length / 3;
   const phrase = isCode && !PROSE_FILE.test(name) ? outlineOf(lines, budget, known) : "";
-  return phrase ? { phrase } : { quoted: excerpt(texts, endsFirst(texts.length, 4), budget) };
+  return phrase || budget < MIN_EXCERPT_TOKENS
+    ? { phrase }
+    : { quoted: excerpt(texts, endsFirst(texts.length, 4), budget) };
 }
 
 function headingsIn(lines: SourceLine[]): string[] {
