@@ -140,6 +140,8 @@ export interface Fold {
   views: Record<string, StoredView | null>;
   /** Thinking before this turn is left out. */
   thinkingFrom?: number;
+  /** Hidden retrievals before this turn are left out. */
+  retrievalsFrom?: number;
   tool?: AddedTool;
   /** The last turns that this fold leaves as they were, and that the next is expected to. */
   intactUpTo: number;

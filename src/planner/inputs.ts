@@ -45,6 +45,8 @@ export interface PlanInputs {
   usuallyLast?: boolean;
   /** What the provider refused the previous attempt for. */
   refused?: { signature?: boolean; overflow?: boolean };
+  /** The client has no way of its own to get past that overflow. */
+  stranded?: boolean;
   /** A model's summary for the compaction that the previous plan proposed. */
   summary?: string;
 }

@@ -3,6 +3,7 @@ import { type Breakpoints, planBreakpoints } from "./caching/breakpoints.ts";
 import { type Preamble, planPreamble } from "./caching/preamble.ts";
 import { volatileNote } from "./caching/volatile.ts";
 import type { Fold, Note, ReplyEntry } from "./entries.ts";
+import { foldToFit } from "./fit.ts";
 import { planFold } from "./folds/index.ts";
 import { noteOf } from "./history/count.ts";
 import type { Draft } from "./history/draft.ts";
@@ -55,7 +56,8 @@ export function plan(conversation: Conversation, steps: Step[], records: Records
 
   // A step that is on record was forwarded before, and other branches may have grown from it.
   const mayFold = !continues && (lastEntry !== undefined || inputs.refused?.overflow === true);
-  const { fold, summaryPrompt } = (mayFold && planFold(state, preamble)) || {};
+  const makeFold = inputs.refused?.overflow ? foldToFit : planFold;
+  const { fold, summaryPrompt } = (mayFold && makeFold(state, preamble)) || {};
   if (fold && lastEntry) lastEntry.fold = fold;
   else if (fold) pendingReplyEntry.fold = fold;
 

@@ -15,6 +15,9 @@ import { type ViewRules, viewOf } from "./views.ts";
 /** A request's clock stands still while it computes, so its work is limited by bytes. */
 const MAX_NEW_BYTES = 12 * 1024 * 1024;
 
+/** Our count of a history that fills the window, allowing for providers that count more than we do. */
+const FULL_SHARE = 0.85;
+
 /** What the journal holds for a conversation's steps, by step key. */
 export interface Records {
   steps: ReadonlyMap<string, StepEntry>;
@@ -67,6 +70,7 @@ export function rebuildState(
   steps: Step[],
   records: Records,
   inputs: PlanInputs,
+  mayFreeze = true,
 ): PlannerState {
   const replyOf = ({ key }: Step): ReplyEntry | undefined =>
     records.steps.has(key) ? records.steps.get(key)?.reply : records.replies.get(key);
@@ -75,7 +79,7 @@ export function rebuildState(
   const draft = new Draft(conversation);
   // With the journal down, the history most likely went through here, and is recomputed as it was.
   const isForeign = !known && inputs.journal !== "unreachable";
-  const frozen = isForeign && draft.hasBoundThinking() && !continuesSummary(conversation);
+  const frozen = mayFreeze && isForeign && draft.hasBoundThinking() && !continuesSummary(conversation);
   const pins = known ?? pinsFor(conversation, inputs, frozen);
   const liveFrom = conversation.turns.findLastIndex(({ side }) => side === "model");
   draft.tool = pins.tool;
@@ -134,5 +138,7 @@ export function rebuildState(
     const isOld = lastTurn > 0 && lastTurn < liveFrom;
     if (known && isPinned && isOld) result.divergesAt ??= reply ? lastTurn : (step.replyTurn ?? lastTurn);
   }
-  return result;
+  // History that fills the window cannot go on as it is, so there is no cache or thinking to be kept.
+  const isTooLong = frozen && draft.sentTokens() > inputs.window * FULL_SHARE;
+  return isTooLong ? rebuildState(conversation, steps, records, inputs, false) : result;
 }

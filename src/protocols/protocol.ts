@@ -41,6 +41,8 @@ export interface Answer {
   callId: string;
   name: string;
   text: string;
+  /** The JSON source of an image or a file that follows the text. */
+  media?: string;
 }
 
 /** Spells the gateway's additions. Strings that it returns are JSON source. */
@@ -51,6 +53,10 @@ export interface Writer {
   /** The messages that carry such results on their own. */
   resultMessages(results: string[]): string[];
   userMessage(text: string): string;
+  /** Whether a block is an image or a file in this format. */
+  isMedia(block: Json): boolean;
+  /** Where a result cannot hold media: the message that brings them after the results. */
+  mediaMessage?(blocks: string[]): string;
   /** Adds text, a cache marker or both at the end of a client's message. Called once per message. */
   extend(patch: Patch, message: Message, texts: string[], marker: Lifetime | undefined): void;
   /** Makes a stream report its usage, where it would not otherwise. Returns whether it had to. */

@@ -9,7 +9,7 @@ import { sum } from "./draft.ts";
 export const FRAME_TOKENS = 4;
 /** An opaque block this large is an image or a file, which is not billed by its base64. */
 const MEDIA_BYTES = 4000;
-const MEDIA_TOKENS = 1500;
+export const MEDIA_TOKENS = 1500;
 
 function opaqueTokens(node: Json): number {
   return node.size > MEDIA_BYTES ? MEDIA_TOKENS : countTokens(node.raw());

@@ -147,6 +147,7 @@ export class Draft {
       const text = this.texts.get(id);
       if (text) text.view = view ?? undefined;
     }
+    for (const earlier of this.turns.slice(0, fold.retrievalsFrom ?? 0)) earlier.hidden = undefined;
     this.tool ??= fold.tool;
     this.thinkingFrom = Math.max(this.thinkingFrom, fold.thinkingFrom ?? 0);
     this.unseenFold = fold;

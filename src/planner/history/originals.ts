@@ -1,7 +1,10 @@
 // Every original is still in the request, because clients resend their whole history.
+import { refOf } from "../../compress/marker.ts";
+import { mediaSourceOf } from "../../protocols/media.ts";
 import { originalOf } from "../../protocols/shape.ts";
 import type { FoldedSpan, StoredView } from "../entries.ts";
 import type { Draft, DraftText } from "./draft.ts";
+import { mediaInSpan, mediaMarker, mediaRefOf } from "./media.ts";
 import { transcriptOf } from "./transcript.ts";
 
 /** An original that something stands in for. Its text is only decoded when it is read. */
@@ -10,11 +13,29 @@ export interface Replaced {
   view: string;
   /** The turn at which it was replaced. */
   turn: number;
+  /** The size of an image or a file. */
+  mediaBytes?: number;
   read(): string;
 }
 
-export function transcriptOfSpan(draft: Draft, { from, to }: Pick<FoldedSpan, "from" | "to">): string {
-  return transcriptOf(draft.turns.slice(from, to + 1).map(({ source }) => source));
+export function transcriptOfSpan(
+  draft: Draft,
+  span: Pick<FoldedSpan, "from" | "to"> & { ref?: string },
+): string {
+  const turns = draft.turns.slice(span.from, span.to + 1).map(({ source }) => source);
+  const transcript = transcriptOf(turns);
+  // Only its ref tells which of the two layouts a span on record was made with.
+  return span.ref === undefined || span.ref === refOf(transcript)
+    ? transcript
+    : transcriptOf(turns, "inline");
+}
+
+/** The images and files that a span removed. */
+export function mediaReplacedBy(draft: Draft, span: FoldedSpan, turn: number): Replaced[] {
+  return mediaInSpan(draft, span).map((node) => {
+    const ref = mediaRefOf(node);
+    return { ref, view: mediaMarker(ref), turn, mediaBytes: node.size, read: () => mediaSourceOf(node) };
+  });
 }
 
 export function findOriginal(draft: Draft, ref: string): string | undefined {
@@ -41,6 +62,7 @@ export function replacedSince(draft: Draft, since: number): Replaced[] {
       turn,
       read: () => transcriptOfSpan(draft, span),
     })),
+    ...fold.spans.flatMap((span) => mediaReplacedBy(draft, span, turn)),
   ];
   return [
     ...draft.turns

@@ -13,7 +13,8 @@ import { planBreakpoints } from "../caching/breakpoints.ts";
 import { promptSizeOf } from "../caching/snapshot.ts";
 import type { StepEntry } from "../entries.ts";
 import type { Draft } from "../history/draft.ts";
-import { findOriginal, transcriptOfSpan } from "../history/originals.ts";
+import { findMedia } from "../history/media.ts";
+import { findOriginal, mediaReplacedBy, transcriptOfSpan } from "../history/originals.ts";
 import { type PlanInputs, planInputs } from "../inputs.ts";
 import type { Plan } from "../plan.ts";
 import type { Policy } from "../policy.ts";
@@ -114,11 +115,10 @@ function originalsIn(draft: Draft): FoundOriginal[] {
   const texts = [...draft.texts.values()].flatMap(({ node, view }) =>
     view ? { ref: view.ref, text: originalOf(node), view: view.text } : [],
   );
-  const spans = [...new Set(draft.turns.flatMap(({ removedBy }) => removedBy ?? []))].map((span) => ({
-    ref: span.ref,
-    text: transcriptOfSpan(draft, span),
-    view: span.note.text,
-  }));
+  const spans = [...new Set(draft.turns.flatMap(({ removedBy }) => removedBy ?? []))].flatMap((span) => [
+    { ref: span.ref, text: transcriptOfSpan(draft, span), view: span.note.text },
+    ...mediaReplacedBy(draft, span, span.from).map(({ ref, view, read }) => ({ ref, view, text: read() })),
+  ]);
   return [...new Map([...texts, ...spans].map((original) => [original.ref, original])).values()];
 }
 
@@ -167,6 +167,6 @@ export function compressRequest(
     tokensBefore: before,
     tokensAfter: patch.isEmpty ? before : after,
     originals: () => (patch.isEmpty ? [] : originalsIn(planned.draft)),
-    find: (ref) => findOriginal(planned.draft, ref),
+    find: (ref) => findOriginal(planned.draft, ref) ?? findMedia(planned.draft, ref),
   };
 }

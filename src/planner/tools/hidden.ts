@@ -1,7 +1,7 @@
 // Puts retrievals that the client never saw back where the provider saw them.
 import { Json } from "../../json/node.ts";
 import { Patch, type Piece } from "../../json/patch.ts";
-import type { Protocol } from "../../protocols/protocol.ts";
+import type { Answer, Protocol } from "../../protocols/protocol.ts";
 import { type Message, type Part, partsOf, type Turn, textOf } from "../../protocols/shape.ts";
 import type { HiddenExchange } from "../entries.ts";
 
@@ -61,6 +61,12 @@ function echoesIn(patch: Patch, turn: Turn, earlier: Part[]): Part[] {
   return echoes;
 }
 
+/** The message that must follow these answers' results, if they cannot hold their own media. */
+function mediaMessages({ writer }: Protocol, answers: Answer[]): string[] {
+  const blocks = answers.flatMap(({ media }) => media ?? []);
+  return writer.mediaMessage && blocks.length > 0 ? [writer.mediaMessage(blocks)] : [];
+}
+
 /** The messages of whole hidden rounds, each reply followed by its answers. */
 export function roundMessages(
   protocol: Protocol,
@@ -73,19 +79,22 @@ export function roundMessages(
     const own = new Patch(reply.root);
     const dropped = partsOf(reply, "thinking").filter(({ signature }) => !keepsThought(signature?.string()));
     removeParts(own, reply.messages, new Set(dropped));
-    return [own.render().subarray(1, -1), ...writer.resultMessages(answers.map(writer.result))];
+    return [
+      own.render().subarray(1, -1),
+      ...writer.resultMessages(answers.map(writer.result)),
+      ...mediaMessages(protocol, answers),
+    ];
   });
 }
 
-/** Returns the parts of the model's turn that must now go. */
-export function restoreHidden(
+function restoreBeside(
   protocol: Protocol,
   patch: Patch,
   [turn, next]: [Turn, Turn | undefined],
-  { rounds, beside }: HiddenExchange,
-  keepsThinking: boolean,
-): Part[] {
+  beside: HiddenExchange["beside"],
+): void {
   const calls = partsOf(turn, "call");
+  const placed: Answer[] = [];
   for (const { call, after, answer } of beside) {
     const neighbour = calls[after] ?? calls.at(-1);
     const result = partsOf(next, "result").find(({ callId }) => callId === neighbour?.id);
@@ -96,7 +105,20 @@ export function restoreHidden(
     // The signed call is first again.
     if (after === 0 && neighbour.standIn) patch.remove(neighbour.standIn);
     patch[side](result.node, protocol.writer.result(answer));
+    placed.push(answer);
   }
+  const lastResults = next?.messages.findLast((message) => partsOf(message, "result").length > 0);
+  for (const message of mediaMessages(protocol, placed))
+    if (lastResults) patch.insertAfter(lastResults.node, message);
+}
+
+function restoreRounds(
+  protocol: Protocol,
+  patch: Patch,
+  turn: Turn,
+  rounds: HiddenExchange["rounds"],
+  keepsThinking: boolean,
+): Part[] {
   const [first] = turn.messages;
   if (!first || rounds.length === 0) return [];
   // Thinking may be left out, but never from the middle: a thought stays only if the client kept it.
@@ -112,4 +134,18 @@ export function restoreHidden(
       rounds.flatMap(({ messages }) => messages),
     ).parts,
   );
+}
+
+/** Returns the parts of the model's turn that must now go. */
+export function restoreHidden(
+  protocol: Protocol,
+  patch: Patch,
+  turns: [Turn, Turn | undefined],
+  { rounds, beside }: HiddenExchange,
+  keepsThinking: boolean,
+): Part[] {
+  // In Responses a call is itself a message, so both may go before the same one. The rounds came first.
+  const echoes = restoreRounds(protocol, patch, turns[0], rounds, keepsThinking);
+  restoreBeside(protocol, patch, turns, beside);
+  return echoes;
 }

@@ -14,6 +14,7 @@ import {
   textsOf,
   typeOf,
 } from "../content.ts";
+import { IS_MEDIA, withMedia } from "../media.ts";
 import type { Caching, Writer } from "../protocol.ts";
 import {
   type CacheMarker,
@@ -111,9 +112,15 @@ function markerFields(lifetime: Lifetime): { cache_control: object } {
 }
 
 export const writer: Writer = {
+  isMedia: IS_MEDIA.anthropic,
   tool: ({ name, description, parameters }) =>
     JSON.stringify({ name, description, input_schema: parameters }),
-  result: ({ callId, text }) => JSON.stringify({ type: "tool_result", tool_use_id: callId, content: text }),
+  result: ({ callId, text, media }) =>
+    JSON.stringify({
+      type: "tool_result",
+      tool_use_id: callId,
+      content: withMedia({ type: "text", text }, media) ?? text,
+    }),
   resultMessages: (results) => [`{"role":"user","content":[${results.join(",")}]}`],
   userMessage: (content) => JSON.stringify({ role: "user", content }),
   extend(patch, message, texts, marker) {

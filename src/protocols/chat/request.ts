@@ -1,5 +1,6 @@
 import type { Json } from "../../json/node.ts";
 import { extendContent, isTrue, numberOf, present, readContent, readResult, textsOf } from "../content.ts";
+import { IS_MEDIA } from "../media.ts";
 import { choosesFreely, roleOf, splitPreamble } from "../openai.ts";
 import type { Writer } from "../protocol.ts";
 import { type CallPart, type Conversation, type Message, turnsOf } from "../shape.ts";
@@ -68,8 +69,10 @@ export function read(root: Json): Conversation | undefined {
 }
 
 export const writer: Writer = {
+  isMedia: IS_MEDIA.chat,
   tool: (tool) => JSON.stringify({ type: "function", function: tool }),
   result: ({ callId, text }) => JSON.stringify({ role: "tool", tool_call_id: callId, content: text }),
+  mediaMessage: (blocks) => `{"role":"user","content":[${blocks.join(",")}]}`,
   resultMessages: (results) => results,
   userMessage: (content) => JSON.stringify({ role: "user", content }),
   extend(patch, message, texts) {

@@ -1,5 +1,6 @@
 import type { Json } from "../../json/node.ts";
 import { markerOf, numberOf, present, setLifetime } from "../content.ts";
+import { IS_MEDIA, withMedia } from "../media.ts";
 import { ModelPath } from "../model-path.ts";
 import type { Caching, Writer } from "../protocol.ts";
 import {
@@ -103,9 +104,11 @@ function cachePoint(lifetime: Lifetime): string {
 }
 
 export const writer: Writer = {
+  isMedia: IS_MEDIA.converse,
   tool: ({ name, description, parameters }) =>
     JSON.stringify({ toolSpec: { name, description, inputSchema: { json: parameters } } }),
-  result: ({ callId, text }) => JSON.stringify({ toolResult: { toolUseId: callId, content: [{ text }] } }),
+  result: ({ callId, text, media }) =>
+    JSON.stringify({ toolResult: { toolUseId: callId, content: withMedia({ text }, media) ?? [{ text }] } }),
   resultMessages: (results) => [`{"role":"user","content":[${results.join(",")}]}`],
   userMessage: (text) => JSON.stringify({ role: "user", content: [{ text }] }),
   extend(patch, message, texts, marker) {

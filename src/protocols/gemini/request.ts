@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
 import type { Json } from "../../json/node.ts";
 import { isTrue, numberOf } from "../content.ts";
+import { IS_MEDIA } from "../media.ts";
 import { ModelPath } from "../model-path.ts";
 import type { Writer } from "../protocol.ts";
 import {
@@ -160,6 +161,7 @@ export function read(document: Json, path: string): Conversation | undefined {
 }
 
 export const writer: Writer = {
+  isMedia: IS_MEDIA.gemini,
   tool: ({ name, description, parameters }) =>
     JSON.stringify({ name, description, parametersJsonSchema: parameters }),
   result: ({ callId, name, text }) =>
@@ -170,6 +172,8 @@ export const writer: Writer = {
         response: { output: text },
       },
     }),
+  // Only the newest models take media inside a function's response.
+  mediaMessage: (blocks) => `{"role":"user","parts":[${blocks.join(",")}]}`,
   resultMessages: (results) => [`{"role":"user","parts":[${results.join(",")}]}`],
   userMessage: (text) => JSON.stringify({ role: "user", parts: [{ text }] }),
   extend(patch, message, texts) {

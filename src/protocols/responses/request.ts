@@ -11,6 +11,7 @@ import {
   textsOf,
   typeOf,
 } from "../content.ts";
+import { IS_MEDIA, withMedia } from "../media.ts";
 import { choosesFreely, roleOf, splitPreamble } from "../openai.ts";
 import type { Writer } from "../protocol.ts";
 import { type Conversation, type Message, type Part, type ResultPart, turnsOf } from "../shape.ts";
@@ -107,9 +108,14 @@ export function read(root: Json, path: string): Conversation | undefined {
 const userMessage = (content: string): string => JSON.stringify({ role: "user", content });
 
 export const writer: Writer = {
+  isMedia: IS_MEDIA.responses,
   tool: (tool) => JSON.stringify({ type: "function", ...tool, strict: false }),
-  result: ({ callId, text }) =>
-    JSON.stringify({ type: "function_call_output", call_id: callId, output: text }),
+  result: ({ callId, text, media }) =>
+    JSON.stringify({
+      type: "function_call_output",
+      call_id: callId,
+      output: withMedia({ type: "input_text", text }, media) ?? text,
+    }),
   resultMessages: (results) => results,
   userMessage,
   extend(patch, { node }, texts) {

@@ -1,16 +1,19 @@
 // A request's first plan is not always its last. Each function here returns the plan that replaces it.
 import type { Attempt } from "../../metering/attempts.ts";
 import { promptSizeOf } from "../../planner/caching/snapshot.ts";
+import { hiddenTokensOf, isStranded } from "../../planner/fit.ts";
 import { mayCompact } from "../../planner/folds/index.ts";
 import type { PlanInputs } from "../../planner/inputs.ts";
 import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
+import { Refusal } from "../../refusal.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { planSafely } from "../prepare/planning.ts";
 import { writeSummary } from "./summary.ts";
 
 /** No model has a smaller window. */
 const SMALLEST_WINDOW = 2000;
+const JOURNAL_RETRY_SECONDS = 2;
 
 export interface Replanned {
   plan: Plan;
@@ -57,21 +60,42 @@ export async function commitPlan(request: Prepared): Promise<Replanned> {
 }
 
 export function mayMendOverflow(plan: Plan): boolean {
-  return rewrites(plan.pins.mode) && mayCompact(plan) && promptSizeOf(plan).after > SMALLEST_WINDOW;
+  const { pins, inputs, draft } = plan;
+  if (!rewrites(pins.mode) || promptSizeOf(plan).after <= SMALLEST_WINDOW) return false;
+  return (
+    mayCompact(plan) || isStranded(plan) || hiddenTokensOf(draft) > 0 || inputs.journal === "unreachable"
+  );
 }
 
-/** Plans again after the provider's refusal. Returns nothing if there is nothing new to try. */
+/** The journal may hold the folds that make this history fit, so the client must not take the refusal as final. */
+function awaitJournal({ journal }: Prepared, { pins }: Plan): void {
+  if (journal.reachable || (journal.knowsConversation && !rewrites(pins.mode))) return;
+  const message =
+    "This conversation does not fit the model's window without the gateway's record of it, " +
+    "which cannot be reached just now. Try again.";
+  throw new Refusal(503, "journal_unreachable", message, JOURNAL_RETRY_SECONDS);
+}
+
+/**
+ * Plans again after the provider's refusal. Returns nothing if there is nothing new to try, and throws a
+ * refusal of the gateway's own if a later try may succeed.
+ */
 export async function mendPlan(
   request: Prepared,
   before: Plan,
   refusal: "signature" | "overflow",
 ): Promise<Replanned | undefined> {
-  const { refused } = before.inputs;
+  const { refused, stranded = isStranded(before) } = before.inputs;
+  if (refusal === "overflow") awaitJournal(request, before);
   if (!rewrites(before.pins.mode) || refused?.[refusal]) return undefined;
   if (refusal === "signature" && before.draft.thoughts().length === 0) return undefined;
   // This second plan adds no step: what it changes is filed with the reply.
   request.journal.assume(before.entries);
-  const next = replan(request, before, { refused: { ...refused, [refusal]: true }, summary: undefined });
+  const next = replan(request, before, {
+    refused: { ...refused, [refusal]: true },
+    stranded,
+    summary: undefined,
+  });
   if (refusal === "overflow" && !next.fold) return undefined;
   const { plan, attempts } = await withSummary(request, next);
   return { plan: succeeding(before, plan), attempts };

@@ -2,11 +2,13 @@
 import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../../compress/excerpt/index.ts";
 import { bareRef, marker } from "../../compress/marker.ts";
 import { within } from "../../deadline.ts";
+import { Json } from "../../json/node.ts";
 import { loadOriginal } from "../../originals/store.ts";
 import type { HiddenExchange } from "../../planner/entries.ts";
 import { callOf } from "../../planner/history/calls.ts";
-import { FRAME_TOKENS, tokensOf } from "../../planner/history/count.ts";
+import { tokensOf } from "../../planner/history/count.ts";
 import { sum } from "../../planner/history/draft.ts";
+import { findMedia, mediaMarker } from "../../planner/history/media.ts";
 import { findOriginal } from "../../planner/history/originals.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { offersTool } from "../../planner/rewrite.ts";
@@ -14,8 +16,8 @@ import { readReply } from "../../planner/tools/hidden.ts";
 import { RETRIEVE } from "../../planner/tools/retrieve.ts";
 import type { Answer, Round } from "../../protocols/protocol.ts";
 import { type CallPart, type Part, partsOf } from "../../protocols/shape.ts";
-import { countTokens } from "../../tokens/index.ts";
 import type { Parsed } from "../read/index.ts";
+import { roomForAnswers, tokensOfAnswer, withinRoom } from "./room.ts";
 
 /** Rounds that are answered in one response. One more tells the model to stop. */
 export const MAX_ROUNDS = 6;
@@ -28,6 +30,9 @@ const NO_REF = marker("nothing retrieved: ref must be the name at the end of a m
 const UNAVAILABLE = marker(
   "nothing retrieved: storage is not answering; run the tool that produced it again",
 );
+
+const MEDIA_FOLLOWS = marker("retrieved an image or a file, which follows");
+const OTHER_FORMAT = marker("nothing retrieved: that image or file was stored in another provider's format");
 
 /** The rounds behind one response so far. */
 export interface Reply {
@@ -69,16 +74,29 @@ export function readRound({ protocol }: Parsed, plan: Plan, round: Round): ReadR
   };
 }
 
-async function retrieve({ env, principal }: Parsed, plan: Plan, call: CallPart): Promise<string> {
+type Retrieved = Pick<Answer, "text" | "media">;
+
+async function retrieve(
+  { env, principal, protocol }: Parsed,
+  plan: Plan,
+  call: CallPart,
+): Promise<Retrieved> {
   const { ref: given, ...query } = (callOf(call).input ?? {}) as ExcerptQuery & { ref?: unknown };
-  if (typeof given !== "string") return NO_REF;
+  if (typeof given !== "string") return { text: NO_REF };
   const ref = bareRef(given);
+  const ofText = (original: string): Retrieved => ({ text: excerpt(original, query).toWellFormed() });
+  const ofMedia = (media: string): Retrieved =>
+    protocol.writer.isMedia(Json.parse(media)) ? { text: MEDIA_FOLLOWS, media } : { text: OTHER_FORMAT };
   try {
-    const original =
-      findOriginal(plan.draft, ref) ?? (await within(STORAGE_MS, loadOriginal(env, principal, ref)))?.text;
-    return original === undefined ? NO_SUCH_ORIGINAL : excerpt(original, query).toWellFormed();
+    const text = findOriginal(plan.draft, ref);
+    if (text !== undefined) return ofText(text);
+    const media = findMedia(plan.draft, ref);
+    if (media !== undefined) return ofMedia(media);
+    const stored = await within(STORAGE_MS, loadOriginal(env, principal, ref));
+    if (!stored) return { text: NO_SUCH_ORIGINAL };
+    return stored.view === mediaMarker(ref) ? ofMedia(stored.text) : ofText(stored.text);
   } catch {
-    return UNAVAILABLE;
+    return { text: UNAVAILABLE };
   }
 }
 
@@ -96,18 +114,15 @@ export async function addRound(request: Parsed, plan: Plan, reply: Reply, round:
     const remark = readReply(protocol, [protocol.writer.userMessage(GAVE_UP)]);
     return { ...reply, shown: [...shown, ...remark.parts], continues: false, remark: GAVE_UP };
   }
-  const answers = await Promise.all(
+  const wanted = await Promise.all(
     ours.map(async (call, i): Promise<Answer> => {
       const refused = (isAlone && rounds.length === MAX_ROUNDS) || i >= MAX_CALLS_PER_ROUND;
-      return {
-        callId: call.id,
-        name: call.name,
-        text: refused ? ENOUGH : await retrieve(request, plan, call),
-      };
+      const found = refused ? { text: ENOUGH } : await retrieve(request, plan, call);
+      return { callId: call.id, name: call.name, ...found };
     }),
   );
-  const tokens =
-    reply.hidden.tokens + sum(ours, tokensOf) + sum(answers, ({ text }) => FRAME_TOKENS + countTokens(text));
+  const answers = withinRoom(wanted, roomForAnswers(plan, round.usage, reply.hidden.tokens));
+  const tokens = reply.hidden.tokens + sum(ours, tokensOf) + sum(answers, tokensOfAnswer);
   const besideOf = (call: CallPart, i: number): HiddenExchange["beside"][number] => ({
     call: call.node.raw(),
     after: calls.indexOf(call) - i,

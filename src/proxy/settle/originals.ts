@@ -16,6 +16,7 @@ import type { Prepared } from "../prepare/index.ts";
 /** Time for a large request to leave, and for the start of its answer to be passed on. */
 const HEAD_START_MS = 50;
 const FIRST_BYTE_MS = 3;
+const MEDIA_BATCH_BYTES = 2 * 1024 * 1024;
 
 const nameOf = ({ pins }: Plan, { ref, view }: Replaced): string =>
   `${pins.conversationId} ${ref} ${viewIdOf(view)}`;
@@ -31,9 +32,18 @@ export function storedUpTo(request: Prepared, plan: Plan): number {
   return unstored(request, plan).reduce((first, { turn }) => Math.min(first, turn), plan.draft.turns.length);
 }
 
+/** A batch is held in memory while it is stored, and images hardly compress, so they go a few at a time. */
 async function storeOriginals(request: Prepared, plan: Plan): Promise<void> {
+  let bytes = 0;
+  const batches = Map.groupBy(unstored(request, plan), ({ mediaBytes = 0 }) => {
+    bytes += mediaBytes;
+    return mediaBytes && Math.floor(bytes / MEDIA_BATCH_BYTES);
+  });
+  for (const batch of batches.values()) await storeBatch(request, plan, batch);
+}
+
+async function storeBatch(request: Prepared, plan: Plan, wanted: Replaced[]): Promise<void> {
   const { conversationId } = plan.pins;
-  const wanted = unstored(request, plan);
   const done = (): void => {
     for (const each of wanted) storedOriginals.set(nameOf(plan, each), true);
   };

@@ -1,0 +1,136 @@
+// Conversations at the edge of the window, twins, interruptions and crowds.
+import { randomBytes } from "node:crypto";
+import { afterEach, describe, expect, it } from "vitest";
+import { promptTokens } from "../../simulator/index.ts";
+import { bash, refIn, source, startStage } from "../support/stage.ts";
+import { longOutput } from "../support/work.ts";
+
+const { sim, gateway, team, agent, begun } = await startStage();
+afterEach(() => gateway.fault("JOURNAL", undefined));
+
+const CLAUDE_CODE = { "user-agent": "claude-cli/2.1.0" };
+const COMPACT = "Write a detailed summary of the conversation.";
+const retrieve = (input) => ({ name: "trimtab_retrieve", input });
+const texts = () => sim.seen.results.map(({ text }) => text);
+const noticeOf = ({ headers }) => headers.get("x-trimtab-notice");
+
+async function run(client, output) {
+  sim.queue({ calls: [bash(`job ${client.messages.length}`)] });
+  await client.step();
+  client.answer(output);
+}
+
+describe("near the end of the window", () => {
+  const WINDOW = 30_000;
+
+  async function narrow(policy = {}) {
+    sim.options.contextWindow = WINDOW;
+    const tenant = await team({ contextWindow: WINDOW, ...policy });
+    return begun({ protocol: "anthropic", tenant, headers: CLAUDE_CODE });
+  }
+
+  /** The model asks for ten pages beside a call of the client's. */
+  async function greedy() {
+    const client = await narrow();
+    sim.queue(({ results }) => ({
+      calls: [...Array(10).fill(retrieve({ ref: refIn(results[0].text) })), bash("ls")],
+    }));
+    await client.step();
+    return client;
+  }
+
+  /** Its own history is longer than the window, and only folds keep it inside. */
+  async function outgrown() {
+    const client = await narrow({ folds: true });
+    for (let n = 0; n < 22; n++) await run(client, source(n));
+    const direct = client.fork({ baseUrl: sim.url, thinking: false });
+    for (const message of direct.messages)
+      message.parts = message.parts.filter(({ type }) => type !== "thinking");
+    await expect(direct.step()).rejects.toThrow("too long");
+    return client;
+  }
+
+  it("answers only the retrievals that leave room, and says why not the rest", async () => {
+    await (await greedy()).answer("ok").step();
+    expect(texts()[1]).toContain("retrieved lines");
+    expect(texts().at(-2)).toContain("no room");
+    expect(promptTokens(sim.last.usage)).toBeLessThan(WINDOW * 0.6);
+    expect(sim.totals).toMatchObject({ rejected: 0, edited: 0 });
+  });
+
+  it("drops retrievals for good when only they keep a request from fitting", async () => {
+    const client = await greedy();
+    client.answer("ok").user(Array.from({ length: 13 }, (_, n) => source(n)).join("\n"));
+    const reply = await client.step();
+    expect([noticeOf(reply), texts().length]).toEqual(["overflow_compacted", 2]);
+    expect(noticeOf(await client.say("Thanks."))).toBeNull();
+    expect(sim.last.edited).toBe(false);
+  });
+
+  it("goes on after an early edit, on a compaction request, and after the journal was down", async () => {
+    const client = await outgrown();
+    const edited = (at: number, text: string) => {
+      const fork = client.fork();
+      fork.messages[at].parts[0].text = text;
+      return fork;
+    };
+    await edited(2, "cleared").step();
+    await edited(0, "Check it all.").step();
+    await edited(4, "cleared").user(COMPACT).step();
+    expect(promptTokens(sim.last.usage)).toBeLessThan(WINDOW);
+
+    await gateway.restart();
+    await gateway.fault("JOURNAL", "error");
+    const { status, headers } = await client.post();
+    expect([status, headers.get("retry-after")]).toEqual([503, "2"]);
+    await gateway.fault("JOURNAL", undefined);
+    await client.step();
+  });
+
+  it("shortens history under signed thinking, if an edit of its opening would leave it too long", async () => {
+    const client = await narrow({ mode: "lossless" });
+    for (let n = 0; n < 3; n++) await run(client, longOutput(`job${n}`));
+    client.messages[0].parts[0].text = "Check them.";
+    await client.step();
+    expect(texts()[0].length).toBeLessThan(longOutput("service").length / 2);
+  });
+});
+
+describe("an image in compacted turns", () => {
+  const url = (data: string) => `data:image/png;base64,${data}`;
+  const IMAGES = {
+    anthropic: (data) => ({ type: "image", source: { type: "base64", media_type: "image/png", data } }),
+    chat: (data) => ({ type: "image_url", image_url: { url: url(data) } }),
+    responses: (data) => ({ type: "input_image", image_url: url(data) }),
+    gemini: (data) => ({ inlineData: { mimeType: "image/png", data } }),
+  };
+
+  it.each(Object.keys(IMAGES))("is stored by itself, and comes back as an image (%s)", async (protocol) => {
+    const tenant = await team({ folds: true, contextWindow: 8000 });
+    const client = agent({ protocol, tenant, thinking: false }).user("Look at these.");
+    const shots = Array.from({ length: 6 }, () => IMAGES[protocol](randomBytes(3300).toString("base64")));
+    for (const block of shots) {
+      const id = `call_${client.messages.length}`;
+      const signature = "skip_thought_signature_validator";
+      client.messages.push({ role: "assistant", parts: [{ type: "call", id, signature, ...bash("shoot") }] });
+      client.answer({ text: "Taken.", attachments: [block] });
+      // A tool's result cannot hold an image there.
+      if (protocol === "chat") client.messages.at(-1).parts.push({ type: "opaque", block });
+    }
+    await client.step();
+    const first = JSON.stringify(shots[0]);
+    expect(sim.last.text).not.toContain(first);
+
+    const ref = refIn(sim.last.text);
+    sim.queue({ calls: [retrieve({ ref, lines: "1-10" })] }, ({ latest }) => ({
+      calls: [retrieve({ ref: refIn(latest[0].text) }), bash("ls")],
+    }));
+    await client.user("What did the first show?").step();
+    const imageRef = texts().map(refIn).find(Boolean);
+    await client.answer("ok").step();
+    expect(sim.last.text).toContain(first);
+    expect(sim.totals.rejected).toBe(0);
+    await gateway.settled();
+    expect((await gateway.api("GET", `/api/originals/${imageRef}`, { token: tenant.key })).body).toBe(first);
+  });
+});
