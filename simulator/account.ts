@@ -1,9 +1,10 @@
-import { automaticCache, checkMarkers, markedCache, noCache } from "./cache.ts";
-import { familyRates, type Rates } from "./models.ts";
+import { automaticCache, checkMarkers, markedCache, messageEndCache, noCache } from "./cache.ts";
+import { cachesAtMessageEnds, checksThinking, familyRates, isBoundGpt, type Rates } from "./models.ts";
 import { checkPairing } from "./pairing.ts";
-import { emptyPrefix, type Position, walk } from "./prefix.ts";
+import { emptyPrefix, type Position, type Prefix, tokensOf, walk } from "./prefix.ts";
+import { staleReasoning } from "./reasoning.ts";
 import { demand, Rejection } from "./rejection.ts";
-import { NO_USAGE, type Prompt, promptTokens, type Usage } from "./shape.ts";
+import { NO_USAGE, type Prompt, promptTokens, type Thinking, type Usage } from "./shape.ts";
 import { checkThinking } from "./signatures.ts";
 import { WIRES } from "./wire/index.ts";
 
@@ -11,7 +12,7 @@ export interface Rules {
   /** "none" is a server with no prompt cache. */
   cache?: "auto" | "none";
   contextWindow?: number;
-  /** False is an older Claude, which does not check what its thinking followed. */
+  /** Whether Claude checks what its thinking followed. By default it does from version 5. */
   bindThinking?: boolean;
   /** Where this gives nothing, the price of the family's default model. */
   rates?: (model: string, promptTokens: number) => Rates | undefined;
@@ -40,6 +41,8 @@ export function sumBills(bills: Bill[]): Bill {
 export class Account {
   bill = sumBills([]);
   readonly #root = emptyPrefix();
+  /** The end of every prompt that was answered, by its digest. */
+  readonly #answered = new Map<string, Prefix>();
   readonly #rules: Rules;
 
   constructor(rules: Rules = {}) {
@@ -63,9 +66,15 @@ export class Account {
     checkPairing(prompt.messages, wire);
     const positions = walk(this.#root, prompt);
     checkMarkers(positions);
-    if (wire.thinking === "bound") checkThinking(positions, this.#rules.bindThinking !== false);
+    if (wire.thinking === "bound")
+      checkThinking(positions, this.#rules.bindThinking ?? checksThinking(prompt.model));
     if (wire.thinking === "signed") checkThinking(positions, false);
     return positions;
+  }
+
+  /** The reasoning that the provider would silently leave out. */
+  staleReasoning({ protocol, model }: Prompt, positions: Position[]): Thinking[] {
+    return protocol === "responses" && isBoundGpt(model) ? staleReasoning(positions, this.#answered) : [];
   }
 
   checkWindow(prompt: Prompt, positions: Position[]): void {
@@ -76,8 +85,13 @@ export class Account {
   }
 
   useCache(prompt: Prompt, positions: Position[], now: number): Usage {
-    if (this.#rules.cache === "none") return noCache(positions, prompt, now);
-    return (WIRES[prompt.protocol].cache === "marked" ? markedCache : automaticCache)(positions, prompt, now);
+    const end = positions.at(-1)?.prefix;
+    if (end && isBoundGpt(prompt.model)) this.#answered.set(end.digest, end);
+    const automatic = cachesAtMessageEnds(prompt.model) ? messageEndCache : automaticCache;
+    const cache = WIRES[prompt.protocol].cache === "marked" ? markedCache : automatic;
+    const usage = (this.#rules.cache === "none" ? noCache : cache)(positions, prompt, now);
+    const trailing = (prompt.trailing ?? []).reduce((sum, part) => sum + tokensOf(part), 0);
+    return { ...usage, input: usage.input + trailing };
   }
 
   pay(model: string, usage: Usage): number {

@@ -1,4 +1,4 @@
-import { cacheMinimum, chargesForAutomaticWrites } from "./models.ts";
+import { cacheMinimum, rebilledTokens } from "./models.ts";
 import type { Position } from "./prefix.ts";
 import { demand } from "./rejection.ts";
 import { NO_USAGE, type Prompt, type Usage } from "./shape.ts";
@@ -65,14 +65,13 @@ export const markedCache: Cache = (positions, prompt, now) => {
   return { ...usage, input: tokensAt(positions, positions.length - 1) - covered };
 };
 
-/** OpenAI's and Gemini's: every prefix of a long enough prompt is kept, and read in whole steps. */
+/** Gemini's, and OpenAI's before GPT-5.6: every prefix of a long enough prompt is kept, and read in whole steps. */
 export const automaticCache: Cache = (positions, { model, retentionMs }, now) => {
   const total = tokensAt(positions, positions.length - 1);
   const minimum = cacheMinimum(model);
   if (total < minimum) return { ...NO_USAGE, input: total };
 
-  const charged = chargesForAutomaticWrites(model);
-  const lifetimeMs = retentionMs ?? (charged ? 30 : 5) * MINUTE;
+  const lifetimeMs = retentionMs ?? 5 * MINUTE;
   const entry = { until: now + lifetimeMs, lifetimeMs };
   let shared = 0;
   for (const { prefix } of positions) {
@@ -80,10 +79,40 @@ export const automaticCache: Cache = (positions, { model, retentionMs }, now) =>
     if (until > now) shared = prefix.tokens;
     if (until < entry.until) prefix.cached.set(model, entry);
   }
-  const cacheRead = shared < minimum ? 0 : shared - (shared % AUTOMATIC_STEP);
-  const cacheWrite = charged ? total - (total % AUTOMATIC_STEP) - cacheRead : 0;
+  const again = total - shared < rebilledTokens(model) ? rebilledTokens(model) : 0;
+  const cacheRead = shared < minimum ? 0 : inSteps(shared - again);
+  return { ...NO_USAGE, cacheRead, input: total - cacheRead };
+};
+
+/**
+ * OpenAI's from GPT-5.6. An entry is written where the opening block ends and where the prompt does. It is
+ * found at the opening block and at the last message ends, and only under the same cache key.
+ */
+export const messageEndCache: Cache = (positions, { model, retentionMs, cacheKey = "" }, now) => {
+  const total = tokensAt(positions, positions.length - 1);
+  const minimum = cacheMinimum(model);
+  if (total < minimum) return { ...NO_USAGE, input: total };
+
+  const scope = `${model} ${cacheKey}`;
+  const firstSpoken = positions.findIndex(({ role }) => role === "user" || role === "assistant");
+  const opening = positions[firstSpoken - 1] ?? [];
+  const ends = positions.filter(({ role }, at) => role === "user" && positions[at + 1]?.role !== "user");
+  const last = positions.slice(-1);
+  const hit = [opening, ...ends.slice(-LOOKBACK - 1), ...last]
+    .flat()
+    .findLast(({ prefix }) => (prefix.cached.get(scope)?.until ?? 0) > now);
+
+  const lifetimeMs = retentionMs ?? 30 * MINUTE;
+  for (const { prefix } of [opening, hit ?? [], last].flat()) {
+    const until = Math.max(now + lifetimeMs, prefix.cached.get(scope)?.until ?? 0);
+    if (prefix.tokens >= minimum) prefix.cached.set(scope, { until, lifetimeMs });
+  }
+  const cacheRead = inSteps(hit?.prefix.tokens ?? 0);
+  const cacheWrite = inSteps(total) - cacheRead;
   return { ...NO_USAGE, cacheRead, cacheWrite, input: total - cacheRead - cacheWrite };
 };
+
+const inSteps = (tokens: number): number => tokens - (tokens % AUTOMATIC_STEP);
 
 /** A run of calls, or of results, is one position of the lookback. */
 function continuesRun(positions: Position[], at: number): boolean {

@@ -13,10 +13,19 @@ export function cacheMinimum(model: string): number {
   return model.includes("gemini") ? 4_096 : 1_024;
 }
 
-/** From GPT-5.6, OpenAI charges for cache writes and keeps them for half an hour. */
-export function chargesForAutomaticWrites(model: string): boolean {
-  return Number(/gpt-(\d+(?:\.\d+)?)/.exec(model)?.[1]) >= 5.6;
-}
+const gptVersion = (model: string): number => Number(/gpt-(\d(?:\.\d)?)(?!\d)/.exec(model)?.[1]);
+
+/** From GPT-5.6, OpenAI charges for cache writes, keeps them for half an hour, and finds them only at message ends. */
+export const cachesAtMessageEnds = (model: string): boolean => gptVersion(model) >= 5.6;
+
+/** From GPT-6.2, reasoning is bound to what came before it, and `instructions` come after the input, uncached. */
+export const isBoundGpt = (model: string): boolean => gptVersion(model) >= 6.2;
+
+/** Claude 3 and 4 do not check what their thinking followed. */
+export const checksThinking = (model: string): boolean => !/claude-(?:3|[a-z]+-4)/.test(model);
+
+/** When a request adds fewer tokens than this, Gemini 4 bills as many of the previous request's again. */
+export const rebilledTokens = (model: string): number => (/gemini-4/.test(model) ? 2_050 : 0);
 
 /** Every model costs what the default model of its family does. */
 export function familyRates(model: string): Rates {

@@ -10,6 +10,9 @@ const IMAGE_TOKENS = 1_500;
  * and kept here, so a long conversation is counted and hashed once and not on every turn.
  */
 export interface Prefix {
+  readonly parent?: Prefix;
+  /** What `parent.next` has it under: the role and the piece that end it. */
+  readonly key: string;
   readonly next: Map<string, Prefix>;
   /** From the start of the prompt to here. */
   readonly tokens: number;
@@ -21,6 +24,8 @@ export interface Prefix {
   request?: number;
   /** The thinking block that ends here has passed its check. */
   verified?: boolean;
+  /** Whether the reasoning that ends here follows an edit. */
+  stale?: boolean;
 }
 
 /** One piece of a prompt, in the order in which the model reads it. */
@@ -35,7 +40,7 @@ export interface Position {
 }
 
 export function emptyPrefix(): Prefix {
-  return { next: new Map(), tokens: 0, digest: "", cached: new Map() };
+  return { key: "", next: new Map(), tokens: 0, digest: "", cached: new Map() };
 }
 
 export function walk(root: Prefix, prompt: Prompt): Position[] {
@@ -63,7 +68,14 @@ function extend(parent: Prefix, piece: Position["piece"], role: string): Prefix 
       piece.type === "thinking"
         ? parent.digest
         : hash("sha256", `${parent.digest}${role}\0${identity(piece, sortedJson)}`, "base64url");
-    child = { next: new Map(), tokens: parent.tokens + tokensOf(piece), digest, cached: new Map() };
+    child = {
+      parent,
+      key,
+      next: new Map(),
+      tokens: parent.tokens + tokensOf(piece),
+      digest,
+      cached: new Map(),
+    };
     parent.next.set(key, child);
   }
   return child;

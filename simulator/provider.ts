@@ -1,6 +1,7 @@
 import { Account, type Bill, type Rules, sumBills } from "./account.ts";
 import { Exchange, type Incoming } from "./exchange.ts";
 import { insteadOfAnswer, json, type Outgoing, stream } from "./outgoing.ts";
+import { withoutThoughts } from "./reasoning.ts";
 import { Rejection } from "./rejection.ts";
 import { answerOf, type Fault, type Reply, type Script } from "./script.ts";
 import { type Message, type Prompt, type Seen, seenOf } from "./shape.ts";
@@ -140,9 +141,15 @@ export class Provider {
     const account = this.#accounts.get(credential) ?? new Account(this.options);
     this.#accounts.set(credential, account);
     const body = exchange.json;
-    const seen = seenOf(this.#read(body, route));
+    let seen = seenOf(this.#read(body, route));
     exchange.seen = seen;
-    const positions = account.check(seen);
+    let positions = account.check(seen);
+    const dropped = account.staleReasoning(seen, positions);
+    if (dropped.length > 0) {
+      seen = seenOf(withoutThoughts(seen, dropped));
+      exchange.seen = seen;
+      positions = account.check(seen);
+    }
     exchange.trace(positions);
     const end = positions.at(-1)?.prefix;
     if (route.action === "count") return json(200, wire.count?.(end?.tokens ?? 0));
@@ -159,6 +166,7 @@ export class Provider {
     if (exchange.edited) this.totals.edited++;
     const usage = account.useCache(seen, positions, exchange.at);
     const answer = answerOf(reply, { seen, wire, positions, serial: ++this.#serial, usage });
+    if (dropped.length > 0) answer.dropped = dropped;
     Object.assign(exchange, { answer, usage: answer.usage, usd: account.pay(seen.model, answer.usage) });
     if (wire.stores?.(body))
       this.#stored.set(answer.id, [...seen.messages, { role: "assistant", parts: answer.parts }]);

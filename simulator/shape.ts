@@ -78,6 +78,9 @@ export interface Prompt {
   toolChoice?: unknown;
   /** How long an automatic cache was asked to keep this prompt. */
   retentionMs?: number | undefined;
+  cacheKey?: string | undefined;
+  /** Instructions that the model reads after the messages, and that are never cached. */
+  trailing?: Part[];
   /** It only reads or fills the cache, and asks for no output. */
   isRenewal?: boolean;
 }
@@ -111,6 +114,8 @@ export interface Answer {
   model: string;
   parts: Part[];
   stop: "end" | "calls" | "length";
+  /** The reasoning that the provider withheld from the model. */
+  dropped?: Thinking[];
   usage: Usage;
 }
 

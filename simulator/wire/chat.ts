@@ -87,6 +87,7 @@ export const chat: Wire<Body> = {
       thinking: false,
       toolChoice: body.tool_choice,
       retentionMs: retentionOf(body),
+      cacheKey: body.prompt_cache_key,
     };
   },
 

@@ -10,6 +10,7 @@ export interface CommonBody {
   stream?: boolean;
   tool_choice?: unknown;
   prompt_cache_options?: { prewarm?: boolean; ttl?: string };
+  prompt_cache_key?: string;
   prompt_cache_retention?: string;
 }
 

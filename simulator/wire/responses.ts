@@ -1,3 +1,4 @@
+import { isBoundGpt } from "../models.ts";
 import { demand } from "../rejection.ts";
 import {
   type Answer,
@@ -78,11 +79,13 @@ export const responses: Wire<Body> = {
       model: body.model,
       stream: body.stream === true,
       tools,
-      system: readContent(body.instructions),
+      system: isBoundGpt(body.model) ? [] : readContent(body.instructions),
+      ...(isBoundGpt(body.model) && { trailing: readContent(body.instructions) }),
       messages,
       thinking: !!body.reasoning && body.reasoning.effort !== "none",
       toolChoice: body.tool_choice,
       retentionMs: retentionOf(body),
+      cacheKey: body.prompt_cache_key,
       isRenewal: body.prompt_cache_options?.prewarm === true,
     };
   },
@@ -181,7 +184,7 @@ function outputItem(part: Part, index: number, answerId: string): { id: string }
   return { ...writeItem(part), ...status, id: `${answerId.replace("resp", prefix)}_${index}` };
 }
 
-function whole({ id, model, parts, stop, usage }: Answer): object {
+function whole({ id, model, parts, stop, usage, dropped }: Answer): object {
   return {
     id,
     object: "response",
@@ -190,6 +193,14 @@ function whole({ id, model, parts, stop, usage }: Answer): object {
     status: stop === "length" ? "incomplete" : "completed",
     error: null,
     incomplete_details: stop === "length" ? { reason: "max_output_tokens" } : null,
+    ...(dropped && {
+      input_transformations: dropped.map(({ id }) => ({
+        id,
+        type: "reasoning",
+        action: "removed",
+        reason: "prefix_mismatch",
+      })),
+    }),
     output: parts.map((part, index) => outputItem(part, index, id)),
     usage: {
       input_tokens: promptTokens(usage),
