@@ -5,13 +5,21 @@ import { Failure, messageOf } from "./failure.ts";
 import { IS_CHECKOUT, ROOT } from "./package.ts";
 import type { WranglerConfig } from "./wrangler-config.ts";
 
-export const BUILT_WORKER: string = join(ROOT, "dist", "worker.js");
+/** The Worker as it is deployed, and the same on a manual clock. Each has a built form in the package. */
+export const WORKERS = {
+  real: { entry: undefined, built: join(ROOT, "dist", "worker.js") },
+  manualClock: { entry: "src/manual-clock/index.ts", built: join(ROOT, "dist", "worker-manual-clock.js") },
+};
 
 const WRANGLER_TEXT_GLOBS = ["**/*.txt", "**/*.html", "**/*.sql"];
 
 /** The script that `serve` runs and `deploy` uploads: built on the spot in a checkout, shipped otherwise. */
-export async function workerScript(config: WranglerConfig): Promise<string> {
-  return IS_CHECKOUT ? bundleWorker(config) : readFileSync(BUILT_WORKER, "utf8");
+export async function workerScript(
+  config: WranglerConfig,
+  kind: keyof typeof WORKERS = "real",
+): Promise<string> {
+  const { entry, built } = WORKERS[kind];
+  return IS_CHECKOUT ? bundleWorker(config, entry) : readFileSync(built, "utf8");
 }
 
 /** Bundles a Worker in memory, with the conditions and module rules that wrangler uses. */

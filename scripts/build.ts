@@ -4,7 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { ROOT } from "../cli/package.ts";
-import { BUILT_WORKER, bundleWorker } from "../cli/worker-script.ts";
+import { bundleWorker, WORKERS } from "../cli/worker-script.ts";
 import { readWranglerConfig } from "../cli/wrangler-config.ts";
 
 const { exports = {} } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
@@ -30,7 +30,8 @@ await build({
   logLevel: "warning",
 });
 
-writeFileSync(BUILT_WORKER, await bundleWorker(readWranglerConfig()));
+for (const { entry, built } of Object.values(WORKERS))
+  writeFileSync(built, await bundleWorker(readWranglerConfig(), entry));
 
 if (libraryEntries.length > 0)
   execSync("tsc -p tsconfig.library.json", { cwd: ROOT, stdio: ["ignore", 2, 2] });

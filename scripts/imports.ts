@@ -6,11 +6,13 @@ import { posix } from "node:path";
 const LAYERS = [
   ["scripts"],
   ["cli"],
+  ["manual-clock"],
   ["simulator", "index.ts"],
   ["dashboard", "mcp", "library"],
   ["recipes"],
   ["api", "proxy", "cron.ts"],
   ["erasure.ts"],
+  ["warming"],
   ["journal", "memory", "upstreams", "limits"],
   ["webhooks"],
   ["originals"],
@@ -19,7 +21,7 @@ const LAYERS = [
   ["planner"],
   ["agents"],
   ["prices", "protocols", "compress"],
-  ["json", "tokens"],
+  ["json", "tokens", "jurisdiction.ts"],
   ["durable-retry.ts"],
   [
     "env.ts",

@@ -10,6 +10,7 @@ export interface Env {
   JOURNAL: DurableObjectNamespace;
   LIMITER: DurableObjectNamespace<Limiter>;
   BACKLOG: DurableObjectNamespace<Backlog>;
+  WARMER: DurableObjectNamespace;
   /** The operator's bearer token. */
   TRIMTAB_ADMIN_TOKEN?: string;
   /** Wraps every tenant's data key. */

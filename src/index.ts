@@ -7,6 +7,7 @@ import { discardUnreadBody } from "./proxy/unread-body.ts";
 export { Journal } from "./journal/object.ts";
 export { Limiter } from "./limits/index.ts";
 export { Backlog } from "./metering/backlog.ts";
+export { Warmer } from "./warming/object.ts";
 
 type Bound = { Bindings: Env };
 

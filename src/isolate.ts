@@ -44,3 +44,9 @@ export const listedWindows = new LRUCache<string, { at: number; windows: Map<str
 
 /** Google's access tokens, by service account. Without one, it is fetched again. */
 export const accessTokens = new LRUCache<string, { token: string; until: number }>({ max: 500 });
+
+/** For each conversation, the blocks that its Warmer was sent. Without them, the Warmer is asked what it lacks. */
+export const heldBlocks = new LRUCache<string, Set<string>>({
+  maxSize: 50_000,
+  sizeCalculation: ({ size }) => size + 1,
+});

@@ -8,6 +8,7 @@ interface Options {
   port: number;
   upstream?: string;
   allowPrivateUpstreams?: boolean;
+  manualClock?: boolean;
   var?: Record<string, string>;
 }
 
@@ -18,6 +19,7 @@ export function addServe(program: Command): void {
     .option("--port <n>", "the port, or 0 for a free one", wholeNumber(0, 65_535), DEFAULT_PORT)
     .option("--upstream <url>", "send every protocol's default traffic to this origin", address)
     .option("--allow-private-upstreams", "let tenants add upstreams on private addresses, such as Ollama")
+    .option("--manual-clock", "let POST /__clock set the time, for replaying days in minutes")
     .option("--var <NAME=VALUE>", "set one of the Worker's variables (repeatable)", assignments)
     .action(serve);
 }
@@ -30,11 +32,13 @@ async function serve(options: Options, command: Command): Promise<void> {
     ...(options.upstream && { TRIMTAB_DEFAULT_UPSTREAM: options.upstream }),
     ...(options.allowPrivateUpstreams && { TRIMTAB_ALLOW_PRIVATE_UPSTREAMS: "true" }),
   };
-  await runLocalGateway({ port: options.port, stateFolder, vars }, ({ key, adminToken: admin, url }) =>
-    console.log(
-      wantsJson(command)
-        ? JSON.stringify({ key, admin, url })
-        : `key: ${key}\nadmin: ${admin}\nready: ${url}`,
-    ),
+  await runLocalGateway(
+    { port: options.port, stateFolder, vars, manualClock: options.manualClock },
+    ({ key, adminToken: admin, url }) =>
+      console.log(
+        wantsJson(command)
+          ? JSON.stringify({ key, admin, url })
+          : `key: ${key}\nadmin: ${admin}\nready: ${url}`,
+      ),
   );
 }

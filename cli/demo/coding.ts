@@ -175,3 +175,10 @@ export function coding(): Scene {
     script: [...addTheOption(files), ...showItInHelp(files), ...askAboutIt(files)],
   };
 }
+
+/** The start of the same work, by a person who goes for coffee before their second message. */
+export function coffeeBreak(): Scene {
+  const { client, script } = coding();
+  const [, second = 0, third] = script.flatMap((move, index) => (typeof move === "string" ? index : []));
+  return { name: "coffee break", client, script: script.slice(0, third).toSpliced(second, 0, 14) };
+}

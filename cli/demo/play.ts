@@ -3,6 +3,8 @@ import { refOf } from "../../src/compress/marker.ts";
 import { RETRIEVE } from "../../src/planner/tools/retrieve.ts";
 import type { Move, Scene } from "./scene.ts";
 
+const TURN_MS = 10_000;
+
 /** The ref to ask for, if the model cannot see what it needs. `outputs` are the tools' own, oldest first. */
 function refToFetch(
   { messages }: Seen,
@@ -27,6 +29,7 @@ export async function play(
   { client, script }: Scene,
   provider: Simulator,
   route: Pick<AgentOptions, "baseUrl" | "key" | "headers">,
+  wait: (ms: number) => Promise<void>,
 ): Promise<number> {
   const agent = new Agent({ ...client, ...route, stream: true });
   const outputs: string[] = [];
@@ -42,6 +45,8 @@ export async function play(
     };
 
   for (const move of script) {
+    await wait(typeof move === "number" ? move * 60_000 : TURN_MS);
+    if (typeof move === "number") continue;
     if (typeof move === "string") {
       agent.user(move);
       continue;

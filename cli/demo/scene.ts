@@ -20,8 +20,8 @@ export interface Scene {
   /** Also the name of its key in the dashboard. */
   name: string;
   client: Pick<AgentOptions, "protocol" | "system" | "tools">;
-  /** A string is the person speaking. */
-  script: (string | Move)[];
+  /** A string is the person speaking, and a number the minutes for which they are away. */
+  script: (string | number | Move)[];
 }
 
 /** A tool whose arguments are all strings. */

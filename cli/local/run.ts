@@ -13,14 +13,15 @@ const GRACE_MS = 300;
 
 /** Keeps a local gateway up until the process is told to stop. */
 export async function runLocalGateway(
-  options: Pick<RuntimeOptions, "port" | "stateFolder" | "vars">,
+  options: Pick<RuntimeOptions, "port" | "stateFolder" | "vars"> & { manualClock?: boolean },
   onReady: (gateway: LocalGateway) => unknown,
 ): Promise<void> {
   const config = readWranglerConfig();
+  if (options.manualClock) config.kv_namespaces.push({ binding: "MANUAL_CLOCK" });
   const gateway = await startLocalGateway({
     ...options,
     config,
-    script: await workerScript(config),
+    script: await workerScript(config, options.manualClock ? "manualClock" : "real"),
     onLog: note,
   });
   const stopRequested = takeOverSignals();

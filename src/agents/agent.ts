@@ -21,6 +21,8 @@ export interface Agent {
   asksForSummary: RegExp;
   /** Its tools that change nothing. */
   readOnlyTools: string[];
+  /** Whether it was started to answer one prompt and exit. */
+  isHeadless?(headers: Headers): boolean;
   hints?(conversation: Conversation): Hint[];
   session?(headers: Headers, conversation: Conversation): Session | undefined;
   checkout?(headers: Headers, conversation: Conversation): Checkout;

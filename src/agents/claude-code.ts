@@ -11,6 +11,7 @@ const BRANCH_IN_STATUS = /^Current branch: (\S+)$/m;
 export const claudeCode: Agent = {
   name: "claude-code",
   sent: (headers, product) => headers.has("x-claude-code-session-id") || /claude-c(?:li|ode)/i.test(product),
+  isHeadless: (headers) => /\bsdk-cli\b/.test(headers.get("user-agent") ?? ""),
   asksForSummary: /detailed summary of (?:the|this) conversation/,
   readOnlyTools: ["Read", "Grep", "Glob", "LS", "WebSearch", "WebFetch"],
   hints({ tools, markers }) {

@@ -14,6 +14,7 @@ function metadataOf(headers: Headers): Json | undefined {
 export const codex: Agent = {
   name: "codex",
   sent: (headers, product) => headers.has("x-codex-turn-metadata") || /codex/i.test(product),
+  isHeadless: (headers) => headers.get("originator") === "codex_exec",
   asksForSummary: /CONTEXT CHECKPOINT COMPACTION/,
   // Codex mostly reads through its shell.
   readOnlyTools: ["grep_files", "list_dir"],

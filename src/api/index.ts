@@ -22,6 +22,7 @@ import { readJson, refuseUnknown, validate } from "./http/input.ts";
 import { openApiDocument } from "./http/openapi.ts";
 import { conversations } from "./reports/conversations.ts";
 import { holdout } from "./reports/holdout.ts";
+import { renewals } from "./reports/renewals.ts";
 import { usage } from "./reports/usage.ts";
 import { health } from "./service/health.ts";
 import { session } from "./service/session.ts";
@@ -43,7 +44,7 @@ const groups = {
   configuration: layers,
   webhooks,
   audit: [auditLog],
-  usage: [...usage, ...holdout],
+  usage: [...usage, ...renewals, ...holdout],
   conversations,
   deletion,
   originals: [...originals, ...compress],

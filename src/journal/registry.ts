@@ -4,6 +4,7 @@ import { DAY_MS } from "../days.ts";
 import { retrying } from "../durable-retry.ts";
 import type { Env } from "../env.ts";
 import { journalsListedAt } from "../isolate.ts";
+import { objectIn } from "../jurisdiction.ts";
 import type { Scope } from "../tenancy/deleting.ts";
 import type { Journal } from "./object.ts";
 
@@ -18,10 +19,7 @@ export interface ShardAddress {
 type Shard = DurableObjectStub<Journal>;
 
 function shardAt(env: Env, { shard, jurisdiction }: ShardAddress): Shard {
-  const all = env.JOURNAL as unknown as DurableObjectNamespace<Journal>;
-  if (!jurisdiction) return all.getByName(shard);
-  if (env.TRIMTAB_SINGLE_LOCATION) return all.getByName(`${jurisdiction}:${shard}`);
-  return all.jurisdiction(jurisdiction).getByName(shard);
+  return objectIn(env, env.JOURNAL as unknown as DurableObjectNamespace<Journal>, shard, jurisdiction);
 }
 
 export function callShard<Result>(

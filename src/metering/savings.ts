@@ -10,6 +10,7 @@ import {
   pauseOf,
   promptSizeOf,
   scaleOf,
+  wasKeptWarm,
 } from "../planner/caching/snapshot.ts";
 import { sum } from "../planner/history/draft.ts";
 import type { Plan } from "../planner/plan.ts";
@@ -43,20 +44,35 @@ function wasWarm(plan: Plan): boolean {
 
 const boughtHour = ({ pins, breakpoints, conversation }: Plan): boolean =>
   pins.longCache === true && (breakpoints.lengthened || conversation.markers.length === 0);
-export const outlivedShortCache = (plan: Plan): boolean =>
-  boughtHour(plan) && (pauseOf(plan) ?? 0) > LIFETIME_MS["5m"];
+
+/** Whether the same request sent direct would have found its cache expired, where ours did not. */
+export const outlivedDirectCache = (plan: Plan): boolean =>
+  wasKeptWarm(plan) ||
+  (boughtHour(plan) &&
+    (pauseOf(plan) ?? 0) > LIFETIME_MS["5m"] &&
+    plan.inputs.renewed?.byClientAt === undefined);
+
+/** The same prompt after its cache has expired. Other conversations may have kept the preamble warm. */
+function expired(plan: Plan, usage: Usage, scale: number, wasQuiet: boolean, tier: UncachedTier): Usage {
+  return reading(usage, wasQuiet ? 0 : Math.min(usage.cacheRead, plan.preamble.tokens * scale), tier);
+}
+
+function withoutRenewals(plan: Plan, usage: Usage, scale: number, wasQuiet: boolean): Usage {
+  const isLong = plan.draft.previous?.snapshot.lifetimeMs === LIFETIME_MS["1h"];
+  return wasKeptWarm(plan)
+    ? expired(plan, usage, scale, wasQuiet, isLong ? "cacheWrite1h" : "cacheWrite")
+    : usage;
+}
 
 function withoutLongCache(plan: Plan, usage: Usage, scale: number, wasQuiet: boolean): Usage {
   if (!boughtHour(plan)) return usage;
   const short = { ...usage, cacheWrite: usage.cacheWrite + usage.cacheWrite1h, cacheWrite1h: 0 };
-  // Other conversations may have kept the preamble warm, and then no credit is taken for it.
-  const warm = wasQuiet ? 0 : Math.min(short.cacheRead, plan.preamble.tokens * scale);
-  return outlivedShortCache(plan) ? reading(short, warm, "cacheWrite") : short;
+  return outlivedDirectCache(plan) ? expired(plan, short, scale, wasQuiet, "cacheWrite") : short;
 }
 
 function withoutRewrite(plan: Plan, usage: Usage, scale: number): Usage {
   const { unseenFold, previous } = plan.draft;
-  if (!unseenFold || !previous || !wasWarm(plan) || outlivedShortCache(plan)) return usage;
+  if (!unseenFold || !previous || !wasWarm(plan) || outlivedDirectCache(plan)) return usage;
   const old = promptTokensOf(usage) - plan.draft.sentTokens(previous.turn) * scale;
   const cached = plan.pins.mode === "shadow" ? old : previous.snapshot.cachedTokens;
   return reading(usage, Math.max(usage.cacheRead, Math.min(old, cached)));
@@ -90,7 +106,7 @@ function withoutShortening(plan: Plan, usage: Usage, scale: number): Usage {
   const { draft, conversation, inputs } = plan;
   const { kind } = inputs.cache;
   const clientCaches = kind === "automatic" || (kind === "markers" && conversation.markers.length > 0);
-  if (!draft.previous || !clientCaches || !wasWarm(plan) || outlivedShortCache(plan)) return usage;
+  if (!draft.previous || !clientCaches || !wasWarm(plan) || outlivedDirectCache(plan)) return usage;
   const old = promptTokensOf(usage) - draft.sentTokens(draft.previous.turn) * scale;
   const removed = sum(draft.turns.slice(0, draft.previous.turn), (turn) => draft.sizeOf(turn).compressed);
   const minimum = minimumCachedTokens(conversation.model);
@@ -152,6 +168,8 @@ export interface Estimate {
   savings: Savings;
   /** What a fold that the cache had not seen cost to write. */
   rewriteUsd: number;
+  /** The part of `savings.lifetime` that renewals earned, if they kept this request's cache warm. */
+  renewalEarnedUsd: number | undefined;
 }
 
 /**
@@ -162,7 +180,8 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates, wasQu
   const { draft, pins } = plan;
   const scale = scaleOf(plan, reported);
   const actual = pins.mode === "shadow" ? predictedUsage(plan, reported, scale) : reported;
-  const shortLived = withoutLongCache(plan, actual, scale, wasQuiet);
+  const unrenewed = withoutRenewals(plan, actual, scale, wasQuiet);
+  const shortLived = withoutLongCache(plan, unrenewed, scale, wasQuiet);
   const unfolded = withoutRewrite(plan, shortLived, scale);
   const unstabilised = withoutStabilisation(plan, unfolded, scale);
   const direct = withoutShortening(plan, unstabilised, scale);
@@ -193,5 +212,6 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates, wasQu
       atStart * scale * rateAt(Infinity, direct, rates) -
       sum(priced, ({ added, note, rate }) => (added - note) * rate),
   };
-  return { savings, rewriteUsd };
+  const renewalEarnedUsd = wasKeptWarm(plan) ? costOf(unrenewed, rates) - paid : undefined;
+  return { savings, rewriteUsd, renewalEarnedUsd };
 }

@@ -17,6 +17,11 @@ export interface CacheTerms {
   lifetimeMs: number;
 }
 
+export interface Renewed {
+  byGatewayAt: number | undefined;
+  byClientAt: number | undefined;
+}
+
 export interface PlanInputs {
   now: number;
   /** Today's policy. */
@@ -43,6 +48,8 @@ export interface PlanInputs {
   prefixesSentAt?: ReadonlyMap<string, number>;
   /** The owner's conversations nearly always end at this length, so a cache write would not be read. */
   usuallyLast?: boolean;
+  /** When renewals last read the previous request's cache. */
+  renewed?: Renewed;
   /** What the provider refused the previous attempt for. */
   refused?: { signature?: boolean; overflow?: boolean };
   /** The client has no way of its own to get past that overflow. */

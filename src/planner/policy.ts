@@ -32,6 +32,10 @@ export const policySchema = z.strictObject({
   contextWindow: z.int().min(1000).nullable().describe("The window in tokens, or null to look it up."),
   summaryModel: z.string().min(1).max(200).nullable().describe("Model that writes summaries, if any."),
   stabilise: z.boolean().describe("Whether to repair the caching of clients that do not manage it."),
+  keepWarm: z
+    .boolean()
+    .describe("Whether to renew the cache while people pause, when that is likely to pay."),
+  keepWarmMinutes: z.int().min(5).max(240).describe("The longest that one pause is renewed for."),
   longCache: z.boolean().describe("Whether to buy the one-hour cache for owners whose pauses justify it."),
   brevity: z.boolean().describe("Whether to add one fixed instruction to answer tersely."),
 });
@@ -55,6 +59,8 @@ export const DEFAULT_POLICY: Policy = {
   contextWindow: null,
   summaryModel: null,
   stabilise: true,
+  keepWarm: true,
+  keepWarmMinutes: 120,
   longCache: false,
   brevity: false,
 };

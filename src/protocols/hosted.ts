@@ -8,6 +8,10 @@ export function hosted(protocol: Protocol, place: ModelPath): Protocol {
   return {
     ...protocol,
     modelIn: place.modelIn,
+    renewal: protocol.renewal && {
+      ...protocol.renewal,
+      path: (path) => place.plain(path, place.modelIn(path)),
+    },
     read(root, path) {
       const conversation = protocol.read(root, path);
       return conversation && { ...conversation, model: place.modelIn(path) };

@@ -46,8 +46,8 @@ export const caching: Caching = {
   kind: "automatic",
   keyField: "prompt_cache_key",
   lifetimeMs({ root }) {
-    const asked = root.get("prompt_cache_options")?.get("ttl") ?? root.get("prompt_cache_retention");
-    const hours = /^(\d+)h$/.exec(asked?.string() ?? "")?.[1];
+    // `prompt_cache_retention: "24h"` is only the most that a prompt may be kept. Half an hour is usual.
+    const hours = /^(\d+)h$/.exec(root.get("prompt_cache_options")?.get("ttl")?.string() ?? "")?.[1];
     return hours ? Number(hours) * 60 * MINUTE : 30 * MINUTE;
   },
 };

@@ -1,6 +1,7 @@
 import type { Json } from "../json/node.ts";
 import type { Patch } from "../json/patch.ts";
 import type { ReportedUsage } from "../tokens/usage.ts";
+import type { RenewalForm } from "./renewal.ts";
 import type { CacheMarker, Conversation, Lifetime, Message } from "./shape.ts";
 
 /** Everything that the gateway knows about one wire format. */
@@ -13,6 +14,8 @@ export interface Protocol {
   modelIn?(path: string): string;
   readonly writer: Writer;
   readonly caching: Caching;
+  /** Absent where the provider documents no way to renew its cache. */
+  readonly renewal?: RenewalForm;
   readonly framing: Framing;
   /** Whether an event only acknowledges the request, which may yet be refused. */
   isPrelude?(frame: Frame): boolean;

@@ -16,6 +16,8 @@ export interface Declared {
   /** From `trimtab wrap`, which asks git when it starts. */
   checkout: Checkout;
   sessionId: string | undefined;
+  /** Names one start of the client, whose end `trimtab wrap` reports. */
+  run: string | undefined;
 }
 
 export type Attribution = Pick<LedgerEntry, "ownerName" | "keyName" | "tags" | "session">;
@@ -31,6 +33,7 @@ export function declaredIn(headers: Headers): Declared {
     tags: parseTags(headers.get("x-trimtab-tags") ?? "", "x-trimtab-tags"),
     checkout: { repo: repoOf(decoded("x-trimtab-remote")), branch: decoded("x-trimtab-branch") },
     sessionId,
+    run: headers.get("x-trimtab-run")?.slice(0, MAX_SESSION_CHARS),
   };
 }
 

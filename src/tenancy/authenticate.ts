@@ -116,17 +116,29 @@ function startCheck(env: Env, hash: string): Promise<Check> {
   return check;
 }
 
-async function readKey(env: Env, hash: string): Promise<Check> {
-  const asked = { at: Date.now(), generation };
-  const row = await env.DB.prepare(
+function keyRow(env: Env, column: "hash" | "id", value: string): Promise<KeyRow | null> {
+  return env.DB.prepare(
     `SELECT ${TENANT_COLUMNS}, k.id AS keyId, k.owner_id AS ownerId, k.meter_id AS meterId, k.role, k.models,
             k.policy, k.pause, k.limits, k.expires_at AS expiresAt, k.revoked_at AS revokedAt,
             k.last_used_at AS lastUsedAt, k.name AS keyName, k.tags,
             (SELECT name FROM people WHERE id = k.owner_id) AS ownerName
-       FROM keys k JOIN tenants t ON t.id = k.tenant_id, deployment d WHERE k.hash = ?`,
+       FROM keys k JOIN tenants t ON t.id = k.tenant_id, deployment d WHERE k.${column} = ?`,
   )
-    .bind(hash)
+    .bind(value)
     .first<KeyRow>();
+}
+
+/** For work that the gateway does later on a key's behalf. Returns nothing if the key may no longer send requests. */
+export async function principalOfKey(env: Env, keyId: string): Promise<Principal | undefined> {
+  const row = await keyRow(env, "id", keyId);
+  const isValid =
+    row?.revokedAt === null && Date.now() < (row.expiresAt ?? Infinity) && row.role !== "viewer";
+  return isValid ? buildPrincipal(env, row, row) : undefined;
+}
+
+async function readKey(env: Env, hash: string): Promise<Check> {
+  const asked = { at: Date.now(), generation };
+  const row = await keyRow(env, "hash", hash);
   if (!row || row.revokedAt !== null) {
     keyChecks.delete(hash);
     const [code, state] = row

@@ -6,10 +6,16 @@ export type LayerName = "policy" | "pause" | "settings" | "limits";
 const TABLES = { deployment: "deployment", tenant: "tenants", key: "keys" };
 export type Level = keyof typeof TABLES;
 
+/**
+ * SQL for the policy layer below all others, for `tenants t`. Renewals keep requests and spend money, so they
+ * start off for a tenant that is older than they are, or that stores no originals.
+ */
+export const TENANT_DEFAULTS = `iif(t.keeps_warm_by_default IS 0 OR t.settings ->> 'storeOriginals' IS 0, '{"keepWarm":false}', '{}')`;
+
 /** The layer's column in the deployment, where it has one, and then in the tenant. */
 export async function selectLayers(env: Env, column: LayerName, tenantId: string | null): Promise<string[]> {
   const inherited = column === "policy" || column === "pause" ? `d.${column}` : "NULL";
-  const query = `SELECT ${inherited}, t.${column} FROM deployment d LEFT JOIN tenants t ON t.id = ?`;
+  const query = `SELECT ${column === "policy" ? TENANT_DEFAULTS : "NULL"}, ${inherited}, t.${column} FROM deployment d LEFT JOIN tenants t ON t.id = ?`;
   const rows = await env.DB.prepare(query).bind(tenantId).raw();
   return rows.flat().filter((value) => typeof value === "string");
 }

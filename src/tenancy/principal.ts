@@ -5,12 +5,20 @@ import { DEFAULT_POLICY, type Policy } from "../planner/policy.ts";
 import { Refusal } from "../refusal.ts";
 import type { StoredUpstream } from "../upstreams/schema.ts";
 import { type Cipher, tenantCipher, type WrappedKey } from "./cipher.ts";
+import { TENANT_DEFAULTS } from "./layers.ts";
 import { NOT_PAUSED, type Pause, settingsOf, type TenantSettings } from "./settings.ts";
 import type { Tags } from "./tags.ts";
 
 /** From most to least trusted. */
 export const ROLES = ["admin", "member", "viewer"] as const;
 export type Role = (typeof ROLES)[number];
+
+/** No cache is renewed for this model at this upstream before `until`. */
+export interface RenewalBackoff {
+  upstream: string;
+  model: string;
+  until: number;
+}
 
 /** Who is calling, with everything that a request needs from D1, so that it is read in one trip. */
 export interface Principal {
@@ -36,6 +44,7 @@ export interface Principal {
   /** Those of the tenant and the key that have a limit. */
   meters: Meter[];
   upstreams: StoredUpstream[];
+  renewalBackoffs: RenewalBackoff[];
   hasWebhooks: boolean;
   /** Where the tenant's spans go, sealed. */
   collector: string | null;
@@ -49,6 +58,9 @@ export const TENANT_COLUMNS = `
   d.policy AS deploymentPolicy, d.pause AS deploymentPause,
   (SELECT json_group_array(json_object('name', name, 'config', json(config), 'credential', credential))
      FROM upstreams WHERE tenant_id = t.id) AS upstreams,
+  (SELECT json_group_array(json_object('upstream', upstream, 'model', model, 'until', until))
+     FROM renewal_backoffs WHERE tenant_id = t.id) AS renewalBackoffs,
+  ${TENANT_DEFAULTS} AS tenantDefaults,
   EXISTS (SELECT 1 FROM webhooks WHERE tenant_id = t.id) AS hasWebhooks`;
 
 export interface TenantRow extends WrappedKey {
@@ -61,6 +73,8 @@ export interface TenantRow extends WrappedKey {
   deploymentPolicy: string;
   deploymentPause: string;
   upstreams: string;
+  renewalBackoffs: string;
+  tenantDefaults: string;
   hasWebhooks: number;
   collector: string | null;
 }
@@ -113,7 +127,13 @@ export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant &
     keyName: grant.keyName,
     tags: JSON.parse(grant.tags),
     role: grant.role,
-    policy: layered(DEFAULT_POLICY, tenant.deploymentPolicy, tenant.tenantPolicy, grant.policy),
+    policy: layered(
+      DEFAULT_POLICY,
+      tenant.tenantDefaults,
+      tenant.deploymentPolicy,
+      tenant.tenantPolicy,
+      grant.policy,
+    ),
     settings: settingsOf(tenant.settings),
     paused: pause.paused,
     pausedCompressors: pause.compressors,
@@ -121,6 +141,7 @@ export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant &
     models: JSON.parse(grant.models),
     meters: meters.filter((meter) => Object.values(meter.limits).some((limit) => limit !== null)),
     upstreams: JSON.parse(tenant.upstreams),
+    renewalBackoffs: JSON.parse(tenant.renewalBackoffs),
     hasWebhooks: tenant.hasWebhooks === 1,
     collector: tenant.collector,
   };

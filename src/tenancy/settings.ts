@@ -17,6 +17,11 @@ export const settingsSchema = z.strictObject({
   auditRetentionDays: z.int().min(30).max(3650).describe("Days that the audit log is kept."),
   journalJurisdiction: z.literal("eu").nullable().describe("Where journals are kept; null is anywhere."),
   storageQuotaBytes: z.int().min(0).describe("Most bytes of stored originals."),
+  keepWarmDailyUsd: z
+    .number()
+    .min(0)
+    .max(1e9)
+    .describe("Most dollars that cache renewals may cost in a day, UTC."),
   prices: priceOverridesSchema,
   memory: z.boolean().describe("Whether the memory tools are offered."),
   learn: z.boolean().describe("Whether rules are learned from failed calls."),
@@ -37,6 +42,7 @@ export const DEFAULT_SETTINGS: TenantSettings = {
   auditRetentionDays: 400,
   journalJurisdiction: null,
   storageQuotaBytes: 1024 ** 3,
+  keepWarmDailyUsd: 100,
   prices: {},
   memory: false,
   learn: false,

@@ -33,7 +33,7 @@ export async function send(
   if (usesStoredCredential) await authorise(upstream, { method, url, headers, body });
   let response: Response;
   try {
-    response = await fetch(url.href, { method, headers, body, signal, redirect: "manual" });
+    response = await fetch(url.href, { method, headers, body: body as BodyInit, signal, redirect: "manual" });
   } catch (error) {
     if (!signal?.aborted)
       log("warn", "upstream_unreachable", { upstream: upstream.name, cause: causeOf(error) });

@@ -30,7 +30,7 @@ export async function signV4(
     method,
     url: url.href,
     headers: [...headers].filter(([name]) => name.startsWith("x-amz")),
-    body,
+    body: body as BodyInit,
     region,
     service: url.hostname.startsWith("bedrock-mantle.") ? "bedrock-mantle" : "bedrock",
   });

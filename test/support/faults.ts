@@ -1,5 +1,5 @@
 // Bindings that a test can break or slow down. Until it does, the Worker gets the real ones.
-export type Store = "DB" | "ORIGINALS" | "JOURNAL" | "TELEMETRY" | "LIMITER" | "BACKLOG";
+export type Store = "DB" | "ORIGINALS" | "JOURNAL" | "TELEMETRY" | "LIMITER" | "BACKLOG" | "WARMER";
 export type Fault =
   | "error"
   | { delayMs: number }
@@ -19,6 +19,7 @@ const BUILDERS = {
   JOURNAL: OBJECT_BUILDERS,
   LIMITER: OBJECT_BUILDERS,
   BACKLOG: OBJECT_BUILDERS,
+  WARMER: OBJECT_BUILDERS,
 };
 const NAMERS = ["idFromName", "idFromString", "newUniqueId"];
 

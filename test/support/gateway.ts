@@ -135,17 +135,20 @@ export async function startGateway(options: Options = {}) {
     },
 
     /** Moves `Date` and `performance.now`, and rings the alarms that fall due, which wakes every Durable Object. */
-    async advanceClock(ms: number, { alarms = true } = {}) {
-      await control("settled");
+    async advanceClock(ms: number, { alarms = true, only = undefined, again = false, settle = true } = {}) {
+      if (settle) await control("settled");
       offsetMs += ms;
       const objects = [];
       for (const { name, class_name } of alarms ? config.durable_objects.bindings : []) {
+        if (only && name !== only) continue;
         const ids = await running.miniflare.listDurableObjectIds(class_name);
         objects.push(...ids.map((id) => ({ binding: name, id })));
       }
-      await control("clock", { offsetMs, objects });
+      await control("clock", { offsetMs, objects, again });
     },
 
+    /** Reads a Durable Object's own tables. */
+    query: (binding: Store, name: string, sql: string) => control("query", { binding, name, sql }),
     /** The time on the gateway's clock. */
     now: () => Date.now() + offsetMs,
     fault: (store: Store, how: Fault): Promise<void> => control("fault", { store, how }),

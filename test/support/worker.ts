@@ -23,16 +23,23 @@ const underTest = (Real = DurableObject) =>
     }
 
     /** workerd rings alarms by the real clock, which has not moved. */
-    async ringIfDue() {
+    async ringIfDue(again = false) {
+      // The runtime may ring an alarm a second time.
+      if (again) return this.alarm({ isRetry: true, retryCount: 1 });
       const due = await this.#storage.getAlarm();
       if (due === null || due > Date.now()) return;
       await this.#storage.deleteAlarm();
       await this.alarm({ isRetry: false, retryCount: 0, scheduledTime: due });
     }
+
+    query(sql) {
+      return this.#storage.sql.exec(sql).toArray();
+    }
   };
 
 export const Journal = underTest(real.Journal);
 export const Backlog = underTest(real.Backlog);
+export const Warmer = underTest(real.Warmer);
 export const Limiter = underTest(real.Limiter);
 
 let unfinished = 0;
@@ -46,13 +53,15 @@ function tracking(ctx) {
 }
 
 const controls = {
-  async clock({ offsetMs, objects }, env) {
+  async clock({ offsetMs, objects, again }, env) {
     clock.offsetMs = offsetMs;
-    for (const { binding, id } of objects) await env[binding].get(env[binding].idFromString(id)).ringIfDue();
+    for (const { binding, id } of objects)
+      await env[binding].get(env[binding].idFromString(id)).ringIfDue(again);
   },
   fault({ store, how }) {
     faults[store] = how;
   },
+  query: ({ binding, name, sql }, env) => env[binding].getByName(name).query(sql),
   points: () => points,
   held: ({ store }) => until(() => faults[store]?.reached, `a call to reach the barrier at ${store}`),
   settled: () => until(() => unfinished === 0, "the work given to waitUntil"),

@@ -64,8 +64,23 @@ export function pauseOf({ draft, inputs }: PlannerState): number | undefined {
   return draft.previous && inputs.now - draft.previous.snapshot.at;
 }
 
+/** Whether the previous request's cache is gone, given when else it was read. */
+function expiresWith({ draft, inputs }: PlannerState, ...readAt: (number | undefined)[]): boolean {
+  const snapshot = draft.previous?.snapshot;
+  return (
+    snapshot !== undefined &&
+    inputs.now - Math.max(snapshot.at, ...readAt.map((at) => at ?? 0)) > snapshot.lifetimeMs
+  );
+}
+
 export function hasExpired(state: PlannerState): boolean {
-  return (pauseOf(state) ?? 0) > (state.draft.previous?.snapshot.lifetimeMs ?? Infinity);
+  const { byClientAt, byGatewayAt } = state.inputs.renewed ?? {};
+  return expiresWith(state, byClientAt, byGatewayAt);
+}
+
+/** Whether the cache is warm only because the gateway renewed it. */
+export function wasKeptWarm(state: PlannerState): boolean {
+  return !hasExpired(state) && expiresWith(state, state.inputs.renewed?.byClientAt);
 }
 
 /** The prompt by our own count, with the cache read that the journal predicts. */

@@ -1,4 +1,5 @@
 import type { Problem, Protocol } from "../protocol.ts";
+import { claudeRenewal } from "../renewal.ts";
 import { sse } from "../sse.ts";
 import { AnthropicStream, bodySplicer } from "./reply.ts";
 import { caching, read, readMessages, writer } from "./request.ts";
@@ -24,6 +25,7 @@ export const anthropic: Protocol = {
   readMessages,
   writer,
   caching,
+  renewal: claudeRenewal,
   framing: sse,
   streamSplicer: (options) => new AnthropicStream(options, sse),
   bodySplicer,

@@ -95,6 +95,7 @@ function meteredStream(): StreamSplicer {
 export const invokeOther: Protocol = {
   ...invokeClaude,
   name: "invoke",
+  renewal: undefined,
   read: () => undefined,
   streamSplicer: meteredStream,
   bodySplicer: () => ({

@@ -1,5 +1,6 @@
 import { caching, errorBody } from "../openai.ts";
 import type { Protocol } from "../protocol.ts";
+import { openaiRenewal } from "../renewal.ts";
 import { sse } from "../sse.ts";
 import { bodySplicer, isPrelude, ResponsesStream } from "./reply.ts";
 import { read, readMessages, writer } from "./request.ts";
@@ -11,6 +12,7 @@ export const responses: Protocol = {
   readMessages,
   writer,
   caching,
+  renewal: openaiRenewal,
   framing: sse,
   isPrelude,
   streamSplicer: (options) => new ResponsesStream(options),

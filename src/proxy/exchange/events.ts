@@ -1,7 +1,9 @@
 // What `exchange` hands to the stages after it.
+
 import type { Attempt } from "../../metering/attempts.ts";
 import type { LedgerEntry, Notice } from "../../metering/entry.ts";
 import type { Plan } from "../../planner/plan.ts";
+import type { Destination } from "../../upstreams/send.ts";
 
 /** What the gateway's own response headers report. */
 export interface Progress {
@@ -22,4 +24,8 @@ export type Ending = Pick<LedgerEntry, "status" | "outcome">;
 export interface Outcome extends Progress, Readonly<Ending> {
   readonly attempts: readonly Attempt[];
   readonly retrievals: number;
+  /** Where the last attempt went. */
+  readonly destination: Destination;
+  /** The client has a tool to run before its next request. */
+  readonly endsInCall: boolean;
 }

@@ -78,7 +78,16 @@ class Exchange {
         : { status: response.status, outcome: "failed" };
       yield { type: "whole", response, ...this.#progress };
     }
-    return { ...this.#progress, ...ending, attempts: this.#attempts, retrievals: this.#reply.retrievals };
+    const { shown, retrievals } = this.#reply;
+    const endsInCall = ending.outcome === "complete" && shown.some(({ kind }) => kind === "call");
+    return {
+      ...this.#progress,
+      ...ending,
+      attempts: this.#attempts,
+      retrievals,
+      destination: this.#request.destinations[0],
+      endsInCall,
+    };
   }
 
   /** Sends the client's request, and again after each refusal that can be mended. The client has no byte yet. */
@@ -195,6 +204,7 @@ class Exchange {
       if (sent.kind === "refused") return problemOf(sent.failure);
       const lasted = yield* pipeRound(
         this.#request,
+        { plan: this.#plan, destination: this.#request.destinations[0] },
         (sent === first && first.chunks) || sent.response.body,
         splicer,
       );

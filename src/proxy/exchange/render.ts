@@ -1,5 +1,6 @@
 // Turns a plan into the bytes for one upstream. It is pure, so a request can be rendered again at any
 // time, and a long stream need not hold a second copy of it.
+
 import { Json } from "../../json/node.ts";
 import { Patch } from "../../json/patch.ts";
 import { MIN_AUTOMATIC_TOKENS, promptSizeOf } from "../../planner/caching/snapshot.ts";
@@ -8,6 +9,7 @@ import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { rewrite } from "../../planner/rewrite.ts";
 import { roundMessages } from "../../planner/tools/hidden.ts";
+import type { RenewalForm } from "../../protocols/renewal.ts";
 import type { Upstream } from "../../upstreams/schema.ts";
 import type { Parsed } from "../read/index.ts";
 
@@ -26,7 +28,13 @@ function wantsCacheKey({ conversation, pins, policy, inputs }: Plan, isCacheable
   return repairs && inputs.cache.kind !== "none" && (isCacheable || continuesUpstream);
 }
 
-export function render({ protocol, route, principal }: Source, plan: Plan, upstream: Upstream): Rendered {
+/** With `renewal`, the same prompt as a request that asks for no output. */
+export function render(
+  { protocol, route, principal }: Source,
+  plan: Plan,
+  upstream: Upstream,
+  renewal?: RenewalForm,
+): Rendered {
   const { conversation, pins, preamble } = plan;
   const patch = rewrite(protocol, plan);
   if (route.kind !== "inference") {
@@ -41,7 +49,9 @@ export function render({ protocol, route, principal }: Source, plan: Plan, upstr
     const key = `trimtab-${principal.ownerId.slice(-12)}-${preamble.sent.tools}`;
     if (!conversation.root.get(keyField)) patch.set(conversation.root, keyField, key);
   }
-  const mayAsk = (rewrites(pins.mode) || pins.group !== undefined) && (isCacheable || !patch.isEmpty);
+  renewal?.write(patch, conversation);
+  const mayAsk =
+    !renewal && (rewrites(pins.mode) || pins.group !== undefined) && (isCacheable || !patch.isEmpty);
   const hideUsage = mayAsk && protocol.writer.requestUsage?.(patch, conversation) === true;
   return { body: patch.render(), hideUsage };
 }

@@ -13,6 +13,7 @@ import { type Attribution, attributionOf } from "../attribution.ts";
 import type { Parsed } from "../read/index.ts";
 import { inputsOf } from "./inputs.ts";
 import { planSafely } from "./planning.ts";
+import { endPause } from "./renewals.ts";
 
 /** Agents allow far more than they use, and reserving all of it would refuse work that a budget covers. */
 const LONG_REPLY_TOKENS = 4096;
@@ -54,10 +55,9 @@ export async function prepare(parsed: Parsed): Promise<Prepared> {
   // A summary is paid for before the write, which would be too late to learn that one exists.
   if (!conversation.historyUpstream) await journal.read(!readOnly && !principal.policy.summaryModel);
   const access = readOnly ? "read-only" : journal.reachable ? "writable" : "unreachable";
-  const plan = planSafely(
-    { ...parsed, steps, journal },
-    await inputsOf(parsed, access, journal.knowsConversation),
-  );
+  const renewed = await endPause(parsed, steps, journal);
+  const inputs = await inputsOf(parsed, access, journal.knowsConversation);
+  const plan = planSafely({ ...parsed, steps, journal }, { ...inputs, renewed });
   const payer = { subscription: client.subscription, prices: principal.settings.prices };
   const reservation = route.kind === "inference" ? await reserveFor(parsed, plan, payer) : undefined;
   return { ...parsed, steps, journal, plan, payer, reservation, attribution: attributionOf(parsed) };

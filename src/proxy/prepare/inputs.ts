@@ -4,19 +4,28 @@ import { recentPauses } from "../../metering/pauses.ts";
 import { longCachePays } from "../../planner/caching/lifetime.ts";
 import { type PlanInputs, planInputs } from "../../planner/inputs.ts";
 import { rewrites } from "../../planner/pins.ts";
+import { ratesFor } from "../../prices/index.ts";
 import { reportedWindow } from "../../upstreams/window.ts";
 import type { Parsed } from "../read/index.ts";
 import { isUsuallyLast, recentPrefixes } from "./recurrence.ts";
+import { mayKeepWarm, renewalFormOf } from "./renewals.ts";
 
 const LONG_CONTEXT_TOKENS = 1_000_000;
 const PAUSE_LOOKUP_MS = 500;
 
-async function buysLongCache({ env, principal, protocol }: Parsed): Promise<boolean> {
-  if (!principal.policy.longCache || protocol.caching.kind !== "markers") return false;
+/** The hour is weighed if the tenant asks for it, or wants its cache kept warm where no renewal can do that. */
+async function buysLongCache(request: Parsed): Promise<boolean> {
+  const { env, principal, protocol, conversation, destinations } = request;
+  const { longCache, keepWarmMinutes } = principal.policy;
+  const renews = mayKeepWarm(request) && renewalFormOf(request, destinations[0].upstream) !== undefined;
+  // A one-off question, which has no tools, is not worth the lookup.
+  const standsIn =
+    mayKeepWarm(request) && !renews && conversation.tools.length > 0 && conversation.model.includes("claude");
+  if (!(longCache || standsIn) || protocol.caching.kind !== "markers") return false;
   // Without the figures nothing justifies the premium.
-  return longCachePays(
-    await within(PAUSE_LOOKUP_MS, recentPauses(env, principal, protocol.name)).catch(() => []),
-  );
+  const past = await within(PAUSE_LOOKUP_MS, recentPauses(env, principal, protocol.name)).catch(() => []);
+  const rates = ratesFor(conversation.model, { overrides: principal.settings.prices });
+  return longCachePays(past, rates, renews ? keepWarmMinutes * 60_000 : 0);
 }
 
 async function freshPins(request: Parsed, isKnown: boolean): Promise<PlanInputs["fresh"]> {

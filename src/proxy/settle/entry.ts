@@ -26,7 +26,7 @@ function estimateOf(
   const direct = { ...first.usage, output: Math.max(0, last.output - hiddenOutput) };
   const spent = billFor(payer, attempts).costUsd;
   if (!rates || spent === undefined) return undefined;
-  const { savings, rewriteUsd } = estimateSavings(plan, first.usage, rates, wasQuiet);
+  const { savings, ...parts } = estimateSavings(plan, first.usage, rates, wasQuiet);
   const ourMiss = miss?.cause === "gateway" ? (miss.lostUsd ?? 0) : 0;
   // The provider's own rounds and its fees for searches would have been paid without the gateway too.
   const providersOwn = sum(
@@ -34,7 +34,7 @@ function estimateOf(
     (round) => (billFor(payer, [round]).costUsd ?? 0) - costOf(round.usage, ratesOf(payer, round) ?? rates),
   );
   const overhead = savings.overhead - (spent - providersOwn - costOf(direct, rates)) - ourMiss;
-  return { savings: { ...savings, overhead }, rewriteUsd };
+  return { savings: { ...savings, overhead }, ...parts };
 }
 
 function repeatedCallsOf({ draft }: Plan): number {
@@ -74,6 +74,7 @@ export function entryOf(request: Prepared, ended: Outcome, wasQuiet: boolean): L
     subscription: client.subscription,
     ...billFor(payer, attempts),
     attempts: priceEach(payer, attempts),
+    renewalEarnedUsd: estimate?.renewalEarnedUsd,
     tokensBefore: before,
     tokensAfter: after,
     savings: estimate?.savings,

@@ -1,23 +1,24 @@
 import { within } from "../../deadline.ts";
 import { record } from "../../metering/ledger.ts";
 import { wasInUse } from "../../metering/pauses.ts";
-import { outlivedShortCache } from "../../metering/savings.ts";
+import { outlivedDirectCache } from "../../metering/savings.ts";
 import { promptTokensOf } from "../../tokens/usage.ts";
 import { watch } from "../../webhooks/watch.ts";
 import type { Outcome } from "../exchange/events.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { entryOf } from "./entry.ts";
+import { keepWarm } from "./keep-warm.ts";
 import { learnFrom } from "./learn.ts";
 
 const LOOKUP_MS = 500;
 
 /** Without an answer, the estimate takes the smaller credit. */
-async function wasQuietBefore({ env, principal, conversation, startedAt }: Prepared): Promise<boolean> {
-  const inUse = wasInUse(env, principal.tenantId, conversation.model, startedAt);
+async function wasQuietBefore({ env, principal, conversation, startedAt, plan }: Prepared): Promise<boolean> {
+  const inUse = wasInUse(env, principal.tenantId, conversation.model, startedAt, plan.pins.conversationId);
   return !(await within(LOOKUP_MS, inUse).catch(() => true));
 }
 
-/** The books for one request: its reservations, its ledger row, and any alert that it sets off. */
+/** The books for one request: its reservations, its ledger row, its renewals, and any alert that it sets off. */
 export async function settle(request: Prepared, outcome: Outcome): Promise<void> {
   const { env, principal, reservation, heap } = request;
   heap.release();
@@ -25,12 +26,13 @@ export async function settle(request: Prepared, outcome: Outcome): Promise<void>
   const entry = entryOf(
     request,
     outcome,
-    outlivedShortCache(outcome.plan) && (await wasQuietBefore(request)),
+    outlivedDirectCache(outcome.plan) && (await wasQuietBefore(request)),
   );
   // Each is waited for apart, so that one failure does not end the request before the others are done.
   for (const work of [
     reservation.settle({ tokens: promptTokensOf(entry.usage) + entry.usage.output, usd: entry.costUsd }),
     record(env, entry),
+    keepWarm(request, outcome, entry),
     learnFrom(request, outcome.plan),
     watch(env, principal, entry),
   ])

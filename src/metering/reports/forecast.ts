@@ -1,0 +1,95 @@
+// What renewals would have saved a tenant that has them off, from the pauses in its ledger.
+import * as z from "zod";
+import { LIFETIME_MS } from "../../planner/caching/breakpoints.ts";
+import { pauseKindOf, SHORTEST_PAUSE_MS } from "../../planner/caching/pause-odds.ts";
+import {
+  MAX_LOSS_SHARE,
+  type Pause,
+  playPause,
+  renewalCost,
+  renewalsFor,
+} from "../../planner/caching/pauses.ts";
+import { DEFAULT_POLICY } from "../../planner/policy.ts";
+import { type PriceOverrides, ratesFor } from "../../prices/index.ts";
+import { promptTokensOf } from "../../tokens/usage.ts";
+import type { TokenColumns } from "../sums.ts";
+import { usageOf } from "./figures.ts";
+import { allOf, between, type Filter, select, whose } from "./filter.ts";
+
+const MOST_REQUESTS = 20_000;
+
+export const forecastSchema = z
+  .object({
+    requests: z.int().describe(`The period's latest requests that were looked at, ${MOST_REQUESTS} at most.`),
+    pauses: z.int().describe("Those that a long silence followed."),
+    bridged: z.int().describe("Pauses after which the cache would still have been warm."),
+    costUsd: z.number(),
+    earnedUsd: z.number(),
+  })
+  .meta({ id: "RenewalForecast" });
+
+type Row = TokenColumns & {
+  requests: number;
+  model: string;
+  turn: number;
+  at: number;
+  nextAt: number | null;
+  /** What the next request paid for its expired cache. */
+  lostUsd: number | null;
+  spentUsd: number;
+};
+
+/** The ledger does not say which replies ended in a call or were a subagent's last, so each counts as a person's turn. */
+export async function forecastRenewals(
+  db: D1Database,
+  filter: Filter,
+  overrides: PriceOverrides,
+): Promise<z.infer<typeof forecastSchema>> {
+  const { sql, values } = allOf({ ...whose(filter), ...between("at", filter) });
+  const rows = await select<Row>(
+    db,
+    `SELECT * FROM (
+       SELECT *, count(*) OVER () AS requests, lead(at) OVER later AS nextAt, total(cost_usd) OVER later AS spentUsd,
+              lead(iif(miss_cause = 'idle_expiry', miss_usd, 0)) OVER later AS lostUsd
+         FROM (SELECT * FROM ledger WHERE ${sql} ORDER BY at DESC LIMIT ${MOST_REQUESTS})
+        WHERE purpose = 'request' AND outcome != 'failed' AND cost_usd > 0 AND conversation_id IS NOT NULL
+          AND mode != 'off' AND protocol IN ('anthropic', 'responses')
+       WINDOW later AS (PARTITION BY conversation_id ORDER BY at)
+     ) WHERE coalesce(nextAt, ?) - at >= ${SHORTEST_PAUSE_MS}`,
+    [...values, Date.now()],
+  );
+  const forecast = {
+    requests: rows[0]?.requests ?? 0,
+    pauses: rows.length,
+    bridged: 0,
+    costUsd: 0,
+    earnedUsd: 0,
+  };
+  for (const row of rows) {
+    const usage = usageOf(row);
+    const rates = ratesFor(row.model, { promptTokens: promptTokensOf(usage), overrides });
+    // Only caches that charge for writes have a renewal.
+    if (!rates || rates.cacheWrite <= rates.input) continue;
+    const isClaude = row.model.includes("claude");
+    const isLong = usage.cacheWrite1h > 0;
+    const pause: Pause = {
+      kind: pauseKindOf(false, row.turn + 1),
+      ...{ cachedTokens: promptTokensOf(usage) - usage.input, plainTokens: usage.input },
+      ...{ sharedTokens: 0, foldableTokens: 0, requests: row.turn + 1 },
+      lifetimeMs: isClaude ? LIFETIME_MS[isLong ? "1h" : "5m"] : 30 * 60_000,
+      rates: isLong ? { ...rates, cacheWrite: rates.cacheWrite1h } : rates,
+      allowance: MAX_LOSS_SHARE * row.spentUsd,
+      maxMs: DEFAULT_POLICY.keepWarmMinutes * 60_000,
+    };
+    const { sent, isWarm } = playPause(
+      pause.lifetimeMs,
+      renewalsFor(pause),
+      (row.nextAt ?? Date.now()) - row.at,
+    );
+    forecast.costUsd += sent * renewalCost(pause);
+    if (!isWarm || !row.lostUsd) continue;
+    forecast.bridged++;
+    forecast.earnedUsd += row.lostUsd;
+  }
+  return forecast;
+}
