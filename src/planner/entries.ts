@@ -10,6 +10,8 @@ export interface StepEntry {
   /** Copied from the reply's own entry when the step is first seen. */
   reply?: ReplyEntry;
   fold?: Fold;
+  /** The client had edited its history here. */
+  edited?: true;
 }
 
 export interface PartRecord {
@@ -40,7 +42,9 @@ export interface StoredView {
  */
 export interface ReplyEntry {
   pins?: Pins;
+  /** As the first release filed it. An outline takes its place. */
   baseline?: Baseline;
+  outline?: Outline;
   /** The current values of a stabilised system prompt, added at the end of the request. */
   note?: Note;
   hidden?: HiddenExchange;
@@ -52,6 +56,32 @@ export interface ReplyEntry {
   tool?: AddedTool;
   /** The request that this reply answered. */
   visit?: CacheSnapshot;
+  origin?: ReplyOrigin;
+  /** This conversation's own reply entries for earlier steps that are on record for a twin, by step key. */
+  earlier?: Record<string, ReplyEntry>;
+  /** It is not known which conversation got this reply, so no entry up to here is used. */
+  unsure?: true;
+}
+
+/** What a reply is known by when a client sends it back, whole or in part. */
+export interface ReplyMarks {
+  /** A digest of the history before it, and of its first call's id or else its text. */
+  identity: string;
+  /** How its text begins, without spacing. */
+  opening: string;
+  calls?: true;
+  /** Digests of its thinking's signatures. */
+  thoughts: string[];
+}
+
+export interface ReplyOrigin extends ReplyMarks {
+  conversationId: string;
+  /** Tells the request from a retry of it. */
+  request: string;
+  /** A digest of the request's system prompt, tools and mode. */
+  asker: string;
+  /** Set while the reply is still coming: the number of hidden rounds so far. */
+  unfinished?: number;
 }
 
 /** What a conversation keeps from its first request, whatever is changed later. */
@@ -86,6 +116,17 @@ export interface Baseline {
   toolSet: string;
   keys: PreambleKeys;
   tokens: number;
+}
+
+/** What it takes to make a baseline again from a later request, which is far less than a copy. */
+export interface Outline extends Pick<Baseline, "toolSet" | "keys" | "tokens"> {
+  /** The dates, times, ids and counters in each string of the system prompt. */
+  values: string[][];
+  toolCount: number;
+  /** The order of the tools and of their fields. */
+  toolOrder: string;
+  /** Digests of the exact texts, which show whether they have been made again. */
+  exact: PreambleKeys;
 }
 
 /** Digests of what comes before the history. */

@@ -34,17 +34,18 @@ function noteFor(draft: Draft, changes: string[]): Note | undefined {
 /** Decides everything about one request. It is pure: the same arguments give the same plan. */
 export function plan(conversation: Conversation, steps: Step[], records: Records, inputs: PlanInputs): Plan {
   const state = rebuildState(conversation, steps, records, inputs);
-  const { draft, pins, entries } = state;
+  const { draft, pins, entries, own } = state;
   const last = steps.at(-1);
   const lastEntry = last && entries.get(last.key);
   // A request that ends with the model's turn continues that reply, and inherits its entry.
   const continues = draft.turns.at(-1)?.source.side === "model";
-  const pendingReplyEntry: ReplyEntry =
-    continues && last ? { ...(lastEntry ?? records.steps.get(last.key))?.reply } : {};
+  const pendingReplyEntry: ReplyEntry = continues
+    ? { ...(lastEntry?.reply ?? own.replies.at(-1)) }
+    : { ...(own.earlier && { earlier: own.earlier }) };
   if (state.isNew) pendingReplyEntry.pins = pins;
 
   const preamble = planPreamble(state);
-  if (preamble.newBaseline) pendingReplyEntry.baseline = preamble.newBaseline;
+  if (preamble.newBaseline) pendingReplyEntry.outline = preamble.newBaseline;
   if (inputs.refused?.signature) {
     draft.thinkingFrom = draft.turns.length;
     pendingReplyEntry.thinkingFrom = draft.turns.length;

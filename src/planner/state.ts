@@ -2,10 +2,12 @@ import { continuesSummary } from "../agents/claude-code.ts";
 import type { CompressorName } from "../compress/types.ts";
 import type { Conversation } from "../protocols/shape.ts";
 import { forfeitsCache } from "./caching/minimum.ts";
-import type { PartRecord, Pins, ReplyEntry, StepEntry } from "./entries.ts";
+import type { PartRecord, Pins, StepEntry } from "./entries.ts";
 import { tokensOf } from "./history/count.ts";
 import { Draft, type DraftText } from "./history/draft.ts";
+import { defersOldSteps } from "./history/edits.ts";
 import type { Step } from "./history/steps.ts";
+import { type OwnReplies, ownReplies, type Records } from "./history/twins.ts";
 import type { PlanInputs } from "./inputs.ts";
 import { omits, pinsFor, policyOf } from "./pins.ts";
 import type { Policy } from "./policy.ts";
@@ -18,12 +20,7 @@ const MAX_NEW_BYTES = 12 * 1024 * 1024;
 /** Our count of a history that fills the window, allowing for providers that count more than we do. */
 const FULL_SHARE = 0.85;
 
-/** What the journal holds for a conversation's steps, by step key. */
-export interface Records {
-  steps: ReadonlyMap<string, StepEntry>;
-  /** For steps that have no entry yet. */
-  replies: ReadonlyMap<string, ReplyEntry>;
-}
+export type { Records };
 
 export interface PlannerState {
   conversation: Conversation;
@@ -31,6 +28,7 @@ export interface PlannerState {
   pins: Pins;
   policy: Policy;
   draft: Draft;
+  own: OwnReplies;
   /** Entries for the steps that had none. */
   entries: Map<string, StepEntry>;
   /** Texts that were seen for the first time. */
@@ -72,13 +70,12 @@ export function rebuildState(
   inputs: PlanInputs,
   mayFreeze = true,
 ): PlannerState {
-  const replyOf = ({ key }: Step): ReplyEntry | undefined =>
-    records.steps.has(key) ? records.steps.get(key)?.reply : records.replies.get(key);
-  const known = steps.map(replyOf).find((reply) => reply?.pins)?.pins;
+  const own = ownReplies(steps, records);
+  const known = own.replies.find((reply) => reply?.pins)?.pins;
   const lastReply = steps.findLastIndex(({ replyTurn }) => replyTurn !== undefined);
   const draft = new Draft(conversation);
-  // With the journal down, the history most likely went through here, and is recomputed as it was.
-  const isForeign = !known && inputs.journal !== "unreachable";
+  // With the journal down or unsure, the history most likely went through here, and is recomputed as it was.
+  const isForeign = !known && inputs.journal !== "unreachable" && !own.replies.some((each) => each?.unsure);
   const frozen = mayFreeze && isForeign && draft.hasBoundThinking() && !continuesSummary(conversation);
   const pins = known ?? pinsFor(conversation, inputs, frozen);
   const liveFrom = conversation.turns.findLastIndex(({ side }) => side === "model");
@@ -90,6 +87,7 @@ export function rebuildState(
     pins,
     policy: policyOf(pins, inputs),
     draft,
+    own,
     entries: new Map(),
     newTexts: [],
     isNew: !known,
@@ -98,23 +96,28 @@ export function rebuildState(
     compressorFailures: [],
   };
   let budget = MAX_NEW_BYTES;
-  const makeView = (text: DraftText): void => {
+  /** `isReplay`: the text was forwarded before, although its step is not on record. */
+  const makeView = (text: DraftText, isReplay: boolean): void => {
     // An opening is shared by unrelated conversations, so its entry holds nothing of one's policy.
     const isOpening = text.turn === 0 && !conversation.historyUpstream;
-    const untouched = pins.mode === "off" || inputs.paused || isOpening || (frozen && text.turn < liveFrom);
+    const untouched =
+      pins.mode === "off" || (inputs.paused && !isReplay) || isOpening || (frozen && text.turn < liveFrom);
     const affordable = text.node.size <= budget;
     if (affordable) budget -= text.node.size;
     const { tokens, view } = viewOf(text, draft, untouched || !affordable ? undefined : viewRulesOf(result));
     text.record.tokens = tokens;
     if (view && !forfeitsCache(result, text.turn, tokens - view.tokens)) text.record.view = view;
     text.view = text.record.view;
-    result.newTexts.push(text);
+    if (!isReplay) result.newTexts.push(text);
   };
 
+  const lastRecorded = steps.findLastIndex(({ key }) => records.steps.has(key));
+  const defers = defersOldSteps(steps, records.steps);
   let isPinned = false;
   for (const [index, step] of steps.entries()) {
     const recorded = records.steps.get(step.key);
-    let reply = replyOf(step);
+    const isReplay = known !== undefined && index < lastRecorded;
+    let reply = own.replies[index];
     isPinned ||= reply?.pins !== undefined;
     if (reply && step.replyTurn !== undefined) draft.addReply(step.replyTurn, reply);
     const parts = step.parts.map(({ turn, part }, i): PartRecord => {
@@ -122,7 +125,7 @@ export function rebuildState(
         part.kind === "result" && !recorded ? { texts: part.texts.map(() => ({ tokens: 0 })) } : {};
       const record = recorded?.parts[i] ?? { tokens: tokensOf(part), ...texts };
       const added = draft.addPart(turn, part, record);
-      if (!recorded) added.forEach(makeView);
+      if (!recorded) for (const text of added) makeView(text, isReplay);
       return record;
     });
     if (recorded?.fold) draft.addFold(recorded.fold, step.parts.at(-1)?.turn);
@@ -133,10 +136,12 @@ export function rebuildState(
       reply = { ...reply, pins };
       isPinned = true;
     }
-    result.entries.set(step.key, { parts, ...(reply && { reply }) });
     const lastTurn = step.parts.at(-1)?.turn ?? 0;
-    const isOld = lastTurn > 0 && lastTurn < liveFrom;
-    if (known && isPinned && isOld) result.divergesAt ??= reply ? lastTurn : (step.replyTurn ?? lastTurn);
+    const isOld = known !== undefined && isPinned && lastTurn > 0 && lastTurn < liveFrom;
+    const edited = isOld && !isReplay && result.divergesAt === undefined;
+    if (edited) result.divergesAt = reply ? lastTurn : (step.replyTurn ?? lastTurn);
+    if (isOld && defers && !edited && !reply) continue;
+    result.entries.set(step.key, { parts, ...(reply && { reply }), ...(edited && { edited }) });
   }
   // History that fills the window cannot go on as it is, so there is no cache or thinking to be kept.
   const isTooLong = frozen && draft.sentTokens() > inputs.window * FULL_SHARE;

@@ -1,6 +1,7 @@
 // Splicers take a reply's documented shape for granted. Compatible servers stray from it, and what
 // the gateway cannot read is still the client's: it goes through as it came.
 import type { ReportedUsage } from "../tokens/usage.ts";
+import { generatedIn, type StreamedRound } from "./generated.ts";
 import type { BodySplicer, Protocol, Round, SpliceOptions, StreamSplicer } from "./protocol.ts";
 
 function attempt<Result>(work: () => Result, fallback: Result): Result {
@@ -31,15 +32,22 @@ export function streamSplicerFor(protocol: Protocol, options = HIDE_NOTHING): St
   const splicer = protocol.streamSplicer(options);
   /** The events since the last that was passed on, which hold the response's ending. */
   let withheld: Uint8Array[] = [];
+  let events: string[] = [];
   return {
     push(frame) {
+      events.push(frame.data);
       const pieces = attempt(() => splicer.push(frame), [frame.bytes]);
       if (pieces.length === 0) withheld.push(frame.bytes);
       else if (withheld.length > 0) withheld = [];
       return pieces;
     },
-    round: () => attempt(() => withSoundUsage(splicer.round()), UNREADABLE),
+    round(): StreamedRound {
+      const round = attempt(() => withSoundUsage(splicer.round()), UNREADABLE);
+      const isCounted = round.usage && (round.state === "finished" || round.state === "cut");
+      return isCounted ? round : { ...round, generated: attempt(() => generatedIn(events), "") };
+    },
     nextRound() {
+      events = [];
       withheld = [];
       splicer.nextRound();
     },

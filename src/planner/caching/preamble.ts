@@ -1,11 +1,12 @@
 import { Digest } from "../../json/digest.ts";
 import type { Conversation } from "../../protocols/shape.ts";
 import { countTokens } from "../../tokens/index.ts";
-import type { Baseline, PreambleKeys } from "../entries.ts";
+import type { Baseline, Outline, PreambleKeys } from "../entries.ts";
 import { FRAME_TOKENS } from "../history/count.ts";
 import { sum } from "../history/draft.ts";
 import type { PlannerState } from "../state.ts";
-import { volatileChanges } from "./volatile.ts";
+import { inOrder, orderOf } from "./outline.ts";
+import { volatileChanges, volatileValues, withValues } from "./volatile.ts";
 
 /** A client that edits its system prompt on every request would otherwise fill the journal with copies. */
 const FREE_BASELINES = 12;
@@ -23,7 +24,7 @@ export interface Preamble {
   /** The current values that the forwarded system prompt lacks. */
   changes: string[];
   /** Set when this request's become the ones that later requests are held to. */
-  newBaseline: Baseline | undefined;
+  newBaseline: Outline | undefined;
 }
 
 /** A client that places markers, or is known to cache well, has its own reasons for what it sends. */
@@ -36,11 +37,14 @@ export function isStabilised({ conversation, inputs, pins, policy }: PlannerStat
 export const samePreamble = (a: PreambleKeys, b: PreambleKeys): boolean =>
   a.tools === b.tools && a.system === b.system;
 
-function keysOf({ tools, system }: Conversation): PreambleKeys {
-  const loaded = tools.filter(({ deferred }) => !deferred);
+export const systemKeyOf = ({ system }: Conversation): string =>
+  system.reduce((digest, text) => digest.json(text), new Digest()).finish();
+
+function keysOf(conversation: Conversation): PreambleKeys {
+  const loaded = conversation.tools.filter(({ deferred }) => !deferred);
   return {
     tools: loaded.reduce((digest, { node }) => digest.bytes(node.bytes), new Digest()).finish(),
-    system: system.reduce((digest, text) => digest.json(text), new Digest()).finish(),
+    system: systemKeyOf(conversation),
   };
 }
 
@@ -56,6 +60,31 @@ export function preambleTokensOf(conversation: Conversation): number {
   return sum([...tools, ...systemOf(conversation)], (text) => FRAME_TOKENS + countTokens(text));
 }
 
+const exactKeyOf = (texts: string[]): string =>
+  texts.reduce((digest, text) => digest.text(text), new Digest()).finish();
+
+/** The tools as they were first sent, if the client's are the same but for their order. */
+function firstTools(
+  first: Baseline | Outline,
+  { tools }: Conversation,
+  toolSet: string,
+): string[] | undefined {
+  if (first.toolSet !== toolSet) return undefined;
+  if ("tools" in first) return first.tools;
+  const restored = inOrder(
+    tools.map(({ node }) => node),
+    first.toolOrder,
+  );
+  return exactKeyOf(restored) === first.exact.tools ? restored : undefined;
+}
+
+/** The system prompt as it was first sent. From an outline, only if the client's differs in nothing but values. */
+function firstSystem(first: Baseline | Outline, current: string[]): string[] | undefined {
+  if ("system" in first) return first.system;
+  const restored = current.map((text, i) => withValues(text, first.values[i] ?? []));
+  return exactKeyOf(restored) === first.exact.system ? restored : undefined;
+}
+
 export function planPreamble(state: PlannerState): Preamble {
   const { conversation, draft } = state;
   const received = keysOf(conversation);
@@ -69,14 +98,17 @@ export function planPreamble(state: PlannerState): Preamble {
     return { ...untouched, tokens, newBaseline: undefined };
   }
   const { baseline: first, turn: filedAt = 0 } = draft.baselines.at(-1) ?? {};
-  if (first && first.tools.length === conversation.tools.length && samePreamble(first.keys, received)) {
+  const toolCount = first && ("tools" in first ? first.tools.length : first.toolCount);
+  if (first && toolCount === conversation.tools.length && samePreamble(first.keys, received)) {
     return { ...untouched, tokens: first.tokens, newBaseline: undefined };
   }
 
   const toolSet = toolSetOf(conversation);
-  const tools = first?.toolSet === toolSet ? first.tools : undefined;
-  const changes = first && volatileChanges(first.system, systemOf(conversation));
-  const system = changes && first.system;
+  const tools = first && firstTools(first, conversation, toolSet);
+  const current = systemOf(conversation);
+  const earlier = first && firstSystem(first, current);
+  const changes = earlier && volatileChanges(earlier, current);
+  const system = changes && earlier;
   const sent = {
     tools: first && tools ? first.keys.tools : received.tools,
     system: first && system ? first.keys.system : received.system,
@@ -87,9 +119,13 @@ export function planPreamble(state: PlannerState): Preamble {
   const tokens = preambleTokensOf(conversation);
   if (draft.baselines.length >= FREE_BASELINES && draft.turns.length - filedAt < TURNS_PER_BASELINE)
     return { ...repaired, tokens, newBaseline: undefined };
+  const sentSystem = system ?? current;
+  const sentTools = tools ?? conversation.tools.map(({ node }) => node.raw());
   const newBaseline = {
-    system: system ?? systemOf(conversation),
-    tools: tools ?? conversation.tools.map(({ node }) => node.raw()),
+    values: sentSystem.map(volatileValues),
+    toolCount: sentTools.length,
+    toolOrder: orderOf(sentTools),
+    exact: { system: exactKeyOf(sentSystem), tools: exactKeyOf(sentTools) },
     toolSet,
     keys: sent,
     tokens,

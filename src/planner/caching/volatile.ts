@@ -58,6 +58,15 @@ function valuesIn(text: string): Value[] {
   });
 }
 
+export const volatileValues = (text: string): string[] => valuesIn(text).map((value) => value.text);
+
+/** Puts other values in the places of a text's own. */
+export function withValues(text: string, values: string[]): string {
+  const own = valuesIn(text);
+  const pieces = own.map(({ start }, i) => text.slice(own[i - 1]?.end, start) + (values[i] ?? ""));
+  return pieces.join("") + text.slice(own.at(-1)?.end);
+}
+
 /** The changed values, each after the words that lead up to it; nothing if anything else differs. */
 function changesIn(first: string, current: string): string[] | undefined {
   if (first === current) return [];

@@ -8,6 +8,7 @@ import type {
   FoldedSpan,
   HiddenExchange,
   Note,
+  Outline,
   PartRecord,
   ReplyEntry,
   StoredView,
@@ -71,7 +72,7 @@ export class Draft {
   readonly folds: { fold: Fold; turn: number }[] = [];
   tool: AddedTool | undefined;
   /** Each with the turn of the reply that it was filed under. The last is in force. */
-  readonly baselines: { baseline: Baseline; turn: number }[] = [];
+  readonly baselines: { baseline: Baseline | Outline; turn: number }[] = [];
   thinkingFrom = 0;
   /** The newest request on record, and the turn of its reply. */
   previous: { snapshot: CacheSnapshot; turn: number } | undefined;
@@ -125,7 +126,8 @@ export class Draft {
 
   addReply(index: number, reply: ReplyEntry): void {
     this.tool ??= reply.pins?.tool ?? reply.tool;
-    if (reply.baseline) this.baselines.push({ baseline: reply.baseline, turn: index });
+    const baseline = reply.outline ?? reply.baseline;
+    if (baseline) this.baselines.push({ baseline, turn: index });
     this.thinkingFrom = Math.max(this.thinkingFrom, reply.thinkingFrom ?? 0);
     this.turn(index).hidden = reply.hidden;
     if (reply.note) this.turn(index - 1).note = reply.note;
