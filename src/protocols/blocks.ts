@@ -12,8 +12,8 @@ interface Said<Block> {
 export interface BlockFormat<Block, Reply, Event = unknown> {
   /** The tool's name, if the block is a call for the client to run. */
   toolOf(block: Block): string | undefined;
-  /** The provider may send such a block, but refuses it in a request. */
-  isBlank(block: Block): boolean;
+  /** Leaves out the blocks that the provider may send, but refuses in a request. */
+  forHistory(blocks: Block[]): Block[];
   textBlock(text: string): Block;
   /** Builds a streamed block from its events so far. */
   blockOf(events: Event[]): Block;
@@ -21,7 +21,7 @@ export interface BlockFormat<Block, Reply, Event = unknown> {
   write(reply: Reply, blocks: Block[], stop: string | undefined): Reply;
 }
 
-type Inspector<Block> = Pick<BlockFormat<Block, unknown>, "toolOf" | "isBlank">;
+type Inspector<Block> = Pick<BlockFormat<Block, unknown>, "toolOf" | "forHistory">;
 
 function roundOf<Block>(
   format: Inspector<Block>,
@@ -29,7 +29,7 @@ function roundOf<Block>(
   ended: boolean,
 ): Round {
   return {
-    messages: [{ role: "assistant", content: blocks.filter((block) => !format.isBlank(block)) }],
+    messages: [{ role: "assistant", content: format.forHistory(blocks) }],
     usage,
     state: !ended ? "open" : stop === "tool_use" || stop === "end_turn" ? "finished" : "cut",
   };

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { Agent, Provider } from "../../simulator/index.ts";
@@ -89,4 +90,66 @@ describe.each([anthropic, chat, responses])("a $name stream", (protocol) => {
       { seed: 3, numRuns: 50 },
     );
   });
+});
+
+describe("a hidden round goes back to the provider as it requires", () => {
+  function historyOf(protocol, stream: string, hiddenTool = "trimtab_retrieve") {
+    const splicer = protocol.streamSplicer({ hiddenTool, hideUsage: false });
+    const split = protocol.framing.splitter();
+    const shown = [...split(Buffer.from(stream)), ...split()].flatMap((frame) => splicer.push(frame));
+    return { message: splicer.round().messages[0], shown: Buffer.concat(shown).toString() };
+  }
+  const streamOf = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
+  const signed = readFileSync(new URL("inputs/signature-in-own-delta.sse", import.meta.url), "utf8");
+  const extra_content = { google: { thought_signature: "c2lnbmVk" } };
+
+  it.each([
+    ["no index", signed],
+    ["an index on the first piece only", signed.replace('{"id":"h"', '{"index":0,"id":"h"')],
+    ["null fields", signed.replace('{"extra_content"', '{"id":null,"type":null,"extra_content"')],
+  ])("with a signature that came in a delta of its own, with %s", (_, stream) => {
+    const { message, shown } = historyOf(chat, stream);
+    expect(message.tool_calls).toMatchObject([
+      { id: "h", type: "function", function: { name: "trimtab_retrieve" }, extra_content },
+    ]);
+    expect(shown).not.toContain("tool_calls");
+  });
+
+  it("with a signature on the message itself", () => {
+    const { message } = historyOf(chat, streamOf([{ choices: [{ delta: { extra_content } }] }]));
+    expect(message.extra_content).toEqual(extra_content);
+  });
+
+  it.each(["The story so far.", null])("with all of a compaction whose content is %j", (content) => {
+    const fields = { content, encrypted_content: "b3BhcXVl" };
+    const stream = streamOf([
+      { type: "content_block_start", index: 0, content_block: { type: "compaction", content: null } },
+      { type: "content_block_delta", index: 0, delta: { type: "compaction_delta", ...fields } },
+    ]);
+    expect(historyOf(anthropic, stream).message.content).toEqual([{ type: "compaction", ...fields }]);
+  });
+
+  it("without the thinking and open calls of a model that declined", () => {
+    const blocks = [
+      [false, { type: "thinking", thinking: "", signature: "a" }],
+      [true, { type: "text", text: "Let me look." }],
+      [true, { type: "server_tool_use", id: "s1" }],
+      [true, { type: "web_search_tool_result", tool_use_id: "s1" }],
+      [false, { type: "server_tool_use", id: "s2" }],
+      [false, { type: "tool_use", id: "t1", name: "bash", input: {} }],
+      [true, { type: "fallback" }],
+      [true, { type: "thinking", thinking: "", signature: "b" }],
+      [true, { type: "tool_use", id: "t2", name: "trimtab_retrieve", input: {} }],
+    ];
+    const stream = streamOf(
+      blocks.map(([, content_block], index) => ({ type: "content_block_start", index, content_block })),
+    );
+    const kept = blocks.filter(([stays]) => stays).map(([, block]) => block);
+    expect(historyOf(anthropic, stream).message.content).toEqual(kept);
+  });
+});
+
+it.each(["queued", "in_progress"])("a background response that is %s has not finished", (status) => {
+  const splicer = responses.bodySplicer({ hiddenTool: undefined, hideUsage: false });
+  expect(splicer.push(JSON.stringify({ status, output: [] })).state).toBe("open");
 });

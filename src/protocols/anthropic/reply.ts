@@ -1,13 +1,8 @@
 import { parseExact, parseObject } from "../../json/exact.ts";
 import { type BlockFormat, BlockStream, blockBody } from "../blocks.ts";
 import type { BodySplicer, Frame, Framing, SpliceOptions } from "../protocol.ts";
+import { type Block, forHistory } from "./history.ts";
 import { type BilledReply, type Refusal, usageOf, type WireUsage } from "./usage.ts";
-
-interface Block {
-  type?: string;
-  name?: string;
-  [field: string]: unknown;
-}
 
 interface Reply extends BilledReply {
   content?: Block[];
@@ -25,7 +20,7 @@ interface StreamEvent {
 const format: BlockFormat<Block, Reply, StreamEvent> = {
   blockOf,
   toolOf: ({ type, name = "" }) => (type === "tool_use" ? name : undefined),
-  isBlank: ({ type, text }) => type === "text" && !text,
+  forHistory,
   textBlock: (text) => ({ type: "text", text }),
   read: (reply) => ({ blocks: reply.content ?? [], stop: reply.stop_reason, usage: usageOf(reply) }),
   write: (reply, content, stop_reason) => ({ ...reply, content, stop_reason }),
@@ -38,7 +33,6 @@ const EXTENDS: Record<string, string> = {
   text_delta: "text",
   thinking_delta: "thinking",
   signature_delta: "signature",
-  compaction_delta: "content",
 };
 
 function blockOf(events: StreamEvent[]): Block {
@@ -47,6 +41,8 @@ function blockOf(events: StreamEvent[]): Block {
   for (const { delta = {} } of events) {
     const field = EXTENDS[delta.type ?? ""];
     if (field) block[field] = `${block[field] ?? ""}${delta[field] ?? ""}`;
+    // This delta carries final values, and the provider wants every one of them back.
+    if (delta.type === "compaction_delta") Object.assign(block, delta, { type: block.type });
     if (delta.type === "input_json_delta") input += delta.partial_json;
     if (delta.type === "citations_delta") block.citations = [block.citations ?? [], delta.citation].flat();
   }

@@ -16,6 +16,8 @@ export interface Reasoning {
   reasoning_content?: string;
   reasoning?: string;
   reasoning_details?: Detail[];
+  /** Where Gemini puts the signature of a message, which comes whole. */
+  extra_content?: unknown;
 }
 
 /** Adds a whole message's reasoning, or one delta's, to what has been gathered. */
@@ -23,6 +25,7 @@ export function gatherReasoning(into: Reasoning, said: Reasoning): Reasoning {
   for (const name of ["reasoning_content", "reasoning"] as const) {
     if (said[name] && typeof said[name] === "string") into[name] = (into[name] ?? "") + said[name];
   }
+  if (said.extra_content) into.extra_content = said.extra_content;
   for (const piece of said.reasoning_details ?? []) {
     into.reasoning_details ??= [];
     const last = into.reasoning_details.at(-1);

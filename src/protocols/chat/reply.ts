@@ -206,16 +206,26 @@ export class ChatStream implements StreamSplicer {
   #absorbCall({ index, ...piece }: ToolCall): number | undefined {
     // Some servers leave the index out, or give every call the same one. Then the id tells them apart.
     const open = this.#calls.findLast(
-      (each) => each.index === index && (!piece.id || piece.id === each.call.id),
+      (each) => (index === undefined || each.index === index) && (!piece.id || piece.id === each.call.id),
     );
-    if (open?.call.function) {
-      open.call.function.arguments = `${open.call.function.arguments ?? ""}${piece.function?.arguments ?? ""}`;
+    if (open) {
+      open.call = extended(open.call, piece);
+      return open.shownAs;
     }
-    if (open) return open.shownAs;
     const shownAs = isHidden(piece, this.#options) ? undefined : this.#shown++;
     this.#calls.push({ index, call: structuredClone(piece), shownAs });
     return shownAs;
   }
+}
+
+/** Any field of a call can come in a later piece, as Gemini's signature does. Only the arguments add up. */
+function extended(call: ToolCall, { function: more, ...rest }: ToolCall): ToolCall {
+  const given = Object.entries(rest).filter(([, value]) => value !== null && value !== "");
+  const joined = call.function && {
+    ...call.function,
+    arguments: `${call.function.arguments ?? ""}${more?.arguments ?? ""}`,
+  };
+  return { ...call, ...Object.fromEntries(given), function: joined ?? more };
 }
 
 function encode(chunk: Completion): Uint8Array {

@@ -51,7 +51,7 @@ function usageOf(usage: WireUsage): Usage {
 const format: BlockFormat<Block, Reply, StreamEvent> = {
   blockOf,
   toolOf: ({ toolUse }) => (toolUse?.type?.startsWith("server") ? undefined : toolUse?.name),
-  isBlank: ({ text }) => text?.trim() === "",
+  forHistory: (blocks) => blocks.filter(({ text }) => text?.trim() !== ""),
   textBlock: (text) => ({ text }),
   read: ({ output, stopReason, usage, serviceTier }) => ({
     blocks: output?.message?.content ?? [],

@@ -30,7 +30,13 @@ interface StreamEvent {
   [field: string]: unknown;
 }
 
-const STATES: Record<string, Round["state"]> = { incomplete: "cut", failed: "failed" };
+const STATES: Record<string, Round["state"]> = {
+  queued: "open",
+  in_progress: "open",
+  incomplete: "cut",
+  cancelled: "cut",
+  failed: "failed",
+};
 const OPENING = new Set<unknown>(["response.created", "response.queued", "response.in_progress"]);
 const CLOSING = new Set<unknown>(["response.completed", "response.incomplete"]);
 
