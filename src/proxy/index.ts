@@ -30,7 +30,7 @@ async function serve(request: Request, context: RequestContext): Promise<Respons
     return await relay(prepared, events);
   } catch (error) {
     heap.release();
-    return refusalResponse(protocol, error, context.id);
+    return refusalResponse(protocol, error, context.id, request.headers);
   }
 }
 

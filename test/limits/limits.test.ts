@@ -167,6 +167,19 @@ describe("a budget", () => {
     );
   });
 
+  it.each(["codex_exec/0.177.3", "GeminiCLI/0.72.0", "opencode/1.19.5"])(
+    "that is spent is a 400 for %s, which would sit on a 429 without showing why",
+    async (product) => {
+      const { key } = await team({ budgetUsd: 0 });
+      const answer = await send(key, { credential: { "x-api-key": "sk-made-up", "user-agent": product } });
+      expect(answer).toEqual({
+        status: 400,
+        message: expect.stringContaining("monthly budget"),
+        retryAfter: 0,
+      });
+    },
+  );
+
   it("refuses a model without a price, and says how to add one", async () => {
     const { key } = await team({ budgetUsd: 100 });
     expect(await send(key, { model: "home-grown" })).toMatchObject({

@@ -54,8 +54,12 @@ class Rig {
     };
   }
 
-  /** Puts what `trimtab setup` prints where it says, and starts the client by itself. */
   async afterSetup(name: string, prompt: string, replies: unknown[]) {
+    return this.#converse(await this.setUp(name, prompt), replies);
+  }
+
+  /** Puts what `trimtab setup` prints where it says. Returns a function that runs the client by itself. */
+  async setUp(name: string, prompt: string) {
     const client = { ...CLIENTS, ...SET_UP_ONLY }[name];
     const printed = await trimtab(["setup", name, "--json"], {
       gateway: { url: this.gateway.url, key: this.tenant.key },
@@ -70,7 +74,7 @@ class Rig {
     }
     const args = ["-c", '. ~/.profile && exec "$@"', "sh", name, ...client.start(prompt)];
     const options = { cwd: newWorkspace(), env: { ...client.env, HOME: folderWith(files), PATH } };
-    return this.#converse(() => outcomeOf(spawn("sh", args, options)), replies);
+    return (signal?: AbortSignal) => outcomeOf(spawn("sh", args, { ...options, signal }));
   }
 
   async get(path: string) {
