@@ -18,6 +18,8 @@ export async function writeSummary(
   model: string,
   prompt: string,
 ): Promise<{ text?: string; attempts: Attempt[] }> {
+  // A subscription's terms allow its token to be relayed, but not used for the gateway's own calls.
+  if (request.client.subscription) return { attempts: [] };
   const { protocol, conversation, principal, destinations, abort } = request;
   const question = { model, prompt, maxOutputTokens: MAX_OUTPUT_TOKENS };
   const { path, body } = protocol.writer.ask(question, conversation, request.path);

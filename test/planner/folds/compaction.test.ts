@@ -89,6 +89,24 @@ describe("a chat without tools", () => {
     expect(shown()).toContain("## Pending work");
   });
 
+  it("gets the mechanical summary, and no call is made, with a subscription's token", async () => {
+    const scene = await open("chat", {
+      tools: [],
+      policy: { ...OPTED_IN, contextWindow: 4000, summaryModel: "small" },
+    });
+    const { options } = scene.agent;
+    options.headers = {
+      "x-trimtab-key": options.key,
+      ...options.headers,
+      authorization: "Bearer made-up-login",
+      "chatgpt-account-id": "made-up",
+    };
+    sim.options.reply = ({ turn }) => ({ text: answer(turn) });
+    for (let n = 1; n < 12; n++) await scene.agent.say(question(n));
+    expect(sim.requests.map(({ seen }) => seen.model)).not.toContain("small");
+    expect(shown()).toContain("## Pending work");
+  });
+
   it("bills a summary by its own count when the provider's counts are not counts", async () => {
     const scene = await open("chat", {
       tools: [],
