@@ -20,7 +20,7 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
 
 /** Collects repeated `NAME=VALUE` arguments. */
 export function assignments(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, name, value] = text.match(/^([A-Za-z][\w.]*)=(.*)$/s) ?? [];
+  const [, name, value] = text.match(/^([A-Za-z][\w.-]*)=(.*)$/s) ?? [];
   if (name === undefined || value === undefined) throw new InvalidArgumentError("Expected NAME=VALUE.");
   return { ...earlier, [name]: value };
 }

@@ -7,11 +7,13 @@ import { azureChat, vertexClaude } from "./hosted.ts";
 import type { Protocol } from "./protocol.ts";
 import { responses } from "./responses/index.ts";
 
+export type Provider = "anthropic" | "openai" | "gemini" | "azure" | "bedrock" | "vertex";
+
 export interface Route {
   /** A stored credential is sent on every kind but "other". */
   kind: "inference" | "count" | "models" | "other";
-  /** Whose path it is, which picks the upstream when the request names none. */
-  provider: "anthropic" | "openai" | "gemini" | "azure" | "bedrock" | "vertex";
+  /** Whose path it is, which picks the upstream when the request names none. Nothing if there is no telling. */
+  provider: Provider | undefined;
   /** Tried in order against the body's shape. The first spells errors, and takes a body of no known shape. */
   protocols: [Protocol, ...Protocol[]];
 }
@@ -74,8 +76,8 @@ const MODEL_LIST = new RegExp(
   String.raw`^(?:${ANTHROPIC}|${OPENAI}|${GOOGLE}(?:/publishers/${NAME})?)/models(?:/[\w.:@-]*)?$`,
 );
 
-const PROVIDER_PATHS: [RegExp, Route["provider"]][] = [
-  [/^\/(?:model|guardrail|async-invoke)\b/, "bedrock"],
+const PROVIDER_PATHS: [RegExp, Provider][] = [
+  [/^\/(?:model|guardrail|async-invoke|inference-profiles|foundation-models)\b/, "bedrock"],
   [new RegExp(`^(?:${PROJECT}|${GOOGLE}/publishers)/`), "vertex"],
   [/^\/openai\//, "azure"],
   [
@@ -85,10 +87,27 @@ const PROVIDER_PATHS: [RegExp, Route["provider"]][] = [
   [new RegExp(`^${ANTHROPIC}/messages`), "anthropic"],
 ];
 
-/** Three providers have `/v1/models` and `/v1/files`, so the caller's credential tells whose is meant. */
-function providerByCaller(headers: Headers, query: URLSearchParams): Route["provider"] {
+const BEARER_TOKENS: [RegExp, Provider][] = [
+  [/^sk-ant-/, "anthropic"],
+  [/^(?:ABSK|bedrock-api-key-)/, "bedrock"],
+  [/^ya29\./, "vertex"],
+  [/^AIza/, "gemini"],
+  [/^sk-/, "openai"],
+];
+
+/**
+ * Three providers have `/v1/models` and `/v1/files`, so the caller's credential tells whose is meant.
+ * A wrong guess would hand that credential to another company.
+ */
+function providerByCaller(path: string, headers: Headers, query: URLSearchParams): Provider | undefined {
   if (headers.has("anthropic-version") || headers.has("x-api-key")) return "anthropic";
-  return headers.has("x-goog-api-key") || query.has("key") ? "gemini" : "openai";
+  if (headers.has("x-goog-api-key") || query.has("key")) return "gemini";
+  const token = (headers.get("authorization") ?? "").replace(/^Bearer\s+/i, "");
+  const issuer = BEARER_TOKENS.find(([pattern]) => pattern.test(token))?.[1];
+  if (issuer) return issuer;
+  const isOpenAiClient =
+    headers.has("chatgpt-account-id") || /^OpenAI\//.test(headers.get("user-agent") ?? "");
+  return isOpenAiClient || path.startsWith("/v1/") || MODEL_LIST.test(path) ? "openai" : undefined;
 }
 
 const ENVELOPES = { anthropic, openai: chat, azure: chat, gemini, vertex: gemini, bedrock: converse };
@@ -106,10 +125,10 @@ export function routeOf(
       path.includes(":streamGenerateContent") && (query.get("alt") ?? query.get("$alt")) !== "sse";
     return { ...known, provider: byPath ?? "openai", ...(isArray && { protocols: [geminiArray] }) };
   }
-  const provider = byPath ?? providerByCaller(headers, query);
+  const provider = byPath ?? providerByCaller(path, headers, query);
   return {
     kind: method === "GET" && MODEL_LIST.test(path) ? "models" : "other",
     provider,
-    protocols: [ENVELOPES[provider]],
+    protocols: [ENVELOPES[provider ?? "openai"]],
   };
 }

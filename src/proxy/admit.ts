@@ -6,7 +6,7 @@ import { requireConfigured } from "../tenancy/configured.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { upstreamFor } from "../upstreams/config.ts";
 import { upstreamAtRoot } from "../upstreams/defaults.ts";
-import type { Upstream } from "../upstreams/schema.ts";
+import { ACCOUNT_HEADERS, type Upstream } from "../upstreams/schema.ts";
 import type { Destination } from "../upstreams/send.ts";
 import { type Declared, declaredIn } from "./attribution.ts";
 import type { RequestContext } from "./context.ts";
@@ -15,7 +15,13 @@ import { headersForUpstream } from "./headers.ts";
 const CREDENTIAL_HEADERS = ["x-api-key", "authorization", "x-goog-api-key", "api-key"];
 
 /** These belong to the caller's credential, and would spoil or redirect a stored one. */
-const ACCOUNT_HEADERS = ["x-amz-date", "x-amz-security-token", "x-amz-content-sha256", "x-goog-user-project"];
+const CALLERS_HEADERS = [
+  ...CREDENTIAL_HEADERS,
+  ...ACCOUNT_HEADERS,
+  "x-amz-date",
+  "x-amz-security-token",
+  "x-amz-content-sha256",
+];
 
 export interface Target {
   route: Route;
@@ -110,7 +116,7 @@ export async function admit(request: Request, target: Target, context: RequestCo
   const usesStoredCredential = tokens.length === 0 || tokens.some(isOurKey);
   if (usesStoredCredential) {
     requireCredential(env, route, upstream);
-    for (const name of [...CREDENTIAL_HEADERS, ...ACCOUNT_HEADERS]) headers.delete(name);
+    for (const name of CALLERS_HEADERS) headers.delete(name);
   } else if (SIGV4.test(headers.get("authorization") ?? "")) {
     throw new Refusal(
       400,

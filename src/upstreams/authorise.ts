@@ -20,7 +20,8 @@ function keyHeader({ kind }: Upstream, key: string, path: string): string | unde
 
 /** Adds the upstream's stored credential to a request that is otherwise ready to send. */
 export async function authorise(upstream: Upstream, request: Signable): Promise<void> {
-  const { credential, region } = upstream;
+  const { credential, region, accountHeaders = {} } = upstream;
+  for (const [name, value] of Object.entries(accountHeaders)) request.headers.set(name, value);
   if (!credential) return;
   if (credential.type === "aws") return signV4(request, credential, region);
   const isKey = credential.type === "key";

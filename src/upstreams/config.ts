@@ -35,9 +35,19 @@ export function addressOf(
   if (origin) return rules.TRIMTAB_DEFAULT_UPSTREAM?.replace(/\/+$/, "") || origin;
   if (!region) return undefined;
   if (kind === "bedrock") return `https://bedrock-runtime.${region}.amazonaws.com`;
-  if (kind === "vertex") return `https://${region === "global" ? "" : `${region}-`}aiplatform.googleapis.com`;
-  return undefined;
+  return kind === "vertex" ? vertexOrigin(region) : undefined;
 }
+
+function vertexOrigin(region: string): string {
+  if (region === "global") return "https://aiplatform.googleapis.com";
+  // The multi-regions have hosts of another form.
+  if (region === "us" || region === "eu") return `https://aiplatform.${region}.rep.googleapis.com`;
+  return `https://${region}-aiplatform.googleapis.com`;
+}
+
+/** Version 0.1.0 sealed a multi-region's credential with a host that does not serve it. */
+const corrected = (sealedUrl: string): string =>
+  sealedUrl.replace(/^https:\/\/(us|eu)-aiplatform\.googleapis\.com$/, (_, region) => vertexOrigin(region));
 
 /** The address is sealed with the credential, so no later change can send it anywhere else. */
 export function sealCredential(cipher: Cipher, baseUrl: string, credential: Credential): Promise<string> {
@@ -49,13 +59,14 @@ export async function resolveUpstream(
   cipher: Cipher,
   stored: StoredUpstream,
 ): Promise<Upstream> {
-  const { kind, cache = "auto", acceptsCacheKey = kind === "openai", region } = stored.config;
+  const { kind, cache = "auto", acceptsCacheKey = kind === "openai", region, accountHeaders } = stored.config;
   const baseUrl = addressOf(rules, stored.config) ?? "";
   const sealed = stored.credential
     ? await openJson<{ baseUrl: string; credential: Credential }>(cipher, stored.credential)
     : undefined;
-  const credential = sealed?.baseUrl === baseUrl ? sealed.credential : undefined;
-  return { name: stored.name, kind, baseUrl, credential, cache, acceptsCacheKey, region };
+  const isForHere = sealed && [sealed.baseUrl, corrected(sealed.baseUrl)].includes(baseUrl);
+  const credential = isForHere ? sealed.credential : undefined;
+  return { name: stored.name, kind, baseUrl, credential, cache, acceptsCacheKey, region, accountHeaders };
 }
 
 export async function upstreamFor(rules: AddressRules, principal: Holder, name: string): Promise<Upstream> {

@@ -14,6 +14,11 @@ export async function upstreamAtRoot(
   principal: Principal,
   provider: Route["provider"],
 ): Promise<Upstream> {
+  if (!provider) {
+    const message =
+      "The gateway cannot tell which provider this path belongs to. Add /u/NAME to the base URL, to name the upstream.";
+    throw new Refusal(404, "unknown_path", message);
+  }
   const all = upstreamsOf(principal);
   const ofKind = all.filter(({ config }) => config.kind === provider);
   const chosen = all.find(({ name }) => name === provider) ?? (ofKind.length === 1 ? ofKind[0] : undefined);

@@ -36,6 +36,17 @@ export const credentialSchema = z.discriminatedUnion("type", [
 
 export type Credential = z.infer<typeof credentialSchema>;
 
+/** These choose which of a credential's accounts is billed, so they belong to whoever owns the credential. */
+export const ACCOUNT_HEADERS = [
+  "anthropic-workspace-id",
+  "anthropic-user-profile-id",
+  "openai-organization",
+  "openai-project",
+  "x-goog-user-project",
+] as const;
+
+export const accountHeadersSchema = z.partialRecord(z.enum(ACCOUNT_HEADERS), token);
+
 export interface Upstream {
   name: string;
   kind: UpstreamKind;
@@ -47,11 +58,13 @@ export interface Upstream {
   /** Whether the provider takes OpenAI's `prompt_cache_key`. */
   acceptsCacheKey: boolean;
   region?: string;
+  /** Sent with the stored credential, in place of the caller's. */
+  accountHeaders?: z.infer<typeof accountHeadersSchema>;
 }
 
 /** What a tenant chose. The rest follows from the kind. */
 export type UpstreamConfig = Pick<Upstream, "kind"> &
-  Partial<Pick<Upstream, "baseUrl" | "cache" | "acceptsCacheKey" | "region">>;
+  Partial<Pick<Upstream, "baseUrl" | "cache" | "acceptsCacheKey" | "region" | "accountHeaders">>;
 
 export interface StoredUpstream {
   name: string;

@@ -5,7 +5,9 @@ import { SignatureV4 } from "@smithy/signature-v4";
 import { jwtVerify } from "jose";
 import { describe, expect, it } from "vitest";
 import { Agent, SERVICE_ACCOUNT_TOKEN } from "../../simulator/index.ts";
-
+import { routeOf } from "../../src/protocols/routes.ts";
+import { addressOf, resolveUpstream, sealCredential } from "../../src/upstreams/config.ts";
+import { inside } from "../support/inside.ts";
 import { agentFor, bash, connect, gateway, OUTPUT, retrieve, STORED, sim } from "./rig.ts";
 import * as sdk from "./sdks.ts";
 
@@ -175,5 +177,45 @@ describe("access", () => {
       body: { kind: "bedrock", baseUrl: sim.url },
     });
     await expect(agent.fork({ key: other.key }).say("Hello.")).rejects.toThrow(/has several: cloud, second/);
+  });
+});
+
+describe("a path at the root that is not one provider's alone", () => {
+  it.each([
+    ["/inference-profiles", "any", "bedrock"],
+    ["/v1/models", "ABSKmadeup", "bedrock"],
+    ["/v1/files", "sk-ant-oat01-made-up", "anthropic"],
+    ["/v1/models", "ya29.made-up", "vertex"],
+    ["/v1/files", "any", "openai"],
+    ["/files", "sk-made-up", "openai"],
+    ["/something-new", "any", undefined],
+  ])("such as %s with the token %s is for %s", (path, token, provider) => {
+    expect(routeOf("GET", path, new Headers({ authorization: `Bearer ${token}` })).provider).toBe(provider);
+  });
+
+  it("is sent nowhere if nothing says whose it is", async () => {
+    const headers = { "x-trimtab-key": gateway.key };
+    const { status, body } = await gateway.api("GET", "/something-new", { token: "own", headers });
+    expect([status, body.error.code, sim.requests]).toEqual([404, "unknown_path", []]);
+  });
+});
+
+describe("a Vertex region", () => {
+  it.each([
+    ["global", "https://aiplatform.googleapis.com"],
+    ["us", "https://aiplatform.us.rep.googleapis.com"],
+    ["eu", "https://aiplatform.eu.rep.googleapis.com"],
+    ["europe-west1", "https://europe-west1-aiplatform.googleapis.com"],
+  ])("%s is served by %s", (region, address) => {
+    expect(addressOf({}, { kind: "vertex", region })).toBe(address);
+  });
+
+  it("keeps the credential that the first release stored for it, and no other region's", async () => {
+    const { cipher } = (await inside(gateway)).principal;
+    const key = { type: "key", key: STORED };
+    const credential = await sealCredential(cipher, "https://eu-aiplatform.googleapis.com", key);
+    const resolve = (region) =>
+      resolveUpstream({}, cipher, { name: "v", config: { kind: "vertex", region }, credential });
+    expect([(await resolve("eu")).credential, (await resolve("us")).credential]).toEqual([key, undefined]);
   });
 });
