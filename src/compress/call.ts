@@ -1,7 +1,14 @@
+import { pathsInCommand, resolvePath } from "./command-paths.ts";
+import { matchesGlob, pathMatcher, patternsIn } from "./globs.ts";
 import type { Call, CallContext } from "./types.ts";
+
+export { matchesGlob };
 
 const COMMAND_KEYS = ["command", "cmd", "script", "commandLine", "CommandLine"];
 const PATH_KEY = /path|file|dir|folder|^cwd$|^ur[il]s?$/i;
+const GLOB_KEY = /^(?:glob|include)/i;
+const FOLDER_KEYS = ["workdir", "cwd", "Cwd", "directory", "dir_path", "working_directory", "path"];
+const MAX_ARGUMENT_DEPTH = 4;
 const SHELL = /(?:^|\/)(?:ba|z|da|k)?sh$|(?:powershell|pwsh)(?:\.exe)?$/;
 const EDITOR_VERBS = new Set(["view", "create", "str_replace", "insert", "undo_edit"]);
 /** Commands are read only this far: a here-document can be megabytes long. */
@@ -34,37 +41,39 @@ function wordsOf(command: string): string[] {
   return command.slice(0, MAX_COMMAND_CHARS).match(/[^\s"'`;|&<>()=]+/g) ?? [];
 }
 
-/** `*` matches any run of characters and `?` any one. Never a regular expression, which could backtrack. */
-export function matchesGlob(glob: string, text: string): boolean {
-  let at = 0;
-  let star = -1;
-  let retry = 0;
-  for (let i = 0; i < text.length; ) {
-    if (glob[at] === "*") [star, retry] = [at++, i];
-    else if (glob[at] === "?" || glob[at] === text[i]) [at, i] = [at + 1, i + 1];
-    else if (star < 0) return false;
-    else [at, i] = [star + 1, ++retry];
-  }
-  return /^\**$/.test(glob.slice(at));
+/** The strings under keys that name a path or a pattern of paths, in lists and objects too. */
+function nestedPaths(value: unknown, isPath: boolean, depth: number): string[] {
+  if (typeof value === "string") return isPath ? [value] : [];
+  if (!value || typeof value !== "object" || depth > MAX_ARGUMENT_DEPTH) return [];
+  return Object.entries(value).flatMap(([key, child]) =>
+    nestedPaths(child, Array.isArray(value) ? isPath : PATH_KEY.test(key) || GLOB_KEY.test(key), depth + 1),
+  );
 }
 
-/** A pattern matches a path from any folder on, and covers everything beneath a folder that it names. */
-function matchesPath(glob: string, path: string): boolean {
-  const pattern = glob.replaceAll("\\", "/").replace(/^\.?\/|\/$/g, "");
-  const subject = `/${path.replaceAll("\\", "/")}/`;
-  return [pattern, pattern.replaceAll("**/", "")].some((form) => matchesGlob(`*/${form}/*`, subject));
+/** Every path that a call may have touched, each resolved against the folder that it worked in. */
+function pathsTouchedBy(call: Call): string[] {
+  const fields = fieldsOf(call);
+  const folder = FOLDER_KEYS.map((key) => fields[key]).find((value) => typeof value === "string") ?? "";
+  const command = commandOf(call) ?? "";
+  // What follows a long here-document is a command again.
+  const ends = [
+    command.slice(0, MAX_COMMAND_CHARS),
+    command.slice(MAX_COMMAND_CHARS).slice(-MAX_COMMAND_CHARS),
+  ];
+  const named = nestedPaths(fields, false, 0);
+  return [
+    ...named.flatMap((path) => [resolvePath("", path), resolvePath(folder, path)]),
+    ...pathsInCommand(ends.join("\n"), folder),
+  ];
 }
 
 /** Whether the tenant has asked for this call's result to be left alone. */
 export function isProtected(call: Call, protect: CallContext["protect"]): boolean {
   if (!protect) return false;
-  if (protect.tools.some((glob) => matchesGlob(glob, call.name))) return true;
+  if (patternsIn(protect.tools).some((glob) => matchesGlob(glob, call.name))) return true;
   if (protect.paths.length === 0) return false;
-  const { workdir, cwd } = fieldsOf(call);
-  const folder = workdir ?? cwd;
-  const named = [...pathsOf(call), ...wordsOf(commandOf(call) ?? "")];
-  const paths = typeof folder === "string" ? [...named, ...named.map((path) => `${folder}/${path}`)] : named;
-  return protect.paths.some((glob) => paths.some((path) => matchesPath(glob, path)));
+  const paths = pathsTouchedBy(call);
+  return patternsIn(protect.paths).some((glob) => paths.some(pathMatcher(glob)));
 }
 
 const READING_TOOL = /read|view|open|edit|write|replace|patch|(?:^|_)cat$|file_?contents?/i;

@@ -18,7 +18,6 @@ const STATUS_LINE = new RegExp(
     "</?(?:output|stdout|stderr)>",
     "<(?:returncode|exit_code)>-?\\d+</\\w+>",
     "\\[(?:The command|Command|Current working directory|Python interpreter)\\b.*\\]",
-    "Params used for the tool call: .*",
     "Shell cwd was reset to .*",
   ].join("|")})\\r?\\n?$`,
 );
