@@ -74,3 +74,35 @@ test("a snippet of tsc's stays under its own error", () => {
   const view = shown(errors.join("\n"));
   for (const error of errors) expect(view).toContain(error);
 });
+
+test.each([
+  ["a value", ["primary is now db-1", "primary is now db-2", "primary is now db-3"]],
+  ["a word, and back", ["circuit is open", "circuit is closed", "circuit is open"]],
+  ["one of many turns", times(24, (i) => (i % 2 ? `leader is node-${i}` : "election has begun"))],
+])("the last state stays where it changes by %s", (_, states) => {
+  for (const stamp of [(i) => `${at(i)} `, () => ""]) {
+    const lines = times(
+      400,
+      (i) => `${stamp(i)}INFO ${(i % 15 === 5 && states[(i - 5) / 15]) || `served /orders/${i}`}`,
+    );
+    const view = shown(lines.join("\n"));
+    expect(view).toContain("this view omits");
+    const kept = keptLines(view).filter((line) => !line.includes("served"));
+    expect(kept.slice(-2)).toEqual(lines.filter((line) => !line.includes("served")).slice(-2));
+  }
+});
+
+test("the last state of each of a few hosts stays", () => {
+  const lines = times(
+    300,
+    (i) => `${at(i)} INFO node-${i < 100 ? 1 + (i % 2) : 2} is ${i % 3 ? "serving" : "drained"}`,
+  );
+  expect(keptLines(shown(lines.join("\n"))).findLast((line) => line.includes("node-1"))).toBe(lines[98]);
+});
+
+test("a level that rises and falls in an ordinary log is shown along its length", () => {
+  const lines = times(401, (i) => `${at(i)} INFO the queue holds ${900 - Math.abs(200 - i) * 4} jobs`);
+  expect(keptLines(shown(lines.join("\n")))).toEqual(
+    expect.arrayContaining([100, 200, 300].map((i) => lines[i])),
+  );
+});

@@ -168,7 +168,7 @@ test("a failing test's own logging is thinned, but not the values that its asser
     ["--- FAIL: TestSum (0.1s)", ...logged, ...quoted, "FAIL", "FAIL", "exit status 1"].join("\n"),
   );
   expect(view).toContain(quoted.join("\n"));
-  expect(view.match(/polled the queue/g)).toHaveLength(2);
+  expect(view.match(/polled the queue/g)).toHaveLength(3);
 });
 
 test("a compiler's repeated error keeps every place", () => {

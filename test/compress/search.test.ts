@@ -200,3 +200,17 @@ test("the tree of `npm ls` keeps each package's depth", () => {
   const plain = times(10, (i) => [`  ${word(i)}@1.0.0`, "    b@2.0.0", "      c@3.0.0", "    d@4.0.0"]);
   expect(shown(["shop@1.0.0", ...drawn.flat()].join("\n"))).toBe(["shop@1.0.0", ...plain.flat()].join("\n"));
 });
+
+test.each([
+  ["dates", (i) => `2026/03/${10 + i}`],
+  ["dates with a month's name", (i) => `01/Mar/${1960 + i}`],
+  ["calls", (i) => `open(data/part${i}.csv)`],
+  ["ratios", (i) => `passed-3/${i + 3}`],
+  ["networks", (i) => `10.0.0.0/${i}`],
+  ["branches", (i) => `origin/${word(i)}`],
+  ["keys", (i) => `user:${1000 + i}:name`],
+  ["an outline", (i) => `/users/${word(i)}:\n  get\n  put\n`],
+])("%s are not taken for paths", (_, line) => {
+  const text = times(60, line).join("\n");
+  expect(shown(text)).toBe(text);
+});

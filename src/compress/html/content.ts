@@ -23,7 +23,8 @@ function prune(element: Element, isInContent: boolean): void {
   element.children = element.children.filter((child) => {
     if (!isElement(child)) return true;
     if (isHidden(child) || isFurniture(child, inside)) return false;
-    prune(child, inside);
+    // The title of a drawing is its label.
+    if (child.name !== "svg") prune(child, inside);
     return true;
   });
 }

@@ -9,7 +9,7 @@ export type Node = Element | string;
 
 /** Pages nested deeper are left alone: the parser's time grows with the depth, and so does our stack. */
 const MAX_DEPTH = 200;
-const UNSEEN = new Set(["script", "style", "template", "svg", "canvas", "link", "meta", "datalist"]);
+const UNSEEN = new Set(["script", "style", "template", "link", "meta", "datalist"]);
 
 export const isElement = (node: Node): node is Element => typeof node !== "string";
 
@@ -20,7 +20,8 @@ export function parseDocument(html: string): Element | undefined {
   const parser = new Parser({
     onopentag(name, attributes) {
       const element = { name, attributes, children: [] };
-      if (!UNSEEN.has(name)) open.at(-1)?.children.push(element);
+      // MathJax keeps a formula's source in a script.
+      if (!UNSEEN.has(name) || /^math\/tex/.test(attributes.type ?? "")) open.at(-1)?.children.push(element);
       if (open.push(element) > MAX_DEPTH) parser.pause();
     },
     ontext(text) {

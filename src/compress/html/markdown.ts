@@ -12,6 +12,8 @@ const MAX_INDENTS = 8;
 
 const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
+const integerIn = (text = ""): number | undefined => (/^-?\d{1,9}$/.test(text) ? Number(text) : undefined);
+
 const blockHolders = new WeakMap<Element, boolean>();
 
 /** An inline element or a table that has code or a table inside it only lays out the page. */
@@ -78,12 +80,16 @@ function codeBlock(pre: Element): string {
 }
 
 function list({ name, attributes, children }: Element, indents: number): string {
-  let number = Number.parseInt(attributes.start ?? "", 10) || 1;
+  const step = "reversed" in attributes ? -1 : 1;
+  const count = children.filter((child) => isElement(child) && child.name === "li").length;
+  let number = integerIn(attributes.start) ?? (step < 0 ? count : 1);
   const items = children.map((child) => {
     const text = blocksIn({ name, attributes, children: [child] }, indents + 1).join("\n");
     if (!isElement(child) || child.name !== "li")
       return isElement(child) && text ? `  ${text.replaceAll("\n", "\n  ")}` : text;
-    const bullet = name === "ol" ? `${number++}. ` : "- ";
+    number = integerIn(child.attributes.value) ?? number;
+    const bullet = name === "ol" ? `${number}. ` : "- ";
+    number += step;
     return text && bullet + text.replaceAll("\n", `\n${" ".repeat(bullet.length)}`);
   });
   return items.filter(Boolean).join("\n");
@@ -97,7 +103,7 @@ function isRegular({ name, children }: Element): boolean {
   });
 }
 
-/** A cell that spans rows or columns leaves `^` or empty cells behind, so the others stay under their headings. */
+/** A cell that spans rows or columns leaves `^` or `<` behind, so the others stay under their headings. */
 function grid(table: Element, indents: number): string {
   const spanOf = (text = ""): number => Math.min(MAX_SPAN, Number.parseInt(text, 10) || 1);
   const coveredUntil: number[] = [];
@@ -109,14 +115,20 @@ function grid(table: Element, indents: number): string {
       const width = cells.length < MAX_SPAN ? spanOf(cell.attributes.colspan) : 1;
       for (let column = 0; column < width; column++) {
         if (cells.length < MAX_SPAN) coveredUntil[cells.length] = index + spanOf(cell.attributes.rowspan);
-        cells.push(column === 0 ? text : "");
+        cells.push(column === 0 || !text ? text : "<");
       }
     }
     return cells;
   });
   const [head, ...rows] = lines.filter((cells) => cells.some(Boolean));
   const caption = findAll(table, ({ name }) => name === "caption").map((element) => oneLine(textIn(element)));
-  const written = head ? [head, head.map(() => "-"), ...rows].map((cells) => `|${cells.join("|")}|`) : [];
+  // A rule would make a header of a first row that is only the first of several facts.
+  const [first] = findAll(table, ({ name }) => name === "thead" || name === "tr");
+  const labels = first ? findAll(first, ({ name }) => name === "td" || name === "th") : [];
+  const hasHeader =
+    first?.name === "thead" || labels.every((cell) => cell.name === "th" || !textIn(cell).trim());
+  const rule = head && hasHeader ? [head.map(() => "-")] : [];
+  const written = head ? [head, ...rule, ...rows].map((cells) => `|${cells.join("|")}|`) : [];
   return [...caption, ...written].join("\n");
 }
 
@@ -129,13 +141,14 @@ function control(element: Element): string {
     "type",
     "value",
     "placeholder",
+    "aria-label",
     "action",
     "method",
     "checked",
     "selected",
     "disabled",
   ]
-    .filter((key) => key in attributes)
+    .filter((key) => key in attributes && (key !== "aria-label" || name !== "button"))
     .map((key) => (attributes[key] ? ` ${key}=${JSON.stringify(attributes[key])}` : ` ${key}`));
   return `<${name}${kept.join("")}>`;
 }
@@ -153,7 +166,8 @@ function inline(element: Element, indents: number): string | undefined {
   }
   const mark = MARKS.get(name);
   const isControl = name === "button" || name === "select" || name === "option" || name === "textarea";
-  if (!mark && !isControl && name !== "a" && name !== "sup") return undefined;
+  const isScript = (name === "sup" || name === "sub") && "mark" in attributes;
+  if (!mark && !isControl && name !== "a" && !isScript) return undefined;
   if (holdsBlock(element)) return undefined;
 
   const text = oneLine(blocksIn(element, indents + 1).join(" "));
@@ -162,7 +176,7 @@ function inline(element: Element, indents: number): string | undefined {
   const raw = textIn(element);
   const [before, after] = [/\s/.test(raw[0] ?? "") ? " " : "", /\s/.test(raw.at(-1) ?? "") ? " " : ""];
   if (!text) return before;
-  if (name === "sup") return `^${text}${after}`;
+  if (isScript) return `${attributes.mark}${"brackets" in attributes ? `(${text})` : text}${after}`;
   const href = attributes.href?.trim() ?? "";
   if (mark) return before + mark + text + mark + after;
   if (/^#/.test(href) && /^[#¶§🔗]$/u.test(text)) return before;

@@ -3,6 +3,7 @@ import type { Call, CallContext, View } from "../types.ts";
 import { contentOf } from "./content.ts";
 import { findAll, parseDocument, textIn } from "./document.ts";
 import { markdownOf } from "./markdown.ts";
+import { spellOut } from "./wordless.ts";
 
 const PAGE_START = /<!doctype html|<html[\s>]/i;
 /** Room for response headers or a line of introduction. */
@@ -39,14 +40,18 @@ export function pageView(original: string, context: CallContext): View | undefin
   const page = parseDocument(original.slice(start, end).replaceAll("\r\n", "\n"));
   if (!page) return undefined;
 
-  const [title] = findAll(page, ({ name }) => name === "title");
+  const [title] = findAll(page, ({ name }) => name === "title" || name === "svg").filter(
+    ({ name }) => name === "title",
+  );
   const heading = title ? `Title: ${textIn(title).replace(/\s+/g, " ").trim()}\n\n` : "";
-  const markdown = markdownOf(contentOf(page));
+  const content = contentOf(page);
+  spellOut(content);
+  const markdown = markdownOf(content);
   if (markdown.length < MIN_TEXT_CHARS) return undefined;
   const rest = closing > start ? original.slice(end) : `\n\n${original.slice(end)}`;
   return {
     loss: "recoverable",
     text: `${preamble.trim() && preamble}${heading}${markdown}${rest}`,
-    omitted: ["the page's markup, scripts and navigation"],
+    omitted: ["the page's markup, scripts, pictures and navigation"],
   };
 }

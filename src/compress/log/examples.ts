@@ -6,8 +6,12 @@ const MAX_CODES = 16;
 const MAX_TRACKED = 256;
 const MAX_SLOTS = 64;
 const MAX_TOTALS = 30;
-/** From this many entries on, the last is kept too, to show how long it went on. */
-const MIN_FOR_LAST = 10;
+/** Fewer values than this have no rule, and no outlier. */
+const MIN_VALUES = 10;
+/** With fewer readings, chance alone makes some stretches look higher than others. */
+const MIN_FOR_DRIFT = 64;
+/** Readings drift if the means of two stretches lie this share of their whole range apart. */
+const DRIFT_SHARE = 0.4;
 const OUTLIER_RATIO = 10;
 /** A series is shown at this many even steps. */
 const SERIES_STEPS = 8;
@@ -17,7 +21,8 @@ const CLOCK = /\d:\d\d:\d\d/;
 
 /** What one variable position of a template held. */
 class Slot {
-  readonly #seen = new Map<string, { first: number; count: number }>();
+  readonly #seen = new Map<string, { first: number; last: number; count: number }>();
+  readonly #amounts: number[] = [];
   #total = 0;
   #sum = 0;
   #largest = { value: 0, at: -1 };
@@ -27,12 +32,15 @@ class Slot {
   add(value: string, at: number): void {
     this.#total++;
     const seen = this.#seen.get(value);
-    if (seen) seen.count++;
-    else if (this.#seen.size < MAX_TRACKED && !CLOCK.test(value))
-      this.#seen.set(value, { first: at, count: 1 });
+    if (seen) {
+      seen.count++;
+      seen.last = at;
+    } else if (this.#seen.size < MAX_TRACKED && !CLOCK.test(value))
+      this.#seen.set(value, { first: at, last: at, count: 1 });
     // One id that does not read as a quantity makes the sum NaN, and so rules out an outlier.
     const amount = /^[\d.]+[a-zA-Z]{0,3}$/.test(value) ? Number.parseFloat(value) : Number.NaN;
     this.#sum += amount;
+    this.#amounts.push(amount);
     if (amount > this.#largest.value) this.#largest = { value: amount, at };
     if (amount < this.#least.value) this.#least = { value: amount, at };
     if (FRACTION.test(value)) this.#fractions++;
@@ -43,24 +51,37 @@ class Slot {
     return this.#fractions === this.#total && this.#seen.size > MAX_CODES;
   }
 
-  /** The entries with its least and its greatest value, if it holds quantities. */
-  get extremes(): number[] {
-    return this.#sum > 0 && this.#total >= MIN_FOR_LAST ? [this.#least.at, this.#largest.at] : [];
+  /** Whether its level moves over the log, as a queue's length does. An id or a counter only ever climbs. */
+  get drifts(): boolean {
+    const amounts = this.#amounts;
+    if (amounts.length < MIN_FOR_DRIFT || Number.isNaN(this.#sum)) return false;
+    if (amounts.every((amount, at) => amount > (amounts[at - 1] ?? -1))) return false;
+    const size = Math.floor(amounts.length / SERIES_STEPS);
+    const means = Array.from(
+      { length: SERIES_STEPS },
+      (_, step) => amounts.slice(step * size, (step + 1) * size).reduce((sum, amount) => sum + amount) / size,
+    );
+    return Math.max(...means) - Math.min(...means) > DRIFT_SHARE * (this.#largest.value - this.#least.value);
   }
 
-  /** The first entry with each value, if the values are few or one of them is the rule; and a far outlier. */
+  /** The entries with its least and its greatest value, if it holds quantities. */
+  get extremes(): number[] {
+    return this.#sum > 0 && this.#total >= MIN_VALUES ? [this.#least.at, this.#largest.at] : [];
+  }
+
+  /** The first and last entry with each value, if the values are few or one of them is the rule; and a far outlier. */
   notable(isSevere: boolean): number[] {
     const seen = [...this.#seen.values()];
     const isCode = seen.length <= (isSevere ? MAX_CODES : Math.min(MAX_CODES, this.#total / 5));
-    const hasRule = this.#total >= MIN_FOR_LAST && seen.some(({ count }) => count >= 0.9 * this.#total);
-    const picks = isCode || hasRule ? seen.map(({ first }) => first) : [];
+    const hasRule = this.#total >= MIN_VALUES && seen.some(({ count }) => count >= 0.9 * this.#total);
+    const picks = isCode || hasRule ? seen.flatMap(({ first, last }) => [first, last]) : [];
     const { value, at } = this.#largest;
     const usual = (this.#sum - value) / (this.#total - 1);
-    return this.#total >= MIN_FOR_LAST && value > OUTLIER_RATIO * usual ? [...picks, at] : picks;
+    return this.#total >= MIN_VALUES && value > OUTLIER_RATIO * usual ? [...picks, at] : picks;
   }
 }
 
-/** The entries that stand for a template: its first, and those that differ in a way that may matter. */
+/** The entries that stand for a template: its first, its last, and those that differ in a way that may matter. */
 export function examplesOf(
   { kind, members }: Template,
   entries: readonly Entry[],
@@ -70,7 +91,10 @@ export function examplesOf(
   if (members.length === 1 || kind === "routine" || kind === "diagnostic") return examples;
   if (kind === "total" && members.length <= MAX_TOTALS) return members;
   const last = members.at(-1) as number;
-  if (kind === "total" || (members.length >= MIN_FOR_LAST && entries[last]?.isTimed)) examples.push(last);
+  // The last one says how things stand now. Even in the same words, it may undo what another line said since.
+  const { isTimed, lines, message } = entries[last] as Entry;
+  const isSameReport = !isTimed && lines.length > 1 && message === entries[members[0] as number]?.message;
+  if (!isSameReport && /[\p{L}\p{N}]/u.test(message)) examples.push(last);
   if (kind === "exact") return examples;
   const slots: Slot[] = [];
   for (const at of members) {
@@ -82,7 +106,8 @@ export function examplesOf(
   }
   for (const slot of slots) examples.push(...slot.notable(kind === "severe"));
   const isSeries =
-    slots.some((slot) => slot.isSeries) && (mayBeData || ITERATION.test(entries[last]?.message ?? ""));
+    (slots.some((slot) => slot.isSeries) && (mayBeData || ITERATION.test(message))) ||
+    slots.some((slot) => slot.drifts);
   if (mayBeData || isSeries) examples.push(...slots.flatMap((slot) => slot.extremes));
   for (let step = 1; isSeries && step <= SERIES_STEPS; step++)
     examples.push(members[Math.floor((step * (members.length - 1)) / SERIES_STEPS)] as number);

@@ -27,7 +27,7 @@ const MAX_PLACES = 500;
 /** An ordinary line that recurs less often gets no count of its own: the counts would bury the log. */
 const MIN_COUNTED = 4;
 /** In a long log the rare lines are the interesting ones, and cheap: they stay, with their own values. */
-const RARE_SHARE = 0.005;
+const RARE_SHARE = 0.01;
 const MAX_RARE = 3;
 const MAX_NAMED_ENTRIES = 20;
 /** A count is about this long, and has to replace something longer. */

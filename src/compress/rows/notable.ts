@@ -1,4 +1,5 @@
 import { type Column, hasMoreThan, tally } from "./column.ts";
+import type { Sizes } from "./numbers.ts";
 import { troubleIn } from "./trouble.ts";
 
 /** A column with no more values than this is a set of categories. */
@@ -36,20 +37,18 @@ function outliersOf(sizes: number[]): number[] {
  * The rows that one column gives a reason to show. No reason has a quota, so planted look-alikes can make
  * a view longer but cannot push a real row out of it.
  */
-export function notableRows(
-  { name, rows, values }: Column,
-  sizes: number[] | undefined,
-  total: number,
-): number[] {
+export function notableRows({ name, rows, values }: Column, readings: Sizes[], total: number): number[] {
   const limit = Math.max(2, total / 100);
   if (rows.length <= limit) return rows;
 
+  const [sizes] = readings;
   const isFew = !hasMoreThan(MAX_CATEGORIES, values);
   const isTrouble = troubleIn(name);
   const rowAt = (at: number): number => rows[at] as number;
   // Among measurements no value or form is rare, which spares counting them.
   if (!isFew && sizes && !sizes.includes(Number.NaN))
-    return outliersOf(sizes)
+    return readings
+      .flatMap(outliersOf)
       .map(rowAt)
       .concat(rows.filter((_, at) => isTrouble(values[at] as string)));
 
@@ -69,6 +68,6 @@ export function notableRows(
   }
 
   const examples = isFew ? [...counts.keys()].map((value) => values.indexOf(value)) : [];
-  const places = isFew || !sizes ? examples : outliersOf(sizes);
+  const places = isFew || !sizes ? examples : readings.flatMap(outliersOf);
   return places.map(rowAt).concat(rows.filter((_, at) => notable.has(values[at] as string)));
 }

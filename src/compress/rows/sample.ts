@@ -1,7 +1,9 @@
 import type { CallContext, Level, View } from "../types.ts";
-import { type Column, magnitudesOf } from "./column.ts";
+import type { Column } from "./column.ts";
 import { namedRows } from "./named.ts";
 import { notableRows } from "./notable.ts";
+import { type DecimalMark, readingsOf } from "./numbers.ts";
+import { seriesRows } from "./series.ts";
 import { summarise } from "./summary.ts";
 
 /** Balanced leaves a page of results whole: APIs return up to a hundred, and the reader wants them all. */
@@ -32,14 +34,14 @@ export class Sampler {
   }
 
   /** Returns nothing when every row should be shown. */
-  sample(total: number, columnsOf: () => Column[], decimalComma = false): Sample | undefined {
+  sample(total: number, columnsOf: () => Column[], mark: DecimalMark = "point"): Sample | undefined {
     if (total < MIN_SAMPLED_ROWS[this.#context.level]) return undefined;
     const columns = columnsOf();
-    const sizes = columns.map(({ values }) => magnitudesOf(values, decimalComma));
-    const kept = new Set<number>();
+    const readings = columns.map((column) => readingsOf(column, mark));
+    const kept = new Set(seriesRows(columns, readings, total));
     for (let row = 0; row < END_ROWS; row++) kept.add(row).add(total - 1 - row);
     for (const [index, column] of columns.entries()) {
-      for (const row of notableRows(column, sizes[index], total)) kept.add(row);
+      for (const row of notableRows(column, readings[index] ?? [], total)) kept.add(row);
       if (kept.size > MAX_KEPT_SHARE * total) return undefined;
     }
     for (const row of namedRows(columns, total, this.#context)) kept.add(row);
@@ -49,7 +51,7 @@ export class Sampler {
     this.#total += total;
     const isKept = new Uint8Array(total);
     for (const row of kept) isKept[row] = 1;
-    const summary = `… the ${total - kept.size} rows not shown have ${summarise(columns, sizes, isKept).join("; ")}`;
+    const summary = `… the ${total - kept.size} rows not shown have ${summarise(columns, readings, isKept).join("; ")}`;
     return { total, kept: [...kept].sort((a, b) => a - b), summary };
   }
 

@@ -1,3 +1,5 @@
+import { closesBrackets, HAS_EXTENSION } from "./paths.ts";
+
 /** One line of `grep`, `rg` or a compiler, apart from its path. */
 export interface Hit {
   path: string;
@@ -13,10 +15,9 @@ export const GAP = "--";
 const MAX_PATH_CHARS = 400;
 const NUMBERED = /^((?:[A-Za-z]:)?[^\s:(][^:\t]*?)(?::(?=\d+:)|(?=\(\d+,\d+\): ))/;
 const UNNUMBERED = /^((?:[A-Za-z]:)?[^\s:]+):(?!\/\/[a-z\d]|$)/;
-const HAS_EXTENSION = /\.[A-Za-z]\w{0,9}$/;
 
 function isPath(text: string): boolean {
-  if (/["'`=<>|]/.test(text)) return false;
+  if (/["'`=<>|]/.test(text) || !closesBrackets(text)) return false;
   if (text.includes(" ")) return /^[^ ]*[\\/]/.test(text) && HAS_EXTENSION.test(text);
   return HAS_EXTENSION.test(text) || /(?:^|[\\/])[\p{L}._][\p{L}\w.-]*$/u.test(text);
 }
@@ -28,7 +29,9 @@ function nameOf(path: string): string {
 function matchOf(line: string, isSearch: boolean): Hit | undefined {
   const start = line.slice(0, MAX_PATH_CHARS);
   const [whole, path] = NUMBERED.exec(start) ?? [];
-  if (whole && path && isPath(path)) return { path, rest: line.slice(whole.length), isContext: false };
+  // Outside a search, a bare word before a number is a key or a label, as in `user:1001:name`.
+  if (whole && path && isPath(path) && (isSearch || /[./\\]|file$/.test(path)))
+    return { path, rest: line.slice(whole.length), isContext: false };
   // Without a number, only the call tells a hit from any other line that has a colon.
   const bare = isSearch ? UNNUMBERED.exec(start)?.[1] : undefined;
   if (!bare || !isPath(bare) || !/[./\\]/.test(bare) || /-\d+-/.test(nameOf(bare))) return undefined;

@@ -2,6 +2,7 @@ import { marker } from "../marker.ts";
 import { mentionsOf } from "../mentions.ts";
 import type { Layout } from "../text.ts";
 import type { CallContext } from "../types.ts";
+import { closesBrackets, isFolderOf } from "./paths.ts";
 import { rootOf } from "./root.ts";
 import { budgetFor, fairShare } from "./share.ts";
 
@@ -22,6 +23,8 @@ const LS_HEADING = /^(?:\.|[^\s:]*\/[^\s:]*):$/;
 
 /** The names of one `ls -R` block, in one column or several, unless a name may hold a space. */
 function namesIn(rows: readonly string[]): string[] | undefined {
+  // Indented lines under a heading are an outline or YAML.
+  if (rows.some((row) => /^\s/.test(row))) return undefined;
   const table = rows.map((row) => row.trim().split(/\s{2,}|\t/));
   if (table.some((row) => row.some((name) => /^$|[ :]/.test(name)))) return undefined;
   // `ls` fills its columns downwards.
@@ -48,19 +51,24 @@ function foldersOf(lines: readonly string[], staysWhole: (line: string) => boole
     if (at >= blockEnd && isShort && LS_HEADING.test(line)) {
       for (blockEnd = at + 1; lines[blockEnd]; ) blockEnd++;
       const names = namesIn(lines.slice(at + 1, blockEnd));
-      if (names?.length) {
-        items.push({ path: line.replace(/\/?:$/, "/"), names, isBlock: true });
+      const path = line.replace(/\/?:$/, "/");
+      if (names?.length && closesBrackets(path) && isFolderOf(path, names)) {
+        items.push({ path, names, isBlock: true });
         at = blockEnd;
         continue;
       }
     }
     const [, path, name] = (isShort && PATH.exec(line)) || [];
     const last = items.at(-1);
-    if (!path || !name || staysWhole(line)) items.push(line);
+    if (!path || !name || !closesBrackets(line) || staysWhole(line)) items.push(line);
     else if (typeof last === "object" && !last.isBlock && last.path === path) last.names.push(name);
     else items.push({ path, names: [name], isBlock: false });
   }
-  return items;
+  return items.flatMap<Folder | string>((item) =>
+    typeof item === "string" || isFolderOf(item.path, item.names)
+      ? item
+      : item.names.map((name) => item.path + name),
+  );
 }
 
 /** Writes each folder once, followed by its names. The order, which may be by date, is kept. */

@@ -4,7 +4,7 @@ const MIN_ROOT_CHARS = 16;
 /** The note has to pay for itself, and for the care that the model must take with short paths. */
 const MIN_SAVED_CHARS = 400;
 const MAX_DEPTH = 16;
-const ELLIPSIS = "…/";
+const ELLIPSIS = "…";
 
 export interface Root {
   /** Says what the short form stands for. Empty if no folder is worth it. */
@@ -13,13 +13,14 @@ export interface Root {
 }
 
 /** Finds the folder whose repetition costs the most, so that it can be written once. */
-export function rootOf(paths: readonly string[]): Root {
+export function rootOf(paths: readonly string[], minChars = MIN_ROOT_CHARS): Root {
   const saved = new Map<string, number>();
   for (const path of paths) {
-    let end = path.indexOf("/", MIN_ROOT_CHARS - 1);
-    for (let depth = 0; end >= 0 && depth < MAX_DEPTH; depth++, end = path.indexOf("/", end + 1)) {
+    const slash = path.includes("/") ? "/" : "\\";
+    let end = path.indexOf(slash, minChars - 1);
+    for (let depth = 0; end >= 0 && depth < MAX_DEPTH; depth++, end = path.indexOf(slash, end + 1)) {
       const folder = path.slice(0, end + 1);
-      saved.set(folder, (saved.get(folder) ?? -end) + end - ELLIPSIS.length);
+      saved.set(folder, (saved.get(folder) ?? -end) + end - 2 * ELLIPSIS.length);
     }
   }
   let root = "";
@@ -27,8 +28,9 @@ export function rootOf(paths: readonly string[]): Root {
   for (const [folder, chars] of saved)
     if (chars > (saved.get(root) ?? MIN_SAVED_CHARS) && !/[[\]\s]/.test(folder)) root = folder;
   if (!root || paths.some((path) => path.startsWith(ELLIPSIS))) return { note: [], shorten: (path) => path };
+  const short = ELLIPSIS + root.slice(-1);
   return {
-    note: [marker(`${ELLIPSIS} stands for ${root}`)],
-    shorten: (path) => (path.startsWith(root) ? ELLIPSIS + path.slice(root.length) : path),
+    note: [marker(`${short} stands for ${root}`)],
+    shorten: (path) => (path.startsWith(root) ? short + path.slice(root.length) : path),
   };
 }

@@ -1,3 +1,4 @@
+import { isConstant } from "../rows/column.ts";
 import { isRule } from "./boxed.ts";
 import {
   type Grid,
@@ -35,6 +36,26 @@ function isHeader(line: string, next: string): boolean {
   return labels.length >= 0.7 * words.length && !LOG_LEVEL.test(words[0] as string);
 }
 
+/**
+ * Whether one space in a header parts two columns, as in "PID %CPU", or the words of one label, as in "Due Date".
+ * It takes rows that are padded at that very place, or numbers that are flush against it, to show two columns.
+ */
+function partsColumns(rows: string[], { from, labelEnd: gap }: ColumnRange, nextLabelEnd: number): boolean {
+  const pairs = rows
+    .map((row) => [row.slice(from, gap), row.slice(gap + 1, nextLabelEnd)] as const)
+    .filter(([left, right]) => left.trim() && right.trim());
+  if (pairs.some(([left, right]) => left.endsWith(" ") || right.startsWith(" "))) return true;
+  const lefts = pairs.map(([left]) => left.trim());
+  return lefts.every((left) => /^[\d.:]+$/.test(left)) && !isConstant(lefts.map(({ length }) => length));
+}
+
+/** Where the first labelled column starts, if the rows have an unlabelled one before it, such as a data frame's index. */
+function afterIndex(filled: Uint32Array, labelStart: number, rows: number): number {
+  const first = filled.findIndex((count) => count > rows / 2);
+  const gap = first < 0 ? -1 : filled.indexOf(0, first);
+  return gap >= 0 && gap < labelStart ? gap + 1 : 0;
+}
+
 function spansOf(header: string, rows: string[]): ColumnRange[] {
   const filled = new Uint32Array(header.length);
   for (const row of rows) {
@@ -47,13 +68,14 @@ function spansOf(header: string, rows: string[]): ColumnRange[] {
     const labelEnd = labelStart + word.length;
     const last = spans.at(-1);
     if (!last) {
-      spans.push({ from: 0, labelStart, labelEnd });
+      const from = afterIndex(filled, labelStart, rows.length);
+      if (from > 0) spans.push({ from: 0, labelStart: 0, labelEnd: from - 1 });
+      spans.push({ from, labelStart, labelEnd });
       continue;
     }
     const gap = filled.subarray(last.labelEnd, labelStart);
     const overrun = Math.min(...gap);
-    // The second word of a label such as "CONTAINER ID" has nothing of its own beneath it.
-    const isSecondWord = gap.length === 1 && !filled.subarray(labelStart, labelEnd).some(Boolean);
+    const isSecondWord = gap.length === 1 && !partsColumns(rows, last, labelEnd);
     if (isSecondWord || overrun > MAX_OVERRUN * rows.length) last.labelEnd = labelEnd;
     else spans.push({ from: last.labelEnd + gap.lastIndexOf(overrun) + 1, labelStart, labelEnd });
   }
@@ -106,7 +128,7 @@ function readFrom(lines: string[], start: number): Grid | undefined {
     return hasWideGaps && pieces.length === spans.length && pieces[0] !== "" ? pieces : line;
   });
   if (!mostlyFits(body)) return undefined;
-  const labels = spans.map(({ labelStart, labelEnd }) => header.slice(labelStart, labelEnd));
+  const labels = spans.map(({ labelStart, labelEnd }) => header.slice(labelStart, labelEnd).trim());
   if (repeatsLabel(labels, body.slice(0, SURVEYED_ROWS).filter(isRow))) return undefined;
   return { above: lines.slice(0, start), header: labels, lines: body, separator: "\t", wasPadded: true };
 }

@@ -1,3 +1,4 @@
+import { hasMoreThan } from "../rows/column.ts";
 import {
   type Grid,
   isRow,
@@ -9,16 +10,13 @@ import {
   repeatsLabel,
   textOf,
 } from "./grid.ts";
+import { areLabels, standsOverNumbers } from "./headers.ts";
 
 const DELIMITERS = ["\t", ";", ",", "|"];
 const TRIAL_LINES = 12;
+const SURVEYED_ROWS = 200;
 /** A quote that stays open for longer is taken to be an ordinary character. */
 const MAX_RECORD_LINES = 50;
-/** A few words that name something, or a year. Not a number, a time, a path, a sentence or code. */
-const LABEL = /^(?:(?:19|20)\d\d(?:-\d\d)?|[\p{L}_#%$@](?!.*(?:[{}=;]|\/\/|:\S|\/.*\/|\d\d:)).*)$/u;
-
-const isLabel = (text: string): boolean =>
-  text.length <= 60 && text.split(" ").length <= 8 && LABEL.test(text);
 
 /** The cells of one record, still quoted; nothing if it ends inside a quoted cell. */
 function cellsOf(record: string, delimiter: string): string[] | undefined {
@@ -58,10 +56,23 @@ function recordsOf(lines: string[], delimiter: string, width: number): Grid["lin
   return records;
 }
 
-function isHeader(cells: string[], rows: string[][]): boolean {
-  const labels = cells.map(textOf).filter(Boolean);
-  if (labels.length < Math.max(2, cells.length / 2) || !labels.every(isLabel)) return false;
-  return !repeatsLabel(cells, rows);
+/** A line with as many cells as the rows, or one fewer as R writes it, is their header or one of them. It is no title. */
+function belongsToTable(line: string, delimiter: string, width: number): boolean {
+  const cells = line.startsWith("#") ? [] : (cellsOf(line, delimiter) ?? []);
+  return (
+    cells.length >= width - 1 && cells.filter((cell) => textOf(cell)).length >= 2 && cells.length <= width
+  );
+}
+
+/** Over nothing but distinct words, a first row looks just like a header. */
+function differsFromRows(header: string[], rows: string[][]): boolean {
+  return header.some((_, at) => {
+    const cells = rows.map((row) => textOf(row[at] as string));
+    return (
+      !hasMoreThan(cells.length / 2, cells) ||
+      cells.filter((cell) => /\d/.test(cell)).length >= cells.length / 2
+    );
+  });
 }
 
 /** Without a header, commas prove nothing, and tabs may be the indentation of code or of search hits. */
@@ -80,11 +91,25 @@ function readFrom(lines: string[], start: number, delimiter: string): Grid | und
   );
   if (trial.length < MIN_ROWS) return undefined;
 
-  const header = isHeader(first, trial) ? first : undefined;
+  const header = areLabels(first) && !repeatsLabel(first, trial) ? first : undefined;
   if (!header && !(delimiter === "\t" && isPlainTsv([first, ...trial]))) return undefined;
+  const [next = [], ...below] = trial;
+  // This line is a title with a comma in it, or the upper of two lines of labels.
+  if (header && areLabels(next) && standsOverNumbers(next, below)) return undefined;
+  const isOverNumbers = header && standsOverNumbers(header, trial);
+  if (!isOverNumbers && belongsToTable(lines[start - 1] ?? "", delimiter, first.length)) return undefined;
+
   const body = recordsOf(lines.slice(header ? start + 1 : start), delimiter, first.length);
-  if (!mostlyFits(body)) return undefined;
-  return { above: lines.slice(0, start), header, lines: body, separator: delimiter, wasPadded: false };
+  const grid: Grid = {
+    above: lines.slice(0, start),
+    header,
+    lines: body,
+    separator: delimiter,
+    wasPadded: false,
+  };
+  if (header && !isOverNumbers && !differsFromRows(header, body.slice(0, SURVEYED_ROWS).filter(isRow)))
+    grid.doubt = "the header may be a row";
+  return mostlyFits(body) ? grid : undefined;
 }
 
 /** CSV, TSV and their relatives. Cells keep their quotes, so rows that are shown whole are exact. */

@@ -8,6 +8,8 @@ export interface Grid {
   /** What separates cells in the view. */
   separator: string;
   wasPadded: boolean;
+  /** What is not known of its shape. Such a table's rows are not counted, sampled or said to share a value. */
+  doubt?: "rows may wrap" | "more rows may follow" | "the header may be a row";
 }
 
 /** How many lines of title may stand above a header. */

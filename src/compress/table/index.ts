@@ -1,29 +1,13 @@
 import { isSearch } from "../call.ts";
 import { Sampler } from "../rows/sample.ts";
 import type { Compressor } from "../types.ts";
-import { readAligned } from "./aligned.ts";
-import { readBoxed } from "./boxed.ts";
 import { readDelimited } from "./delimited.ts";
-import { type Grid, MIN_ROWS } from "./grid.ts";
+import { delimitedSections, paddedSections } from "./sections.ts";
 import { writeGrid } from "./write.ts";
 
 /** Text with no table in this many lines is declined without being read further. */
 const SCOUTED_LINES = 60;
 const LINE_BREAK = /\r?\n/;
-
-/** A padded table ends at a blank line, and another may follow it. */
-function paragraphsOf(lines: string[]): string[][] {
-  const paragraphs: string[][] = [[]];
-  for (const line of lines) {
-    if (line === "") paragraphs.push([line], []);
-    else paragraphs.at(-1)?.push(line);
-  }
-  return paragraphs;
-}
-
-function readPadded(lines: string[]): Grid | undefined {
-  return lines.length > MIN_ROWS ? (readBoxed(lines) ?? readAligned(lines)) : undefined;
-}
 
 /** CSV, TSV, and tables that are padded or drawn for a terminal. */
 export const table: Compressor = {
@@ -33,14 +17,13 @@ export const table: Compressor = {
     if (context.call && isSearch(context.call)) return undefined;
     const source = original.replace(/^\uFEFF/, "");
     const opening = source.split(LINE_BREAK, SCOUTED_LINES);
-    const isPadded = paragraphsOf(opening).some(readPadded);
+    const isPadded = paddedSections(opening).some(({ grid }) => grid);
     if (!isPadded && !readDelimited(opening)) return undefined;
 
     const lines = source.split(LINE_BREAK);
     const sampler = new Sampler(context);
     let rewritten = 0;
-    const view = (isPadded ? paragraphsOf(lines) : [lines]).flatMap((part) => {
-      const grid = isPadded ? readPadded(part) : readDelimited(part);
+    const view = (isPadded ? paddedSections : delimitedSections)(lines).flatMap(({ lines: part, grid }) => {
       const written = grid && writeGrid(grid, sampler);
       if (written) rewritten += part.length;
       return written ?? part;

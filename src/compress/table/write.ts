@@ -1,4 +1,4 @@
-import { marker } from "../marker.ts";
+import { counted, marker } from "../marker.ts";
 import { type Column, isConstant } from "../rows/column.ts";
 import { type Sample, type Sampler, shown, withGaps } from "../rows/sample.ts";
 import { aliasRepeats, patternOf } from "../rows/shorthand.ts";
@@ -6,6 +6,20 @@ import { type Grid, isRow, textOf } from "./grid.ts";
 
 /** A constant column goes only if that spares more than it takes to state it. */
 const MIN_CONSTANT_CHARS = 60;
+/** The count that a database prints under its rows. */
+const FOOTER = /^\(\d+ rows?(?: affected)?\)$|^\d+ rows? (?:in set|selected)\b/;
+
+/** The lines that do not fit the columns. Any of them may be a row all the same, with an overlong cell. */
+function misfitsOf({ lines }: Grid): number {
+  return lines.filter((line) => !isRow(line) && line.trim() !== "" && !FOOTER.test(line)).length;
+}
+
+function headingOf(grid: Grid, rows: number, sample: Sample | undefined): string {
+  const misfits = misfitsOf(grid);
+  const others = misfits ? ` in columns and ${counted(misfits, "other line")}` : "";
+  const count = `${sample ? `${sample.kept.length} of ` : ""}${rows} rows${others}`;
+  return marker([...(grid.doubt ? [] : [count]), ...(grid.wasPadded ? ["tabs for padding"] : [])].join(", "));
+}
 
 function columnsOf(names: string[], rows: string[][]): Column[] {
   const columns = names.map((name): Column => ({ name, rows: [], values: [] }));
@@ -32,14 +46,12 @@ function factor(grid: Grid, names: string[], rows: string[][], sample: Sample | 
   const columns = new Map(names.map((_, at) => [at, rows.map((cells) => cells[at] as string)]));
   const notes: string[] = [];
   // A line that did not fit still has every column, and would no longer match a header that lacks some.
-  const mayFactor = grid.lines
-    .slice(0, grid.lines.findLastIndex(isRow))
-    .every((line) => isRow(line) || line === "");
+  const mayFactor = !grid.doubt && misfitsOf(grid) === 0;
   for (const [at, cells] of columns) {
     const [name, first] = [names[at] as string, cells[0] as string];
-    if (mayFactor && names.indexOf(name) === names.lastIndexOf(name) && !name.includes("\n")) {
+    if (mayFactor && grid.header && names.indexOf(name) === names.lastIndexOf(name) && !/\n| = /.test(name)) {
       const saved = (first.length + 1) * (sample?.kept.length ?? rows.length);
-      const mayGo = grid.header && columns.size > 1 && saved >= MIN_CONSTANT_CHARS && /^.+$/.test(first);
+      const mayGo = columns.size > 1 && saved >= MIN_CONSTANT_CHARS && /^.+$/.test(first);
       if (mayGo && isConstant(cells)) {
         notes.push(`every row has ${name} = ${first}`);
         columns.delete(at);
@@ -59,9 +71,13 @@ function factor(grid: Grid, names: string[], rows: string[][], sample: Sample | 
 /** The lines of a table's view; nothing if it has nothing to lose. */
 export function writeGrid(grid: Grid, sampler: Sampler): string[] | undefined {
   const { header, separator } = grid;
+  if (grid.doubt && !grid.wasPadded) return undefined;
   const rows = grid.lines.filter(isRow);
   const names = (rows[0] as string[]).map((_, at) => textOf(header?.[at] ?? "") || `column ${at + 1}`);
-  const sample = header && sampler.sample(rows.length, () => columnsOf(names, rows), separator === ";");
+  const sample =
+    header && !grid.doubt
+      ? sampler.sample(rows.length, () => columnsOf(names, rows), separator === "," ? "point" : "unknown")
+      : undefined;
   const { notes, columns } = factor(grid, names, rows, sample);
   if (!sample && !grid.wasPadded && notes.length === 0) return undefined;
 
@@ -74,10 +90,9 @@ export function writeGrid(grid: Grid, sampler: Sampler): string[] | undefined {
     else if (strays.has(rowsAbove)) strays.get(rowsAbove)?.push(line);
     else strays.set(rowsAbove, [line]);
   }
-  const count = `${sample ? `${sample.kept.length} of ` : ""}${rows.length} rows`;
   return [
     ...grid.above,
-    marker(grid.wasPadded ? `${count}, tabs for padding` : count),
+    headingOf(grid, rows.length, sample),
     ...notes,
     ...(header ? [[...columns.keys()].map((at) => header[at]).join(separator)] : []),
     ...withGaps(written, sample, strays),

@@ -31,7 +31,7 @@ test.each([
   [
     "tables with spans",
     '<table><tr><th>A<th>B<th>C<tr><td rowspan="2">x<td colspan="2">a|b<tr><td>1<td>2</table>',
-    "|A|B|C|\n|-|-|-|\n|x|a\\|b||\n|^|1|2|",
+    "|A|B|C|\n|-|-|-|\n|x|a\\|b|<|\n|^|1|2|",
   ],
   [
     "forms",
@@ -39,6 +39,42 @@ test.each([
     '<form action="/buy"> <input name="n"> <button id="go">Buy',
   ],
 ])("%s survive as Markdown", (_, markup, markdown) => {
+  expect(markdownOf(markup)).toBe(markdown);
+});
+
+const fraction = (top, bottom) => `<mfrac><mn>${top}</mn><mn>${bottom}</mn></mfrac>`;
+
+test.each([
+  [`<math>${fraction(1, 2)}</math> cup`, "1/2 cup"],
+  [`<math><mn>2</mn>${fraction(1, 2)}</math>`, "2 1/2"],
+  ["<math><msup><mn>10</mn><mn>3</mn></msup></math> mg", "10^3 mg"],
+  [
+    "<math><mfrac><mrow><mi>a</mi><mo>+</mo><mi>b</mi></mrow><msqrt><mn>2</mn></msqrt></mfrac></math>",
+    "(a+b)/(sqrt(2))",
+  ],
+  ["<math><mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr></mtable></math>", "[1, 2]"],
+  [
+    `<span class="katex-mathml"><math><semantics>${fraction(1, 2)}<annotation encoding="application/x-tex">\\frac12</annotation></semantics></math></span><span class="katex-html">21</span>`,
+    "$\\frac12$",
+  ],
+  ['<script type="math/tex">x < 2</script>', "$x < 2$"],
+  ["101<sub>2</sub> and 2<sup>n+1</sup> and x<sup>2</sup>5", "101_2 and 2^(n+1) and x^(2)5"],
+  ['$<span class="whole">12</span><span class="cents">99</span>', "$12 99"],
+  ['<span style="text-decoration: line-through">$20</span> $15', "~~$20~~ $15"],
+  ['<svg aria-label="Not included"><path/></svg> Backups', "[Not included] Backups"],
+  ["<svg><title>Passed</title></svg> Lint", "[Passed] Lint"],
+  ['<i class="fa-solid fa-xmark"></i> Backups', "[icon: xmark] Backups"],
+  ['<i class="fa fa-home"></i> Home', "Home"],
+  ['<span role="img" aria-label="3 of 5 stars">★★★★★</span>', "★★★★★ [3 of 5 stars]"],
+  ['Disk <progress value="97" max="100"></progress>', "Disk [97 of 100]"],
+  ['<abbr title="milligram">mg</abbr>', "mg (milligram)"],
+  [
+    '<table><tr><th>A<th>B<th>C<tr><td><svg><use href="#icon-star"/></svg><td><img src="/i/no.png"><td><svg></svg></table>',
+    "|A|B|C|\n|-|-|-|\n|[icon: star]|[icon: no]|[icon]|",
+  ],
+  ["<table><tr><th>Weight<td>2 kg<tr><th>Height<td>3 m</table>", "|Weight|2 kg|\n|Height|3 m|"],
+  ['<ol reversed><li>Bronze<li>Silver<li value="0">None</ol>', "3. Bronze\n2. Silver\n0. None"],
+])("%s keeps its meaning", (markup, markdown) => {
   expect(markdownOf(markup)).toBe(markdown);
 });
 

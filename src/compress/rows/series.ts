@@ -1,0 +1,31 @@
+import type { Column } from "./column.ts";
+import type { Sizes } from "./numbers.ts";
+
+/** A series is shown at this many even steps. */
+const STEPS = 16;
+const DATE_OR_TIME =
+  /^(?:\d{4}[-/.](?:\d\d?|[QW]\d+)\b|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?:\d\d|(?:\d\d?[ -])?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\w*[ -]\d)/;
+const CLOCK_NAME =
+  /time|date|year|month|week|day|hour|epoch|step|iter|tick|frame|(?:^|[._])(?:t|ts|x)$|^\[0\]$/i;
+
+function isClock({ name, values }: Column, sizes: Sizes | undefined): boolean {
+  const ends = [values[0], values.at(-1)];
+  if (ends[0] === ends[1]) return false;
+  if (ends.every((value = "") => DATE_OR_TIME.test(value))) return true;
+  return sizes !== undefined && CLOCK_NAME.test(name);
+}
+
+/**
+ * Rows at even steps, if the list holds readings over time or is nothing but numbers. Its ends and extremes alone
+ * would hide a rise, a dip or a season in between.
+ */
+export function seriesRows(
+  columns: readonly Column[],
+  readings: readonly Sizes[][],
+  total: number,
+): number[] {
+  const clock = columns.findIndex((column, at) => isClock(column, readings[at]?.[0]));
+  const measures = readings.filter((found, at) => found.length > 0 && at !== clock).length;
+  if (measures === 0 || (clock < 0 && measures < columns.length)) return [];
+  return Array.from({ length: STEPS - 1 }, (_, step) => Math.round(((step + 1) * (total - 1)) / STEPS));
+}
