@@ -45,7 +45,14 @@ const SAMPLES: Record<CompressorName, (size: number) => Sample> = {
     const before = fill(size, routine);
     const fingerprints = fingerprintsOf(before);
     const earlier = [
-      { id: "1", kind: "result" as const, callId: "1", fingerprints, call: () => call, text: () => before },
+      {
+        id: "1",
+        kind: "result" as const,
+        fingerprints,
+        call: () => call,
+        callsSince: () => [],
+        text: () => before,
+      },
     ];
     return { text: before.replaceAll("00 = await", "00 ="), call, earlier };
   },

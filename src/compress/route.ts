@@ -8,6 +8,8 @@ import { log } from "./log/index.ts";
 import { terminal } from "./log/terminal.ts";
 import { marker } from "./marker.ts";
 import { applied, joined, type PartialView, untouched } from "./partial-view.ts";
+import { hasGutter } from "./prefixes/gutter.ts";
+import { gutter, prefixes } from "./prefixes/index.ts";
 import { prose } from "./prose/index.ts";
 import { repeats } from "./repeats/index.ts";
 import { search } from "./search/index.ts";
@@ -123,9 +125,17 @@ function byContent(text: string, context: CallContext, depth: number): PartialVi
     clean,
     context,
   );
-  if (whole) return whole;
+  const shortened = (partial: PartialView): PartialView =>
+    (!isCode && applied(prefixes, partial, context)) || partial;
+  if (whole?.steps.some((step) => step.compressor !== "log")) return whole;
+  if (whole?.steps.every((step) => step.omitted.length === 0)) return shortened(whole);
+  if (whole) {
+    // A thinned log keeps its lines whole, for the model to search the original by. It has to be the shorter for that.
+    const complete = shortened(clean);
+    return complete.text.length <= whole.text.length ? complete : whole;
+  }
   const documents = mayOpen ? documentsIn(clean.text) : [];
-  if (documents.length === 0 || documents.length > MAX_DOCUMENTS) return clean;
+  if (documents.length === 0 || documents.length > MAX_DOCUMENTS) return shortened(clean);
   const rest = around(clean.text, documents).join("");
   const isMixed = rest.trim() ? !looksLikeCode(splitLines(rest)) : documents.length > 1;
   return isMixed ? apart(clean, documents, context, depth) : clean;
@@ -141,10 +151,20 @@ function apart(
   const parts = around(text, spans).flatMap((piece, i) =>
     spans[i] ? [piece, text.slice(spans[i].start, spans[i].end)] : piece,
   );
-  return joined([
-    { text: "", steps },
-    ...parts.map((part) => onOwnLines(part, byContent(part, context, depth + 1))),
-  ]);
+  const views = parts.map((part, i) => {
+    const view = onOwnLines(part, byContent(part, context, depth + 1));
+    // An opened text stands below its envelope, and the output that follows would seem to belong to it.
+    const runsOn =
+      i % 2 === 1 &&
+      view.steps[0]?.compressor === "json" &&
+      depth + 1 < MAX_DEPTH &&
+      literalsIn(part).length > 0;
+    const isFollowed = i < parts.length - 2 || parts.at(-1)?.trim();
+    return runsOn && isFollowed
+      ? { ...view, text: `${view.text}\n${marker("end of the unescaped text")}` }
+      : view;
+  });
+  return joined([{ text: "", steps }, ...views]);
 }
 
 /** Restores the line breaks at a text's ends, which keep it apart from its neighbours. */
@@ -161,5 +181,6 @@ export function route(text: string, context: CallContext): PartialView {
   const asView = applied(repeats, own, context) ?? own;
   const asSent = own.steps.length ? applied(repeats, untouched(text), context) : undefined;
   const handicap = asView.steps.some((step) => step.omitted.length) ? LOSS_CHARS : 0;
-  return onOwnLines(text, asSent && asSent.text.length <= asView.text.length + handicap ? asSent : asView);
+  const best = asSent && asSent.text.length <= asView.text.length + handicap ? asSent : asView;
+  return onOwnLines(text, (hasGutter(own.text, context.call) && applied(gutter, best, context)) || best);
 }

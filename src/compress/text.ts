@@ -36,7 +36,9 @@ export function shareOf(lines: readonly string[], test: (line: string) => boolea
 
 const NUMBERED = /^ *\d+→|^ +\d+\t/;
 const STATEMENT =
-  /[;{]$|^\s*(?:[})\]]+[,;]?$|(?:import|from|package|def|class|func|fn|function|export|const|let|var|return|if|for|public|private|#include|#define|\/\/|\/?\*)\s|[\w.[\]]+ [:+]?= \S)/;
+  /[;{]$|^\s*(?:[})\]]+[,;]?$|(?:import|from(?! \S+:\d)|package|def|class|func|fn|function|export|const|let|var|return|if|for|public|private|#include|#define|\/\/|\/?\*)\s|[\w.[\]]+ [:+]?= \S)/;
+
+export const isStatement = (line: string): boolean => STATEMENT.test(line);
 
 /** Whether text reads as a program, whatever call produced it. */
 export function looksLikeCode(lines: readonly string[]): boolean {

@@ -30,8 +30,9 @@ export interface Source {
   kind: "result" | "arguments";
   /** `fingerprintsOf(text())`, which lets most sources be ruled out without being decoded. */
   fingerprints: Uint32Array;
-  callId: string;
   call(): Call;
+  /** The calls of the same tool that were made after that one, and before the one whose result is being shortened. */
+  callsSince(): Call[];
   /** The text as it is forwarded. For arguments: every string value, joined by line feeds. */
   text(): string;
 }

@@ -21,21 +21,28 @@ const fingerprints = new WeakMap<object, Uint32Array>();
 class Earlier implements Source {
   readonly id: string;
   readonly kind: Source["kind"];
-  readonly callId: string;
   readonly #call: DraftCall;
   readonly #result: DraftText | undefined;
+  readonly #callsBefore: readonly DraftCall[];
 
-  /** A call's result, or without one its arguments. */
-  constructor(call: DraftCall, result?: DraftText) {
+  /** A call's result, or without one its arguments. `callsBefore` precede the new text's own call, latest first. */
+  constructor(callsBefore: readonly DraftCall[], call: DraftCall, result?: DraftText) {
     this.id = (result ?? call).id;
     this.kind = result ? "result" : "arguments";
-    this.callId = call.part.id;
+    this.#callsBefore = callsBefore;
     this.#call = call;
     this.#result = result;
   }
 
   call(): Call {
     return callOf(this.#call.part);
+  }
+
+  callsSince(): Call[] {
+    return this.#callsBefore
+      .slice(0, Math.max(0, this.#callsBefore.indexOf(this.#call)))
+      .filter(({ part }) => part.name === this.#call.part.name)
+      .map(({ part }) => callOf(part));
   }
 
   text(): string {
@@ -60,17 +67,28 @@ export function forwardedTextOf({ view, node }: DraftText): string {
 /** What the model can see before a text, oldest first. */
 function sourcesBefore(text: DraftText, draft: Draft): Source[] {
   const sources: Source[] = [];
-  for (let index = text.turn; index >= 0 && sources.length < MAX_SOURCES; index--) {
+  const callsBefore: DraftCall[] = [];
+  // A call that was made beside this one, but after it, could not be named as an earlier one.
+  const siblings = draft.turns[text.turn - 1]?.calls ?? [];
+  const later = new Set(text.call ? siblings.slice(siblings.indexOf(text.call) + 1) : []);
+  for (let index = text.turn; index >= 0; index--) {
     const { calls, texts, removedBy, source } = draft.turn(index);
-    if (removedBy || source.midCall) continue;
+    if (removedBy) continue;
+    const made = calls.filter((call) => !later.has(call)).reverse();
+    callsBefore.push(...made.filter((call) => call !== text.call));
+    // The calls of the last results that were taken stand one turn further back, and have just been listed.
+    if (sources.length >= MAX_SOURCES) break;
+    if (source.midCall) continue;
     for (let at = (index === text.turn ? texts.indexOf(text) : texts.length) - 1; at >= 0; at--) {
       const earlier = texts[at] as DraftText;
       const { call, view, record } = earlier;
       const isDigest = view !== undefined && view.compressor === undefined;
-      if (call && !isDigest && record.tokens >= MIN_SOURCE_TOKENS) sources.push(new Earlier(call, earlier));
+      const isNameable = call && call !== text.call && !later.has(call);
+      if (isNameable && !isDigest && record.tokens >= MIN_SOURCE_TOKENS)
+        sources.push(new Earlier(callsBefore, call, earlier));
     }
-    for (const call of calls.toReversed())
-      if (call.record.tokens >= MIN_SOURCE_TOKENS) sources.push(new Earlier(call));
+    for (const call of made)
+      if (call.record.tokens >= MIN_SOURCE_TOKENS) sources.push(new Earlier(callsBefore, call));
   }
   return sources.reverse();
 }

@@ -20,7 +20,7 @@ export function source(callId: string, call: Call, text: string, kind: Source["k
   return {
     id: `${kind} of ${callId}`,
     kind,
-    callId,
+    callsSince: () => [],
     fingerprints: fingerprintsOf(text),
     call: () => call,
     text: () => text,

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { prose } from "../../src/compress/prose/index.ts";
+import { decodePassages } from "./decode-text.ts";
 
 const TOPICS =
   "harbour orchard library bakery foundry theatre station market garden museum chapel brewery".split(" ");
@@ -16,7 +17,7 @@ describe("duplicate passages", () => {
         .join(" ")}`;
     expect(viewOf(`${chunk("a.md", 0)}\n\n${chunk("b.md", 2)}`)).toEqual({
       loss: "none",
-      text: `${chunk("a.md", 0)}\n\nSource: b.md\n[trimtab: the same 3 sentences as above, from "The library was a busy place in those ye…"] ${about("theatre")} ${about("station")}`,
+      text: `${chunk("a.md", 0)}\n\nSource: b.md\n[trimtab: the same passage as above, from "The library was a busy place in those ye…" to "…oundry was a busy place in those years, and people came from far away to see it."] ${about("theatre")} ${about("station")}`,
     });
   });
 
@@ -25,9 +26,7 @@ describe("duplicate passages", () => {
       { length: 12 },
       (_, at) => `第${at}步是把水烧开之后再慢慢地加入茶叶并且等待片刻。`,
     ).join("");
-    expect(viewOf(`${passage}\n\n${passage}\n`).text).toMatch(
-      /。\n\n\[trimtab: the same 12 sentences .*\]\n$/,
-    );
+    expect(viewOf(`${passage}\n\n${passage}\n`).text).toMatch(/。\n\n\[trimtab: the same passage .*\]\n$/);
   });
 
   test("code stays, however often it is repeated", () => {
@@ -49,12 +48,7 @@ describe("duplicate passages", () => {
           .join("\n\n");
         const view = viewOf(original);
         fc.pre(view !== undefined);
-        const decoded = split(view.text).flatMap((piece, _, pieces) => {
-          const [, count, opening] = /same (\d+) sentences as above, from "(.*)…"/.exec(piece) ?? [];
-          const first = pieces.findIndex((earlier) => earlier.startsWith(opening));
-          return count ? pieces.slice(first, first + Number(count)) : [piece];
-        });
-        expect(decoded).toEqual(split(original));
+        expect(split(decodePassages(view.text))).toEqual(split(original));
       }),
       { seed: 19, numRuns: 100 },
     );

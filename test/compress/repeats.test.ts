@@ -13,16 +13,24 @@ test("a re-read becomes a reference that names the call and the lines, between t
   expect(view).toMatchObject({ loss: "none", compressor: "repeats", dependsOn: ["result of c1"] });
   expect(view?.text.split("\n")).toEqual([
     `     1→${file[0]}`,
-    "[trimtab: lines 2-59 same as lines 2-59 of Read `src/load.ts` (call c1)]",
+    "[trimtab: lines 2-59 same as lines 2-59 of the previous Read `src/load.ts`]",
     `    60→${file[59]}`,
   ]);
 });
 
-test("what changed stays with a line on each side, and later lines are found under their old numbers", () => {
+test("what changed stays with a line on each side, and each reference names its source in full", () => {
   const edited = file.toSpliced(30, 0, "\tretry();");
   const view = shown(numbered(edited), { call, earlier });
   expect(view).toContain(numbered(edited.slice(29, 32), 30));
-  expect(view).toContain("[trimtab: lines 33-60 same as lines 32-59 of that call]");
+  expect(view).toContain("[trimtab: lines 33-60 same as lines 32-59 of the previous Read `src/load.ts`]");
+});
+
+test("calls that look alike are counted back, and calls on other files are not", () => {
+  const since = [read("/srv/app/src/load.ts"), read("/srv/app/src/save.ts")];
+  const first = { ...source("c1", call, numbered(file)), callsSince: () => since };
+  expect(shown(numbered(file), { call, earlier: [first] })).toContain(
+    "of the 2nd-last earlier Read `src/load.ts`]",
+  );
 });
 
 test("a line that differs only in its indentation is shown", () => {
@@ -30,21 +38,40 @@ test("a line that differs only in its indentation is shown", () => {
   expect(shown(numbered(edited), { call, earlier })).toContain(`    31→${edited[30]}`);
 });
 
-test("a file just written, or added by a patch, is found in the call's own input", () => {
-  const write = source(
-    "c2",
-    { name: "Write", input: { file_path: "a.ts" } },
-    ["a.ts", ...file].join("\n"),
-    "arguments",
+test("a file just written, or added by a patch, is found in the argument that holds it", () => {
+  const text = file.join("\n");
+  const write = { name: "Write", input: { file_path: "a.ts", content: text } };
+  expect(shown(text, { earlier: [source("c2", write, `a.ts\n${text}`, "arguments")] })).toContain(
+    `${file[0]}\n[trimtab: 58 lines same as after the line above in the content of the previous Write \`a.ts\`]`,
   );
-  expect(shown(file.join("\n"), { earlier: [write] })).toContain(
-    "58 lines same as input lines 3-60 of Write `a.ts`",
+  const patch = {
+    name: "apply_patch",
+    input: ["*** Add File: a.ts", ...file.map((line) => `+${line}`)].join("\n"),
+  };
+  const view = shown(text, { earlier: [source("c3", patch, patch.input, "arguments")] });
+  expect(view).toContain("in the new side of the input of the previous apply_patch `a.ts`]");
+  expect(decodeRepeats(view, [patch, call])).toBe(text);
+});
+
+test("the snippet that an edit prints is found in that call's own new text", () => {
+  const input = { file_path: "a.ts", old_string: file.slice(0, 3).join("\n"), new_string: file.join("\n") };
+  const edit = { name: "Edit", input };
+  const earlier = [source("c4", edit, Object.values(input).join("\n"), "arguments")];
+  const view = shown(numbered(file, 62), { call: edit, earlier });
+  expect(view).toContain(
+    "[trimtab: lines 63-92 same as after the line above in the new_string of this call]",
   );
-  const patch = ["*** Add File: a.ts", ...file.map((line) => `+${line}`)].join("\n");
-  const patched = source("c3", { name: "apply_patch", input: patch }, patch, "arguments");
-  const view = shown(file.join("\n"), { earlier: [patched] });
-  expect(view).toContain("the new side of input lines 3-60 of apply_patch");
-  expect(decodeRepeats(view, { c3: patch })).toBe(file.join("\n"));
+  expect(decodeRepeats(view, [edit])).toBe(numbered(file, 62));
+});
+
+test("a run without numbers starts after a line that its source has only once", () => {
+  const text = ["// section", ...file].join("\n");
+  const earlier = [source("c1", shell("cat b.ts a.ts"), `// section\nother();\n${text}`)];
+  expect(shown(text, { earlier }).split("\n").slice(0, 3)).toEqual([
+    "// section",
+    file[0],
+    "[trimtab: 58 lines same as after the line above in the previous Bash `cat b.ts a.ts`]",
+  ]);
 });
 
 test("a model that asks for the line numbers of a file it has seen gets one every thirty lines or so", () => {
@@ -53,7 +80,7 @@ test("a model that asks for the line numbers of a file it has seen gets one ever
     call: shell("nl -ba a.ts"),
     earlier: [source("c1", shell("cat a.ts"), long.join("\n"))],
   });
-  expect([...view.matchAll(/^ +(\d+)\t/gm)].map(([, number]) => Number(number))).toEqual([
+  expect([...view.matchAll(/^(\d+)\t/gm)].map(([, number]) => Number(number))).toEqual([
     1, 32, 63, 94, 125, 156, 200,
   ]);
 });
@@ -61,14 +88,14 @@ test("a model that asks for the line numbers of a file it has seen gets one ever
 test("numbers that a source prints twice are not cited", () => {
   const two = `${numbered(program(120).slice(60))}\n${numbered(file)}`;
   expect(shown(numbered(file), { earlier: [source("c1", shell("nl b.ts; nl a.ts"), two)] })).toContain(
-    "same as output lines 62-119",
+    "same as after the line above in the previous Bash",
   );
 });
 
 test("a repeated result of one long line becomes the reference alone", () => {
   const line = file.join(" ");
   expect(shown(line, { earlier: [source("toolu_0123456789abcdef", shell("curl localhost"), line)] })).toBe(
-    "[trimtab: 1 line same as output line 1 of Bash `curl localhost` (call …abcdef)]",
+    "[trimtab: 1 line same as at the start of the previous Bash `curl localhost`]",
   );
 });
 
@@ -106,10 +133,12 @@ test("any mix of edits, gutters and line endings decodes to the original", async
         const original = print(edited, c);
         const view = shown(original, {
           call,
-          earlier: Object.entries(sources).map(([id, text]) => source(id, call, text)),
+          earlier: Object.entries(sources).map(([id, text]) => source(id, read(id), text)),
         });
-        if (view !== original) references++;
-        expect(decodeRepeats(view, sources)).toBe(original);
+        if (view.includes("same as")) references++;
+        const calls = Object.entries(sources).map(([id, result]) => ({ ...read(id), result }));
+        const unpadded = (text) => text.replace(/^ +(?=\d+\t)/gm, "");
+        expect(unpadded(decodeRepeats(view, [...calls, call]))).toBe(unpadded(original));
       },
     ),
     { seed: 1, numRuns: 300 },

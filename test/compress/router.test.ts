@@ -103,7 +103,7 @@ test.each([
 test("source from a tool of any name stays exact", () => {
   for (const text of [
     program(300).join("\n"),
-    numbered(program(300), 1, "\t"),
+    numbered(program(300)),
     program(40)
       .map((line, i) => `${i * 2}:${line}`)
       .join("\n"),

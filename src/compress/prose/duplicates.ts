@@ -1,8 +1,10 @@
 import { marker } from "../marker.ts";
+import { sliceWhole } from "../text.ts";
 import type { Sentence } from "./sentences.ts";
 
 const MIN_PASSAGE_CHARS = 200;
 const OPENING_CHARS = 40;
+const ENDING_CHARS = 20;
 
 /** Commands echo lines of code among their prose, and an edit may have to quote those. */
 function isWords({ text, isFixed }: Sentence): boolean {
@@ -17,6 +19,18 @@ function openingOf({ text }: Sentence): string {
     .slice(0, OPENING_CHARS)
     .replace(/[[\]\r\n].*|[\ud800-\udbff]$/s, "")
     .replace(/\s+/g, " ");
+}
+
+/** The last words, and enough of them to occur only there. Readers differ on what counts as a sentence. */
+function endingOf(passage: Sentence[]): string {
+  const text = passage
+    .map((sentence) => sentence.text + sentence.space)
+    .join("")
+    .replace(/\s+/g, " ")
+    .trimEnd();
+  let length = ENDING_CHARS;
+  while (text.indexOf(text.slice(-length)) < text.length - length) length *= 2;
+  return sliceWhole(text, Math.max(0, text.length - length), text.length);
 }
 
 /**
@@ -36,9 +50,8 @@ export function withoutDuplicates(sentences: Sentence[]): Sentence[] {
       chars += again.text.length + 1;
     }
     if (chars >= MIN_PASSAGE_CHARS) {
-      const text = marker(
-        `the same ${count === 1 ? "sentence" : `${count} sentences`} as above, from "${opening}…"`,
-      );
+      const ending = endingOf(sentences.slice(at, at + count));
+      const text = marker(`the same passage as above, from "${opening}…" to "…${ending}"`);
       at += count;
       kept.push({ text, space: sentences[at - 1]?.space ?? "", isFixed: true });
     } else {

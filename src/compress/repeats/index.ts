@@ -1,16 +1,14 @@
-import { groupBy } from "../../portable.ts";
-import { describeCall } from "../call.ts";
-import { marker } from "../marker.ts";
+import { tally } from "../rows/column.ts";
 import type { Compressor, Source } from "../types.ts";
 import { isTelling, type Line, linesOf } from "./lines.ts";
 import { findRuns, type Reading, type Run } from "./runs.ts";
+import { nameOf, printedNumberOf, referenceTo } from "./wording.ts";
 
 /** A longer line is too dear to show only as a landmark. */
 const MAX_LANDMARK_CHARS = 200;
 /** A reference must replace this many times its own length: following it takes the model some effort. */
 const MIN_GAIN = 2;
 const STAGE_LINES = 30;
-const CALL_ID_TAIL = 6;
 
 /** Shrinks a run so that its first and last worded lines stay in view, as context and as landmarks. */
 function withoutLandmarks(run: Run, lines: readonly Line[]): Run {
@@ -19,7 +17,9 @@ function withoutLandmarks(run: Run, lines: readonly Line[]): Run {
     const at = inward.findIndex((body) => /[\p{L}\p{N}]/u.test(body));
     return at + ((inward[at]?.length ?? 0) > MAX_LANDMARK_CHARS ? 0 : 1);
   };
-  const head = reach(bodies);
+  // Only a line in view tells whether a search printed these as matches or as their context.
+  const isHit = /[:-]/.test(lines[run.start]?.frame ?? "");
+  const head = Math.max(reach(bodies), isHit ? 1 : 0);
   const length = run.length - head - reach(bodies.toReversed());
   return { ...run, start: run.start + head, from: run.from + head, length };
 }
@@ -38,68 +38,48 @@ function inStages(run: Run, lines: readonly Line[]): Run[] {
   return stages;
 }
 
-const ambiguousNumbers = new WeakMap<Reading, Set<number | undefined>>();
+const bodyCounts = new WeakMap<Reading, Map<string, number>>();
 
-/** Numbers that a source prints more than once, as it does when it shows several files. */
-function ambiguousIn(reading: Reading): Set<number | undefined> {
-  let ambiguous = ambiguousNumbers.get(reading);
-  if (!ambiguous) {
-    const groups = groupBy(reading.lines, (line) => line.number);
-    ambiguous = new Set([...groups].filter(([, lines]) => lines.length > 1).map(([number]) => number));
-    ambiguousNumbers.set(reading, ambiguous);
-  }
-  return ambiguous;
-}
-
-function range(first: number, last: number): string {
-  return first === last ? `line ${first}` : `lines ${first}-${last}`;
-}
-
-/** The numbers printed in the source where they are unambiguous, else a count from its first line. */
-function placeOf({ reading, from, length }: Run): string {
-  const lines = reading.lines.slice(from, from + length);
-  const first = lines[0] as Line;
-  const start = first.number;
-  if (start !== undefined && lines.every((line, i) => line.number === start + i))
-    if (!ambiguousIn(reading).has(start)) return range(start, start + length - 1);
-  const side = reading.isNewSide ? "the new side of " : "";
-  const part = reading.source.kind === "result" ? "output" : "input";
-  return `${side}${part} ${range(first.position, (lines.at(-1) as Line).position)}`;
-}
-
-function nameOf(source: Source): string {
-  const { callId } = source;
-  const id = callId.length > CALL_ID_TAIL + 4 ? `…${callId.slice(-CALL_ID_TAIL)}` : callId;
-  return `${describeCall(source.call())}${id && ` (call ${id})`}`;
+/**
+ * A model cannot count to a line that has no number. So such a run begins after a line that stays in view and
+ * that the source has only once. `sharedFrom` is where the text starts to agree with the source.
+ */
+function anchored(run: Run, sharedFrom: number): Run {
+  if (run.length < 1 || run.from === 0 || printedNumberOf(run) !== undefined) return run;
+  const { reading } = run;
+  const counts = bodyCounts.get(reading) ?? tally(reading.lines.map(({ body }) => body));
+  bodyCounts.set(reading, counts);
+  const isAnchor = (line: Line): boolean => /[\p{L}\p{N}]/u.test(line.body) && counts.get(line.body) === 1;
+  let skipped = run.start > sharedFrom ? 0 : 1;
+  while (skipped < run.length && !isAnchor(reading.lines[run.from + skipped - 1] as Line)) skipped++;
+  return { ...run, start: run.start + skipped, from: run.from + skipped, length: run.length - skipped };
 }
 
 /** Replaces runs of lines that are already in the request with a reference to them. */
 export const repeats: Compressor = {
   name: "repeats",
-  compress(original, { earlier }) {
-    if (!earlier?.length) return undefined;
+  compress(original, context) {
+    if (!context.earlier?.length) return undefined;
     const lines = linesOf(original);
     const raw = original.split("\n");
     const parts: string[] = [];
+    const names = new Map<Source, string>();
     const used = new Set<string>();
-    let previous: Source | undefined;
     let done = 0;
-    for (const run of findRuns(lines, earlier).flatMap((found) =>
-      inStages(withoutLandmarks(found, lines), lines),
+    for (const run of findRuns(lines, context.earlier).flatMap((found) =>
+      inStages(withoutLandmarks(found, lines), lines).map((stage) => anchored(stage, found.start)),
     )) {
       if (run.length < 1) continue;
       const { source } = run.reading;
-      const { number } = lines[run.start] as Line;
-      const count = run.length === 1 ? "1 line" : `${run.length} lines`;
-      const these = number === undefined ? count : range(number, number + run.length - 1);
-      const call = source === previous ? "that call" : nameOf(source);
-      const reference = marker(`${these} same as ${placeOf(run)} of ${call}`);
+      const name = names.get(source) ?? nameOf(source, context);
+      if (name === undefined) continue;
+      names.set(source, name);
+      const reference = referenceTo(run, lines[run.start] as Line, name);
       if (raw.slice(run.start, run.start + run.length).join("\n").length < MIN_GAIN * reference.length)
         continue;
       if (run.start > done) parts.push(raw.slice(done, run.start).join("\n"));
       parts.push(reference);
       done = run.start + run.length;
-      previous = source;
       used.add(source.id);
     }
     if (used.size === 0) return undefined;

@@ -3,8 +3,6 @@ export interface Line {
   body: string;
   /** The printed line number. */
   number: number | undefined;
-  /** Counted from 1, in the text as a whole. */
-  position: number;
   /** What stands around the body, less the digits. A run's lines all share it, so it can be left out. */
   frame: string;
 }
@@ -17,9 +15,9 @@ const MIN_TELLING_CHARS = 10;
 const MAX_FINGERPRINTS = 8192;
 
 export function linesOf(text: string): Line[] {
-  const lines = text.split("\n").map((raw, index): Line => {
+  const lines = text.split("\n").map((raw): Line => {
     const frame = raw.endsWith("\r") ? "\r" : "";
-    return { body: frame ? raw.slice(0, -1) : raw, number: undefined, position: index + 1, frame };
+    return { body: frame ? raw.slice(0, -1) : raw, number: undefined, frame };
   });
   const gutters = lines.map((line) => GUTTER.exec(line.body));
   const numberAt = (index: number): number => Number(gutters[index]?.[1]);

@@ -4,6 +4,8 @@ import { fingerprintOf, isTelling, type Line, linesOf, newSideOf } from "./lines
 /** One way to read a source: as it stands, or as the file that its patch produces. */
 export interface Reading {
   source: Source;
+  /** Which of a call's arguments the lines are, such as `new_string`. A result has none. */
+  argument: string | undefined;
   lines: Line[];
   isNewSide: boolean;
 }
@@ -51,20 +53,34 @@ function likelySources(lines: readonly Line[], earlier: readonly Source[]): Sour
     .map(({ source }) => source);
 }
 
+/** The strings among a call's arguments, each with its path there. */
+function argumentsIn(value: unknown, path: string): [argument: string, text: string][] {
+  if (typeof value === "string") return [[path || "input", value]];
+  if (!value || typeof value !== "object") return [];
+  return Object.entries(value).flatMap(([key, child]) => argumentsIn(child, path ? `${path}.${key}` : key));
+}
+
+function readingsOf(source: Source): Reading[] {
+  const texts =
+    source.kind === "result" ? [[undefined, source.text()] as const] : argumentsIn(source.call().input, "");
+  return texts.flatMap(([argument, text]) => {
+    const lines = linesOf(text);
+    return [
+      { source, argument, lines, isNewSide: false },
+      { source, argument, lines: newSideOf(text, lines), isNewSide: true },
+    ];
+  });
+}
+
 function placesOf(lines: readonly Line[], sources: readonly Source[]): Map<string, Place[]> {
   const places = new Map<string, Place[]>();
   for (const line of lines) if (isTelling(line)) places.set(line.body, []);
   let chars = 0;
   for (const source of sources) {
     if (chars > MAX_SOURCE_CHARS) break;
-    const text = source.text();
-    chars += text.length;
-    const plain = linesOf(text);
-    for (const reading of [
-      { source, lines: plain, isNewSide: false },
-      { source, lines: newSideOf(text, plain), isNewSide: true },
-    ])
+    for (const reading of readingsOf(source))
       reading.lines.forEach((line, index) => {
+        chars += line.body.length + 1;
         const found = places.get(line.body);
         if (found && found.length < MAX_PLACES_PER_LINE) found.push([reading, index]);
       });

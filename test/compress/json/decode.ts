@@ -72,7 +72,7 @@ export function decode(view) {
     if (!opener) return new Literal(take(LITERAL)[0]);
     const members = /^\d+ rows/.test(rest) ? table() : [];
     while (!take(/^\n?[\]}]/)) {
-      take(/^,/);
+      take(/^\n?,/);
       members.push(opener === "{" ? [JSON.parse(take(STRING)[0]), take(/^:/) && value()] : value());
     }
     return opener === "{" ? new Map(members) : members;
@@ -86,7 +86,7 @@ export function decode(view) {
   }
 
   function table() {
-    const count = Number(take(/^(\d+) (?:rows|documents)/)[1]);
+    const count = Number(take(/^(\d+) (?:rows(?: before the text breaks off)?|documents)/)[1]);
     const listCount = take(/^ in (\d+) lists/)?.[1];
     const lists = listCount && Array.from({ length: Number(listCount) }, (): unknown[] => []);
     const shared = take(/^, each with /) ? value() : new Map();
@@ -115,4 +115,49 @@ export function decode(view) {
   const documents = /^\d+ documents/.test(rest) ? table() : [];
   while (take(/^\s*/) && rest) documents.push(value());
   return documents.map(opened);
+}
+
+/** The documents that a text starts with, what follows them, and the brackets that would close a cut one. */
+function documentsOf(text) {
+  const token = /\s*(?:[,:]\s*)?(?:([[{])|([\]}])|("(?:[^"\\\n]|\\.)*")|[-+.\w]+(?=[\s,\]}]))/y;
+  const documents: string[] = [];
+  const open: { closer: string; wantsKey: boolean }[] = [];
+  let [start, end] = [0, 0];
+  for (let match = token.exec(text); match; match = token.exec(text)) {
+    const [whole, opener, closer, string] = match;
+    const parent = open.at(-1);
+    if (
+      (!parent && !opener) ||
+      (!opener && !closer && !string && !LITERAL.test(whole.replace(/^[\s,:]*/, "")))
+    )
+      break;
+    const isKey = parent?.wantsKey && !closer;
+    if (parent?.closer === "}" && !closer) parent.wantsKey = !isKey;
+    if (opener) open.push({ closer: opener === "[" ? "]" : "}", wantsKey: opener === "{" });
+    if (closer) open.pop();
+    if (!isKey) end = token.lastIndex;
+    if (open.length > 0) continue;
+    documents.push(text.slice(start, end));
+    start = end;
+  }
+  const closers = open
+    .map(({ closer }) => closer)
+    .reverse()
+    .join("");
+  return { documents, start, end, closers };
+}
+
+/** What a view says and what its original says, where the JSON may break off or have other text after it. */
+export function decodeCut(view, text): [unknown, unknown] {
+  const original = text.replace(/^\uFEFF/, "");
+  const { documents, start, end, closers } = documentsOf(original);
+  // A document that breaks off early is left as it is.
+  const isLeft = !closers || view.endsWith(original.slice(start));
+  const rest = original.slice(isLeft ? start : end);
+  const all = isLeft ? documents : [...documents, original.slice(start, end) + closers];
+  const head = view.slice(0, view.length - rest.length);
+  return [
+    [decode(isLeft ? head : head + closers), view.slice(head.length)],
+    [all.map(information), rest],
+  ];
 }
