@@ -1,5 +1,5 @@
 import { pipeline } from "node:stream/promises";
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Figures } from "../../src/metering/reports/figures.ts";
 import { day } from "../arguments.ts";
 import { Client } from "../client.ts";
@@ -15,6 +15,16 @@ interface Options {
   to?: string;
   keyId?: string;
   model?: string;
+  ownerId?: string;
+  tags?: string;
+  session?: string;
+}
+
+const GROUPINGS = ["day", "key", "owner", "model", "conversation", "request"];
+
+function grouping(text: string): string {
+  if (GROUPINGS.includes(text) || /^tag:./.test(text)) return text.toLowerCase();
+  throw new InvalidArgumentError(`Allowed choices are ${GROUPINGS.join(", ")} and tag:NAME.`);
 }
 
 export function addUsage(program: Command): void {
@@ -24,16 +34,21 @@ export function addUsage(program: Command): void {
     .addOption(tenantOption())
     .option("--from <day>", "the first day, in UTC (default: 30 days in all)", day)
     .option("--to <day>", "the last day (default: today)", day)
+    .option("--owner-id <id>", "only this person or app")
     .option("--key-id <id>", "only this key")
     .option("--model <model>", "only this model")
+    .option("--tags <tags>", 'only requests with all of these, such as "team=search, pr=41"')
+    .option("--by <what>", `a row for each ${GROUPINGS.join(", ")} or tag:NAME`, grouping)
     .addOption(
-      new Option("--by <what>", "a row for each").choices([
-        "day",
-        "key",
-        "owner",
+      new Option("--session <id>", "one run of an agent, with its subagents and side requests").conflicts([
+        "from",
+        "to",
+        "ownerId",
+        "keyId",
         "model",
-        "conversation",
-        "request",
+        "tags",
+        "by",
+        "export",
       ]),
     )
     .addOption(
@@ -46,7 +61,7 @@ export function addUsage(program: Command): void {
 }
 
 async function usage(
-  { by, export: format, from, to, keyId, model }: Options,
+  { by, export: format, from, to, ownerId, keyId, model, tags, session }: Options,
   command: Command,
 ): Promise<void> {
   if (format && wantsJson(command)) throw new Failure("Choose either --export or --json.", "usage");
@@ -54,9 +69,14 @@ async function usage(
     throw new Failure("Requests have too many columns for a table. Add --export csv, or --json.", "usage");
   }
   const { client, tenantId } = await connectToTenant(command);
-  const query = { from, to, keyId, model };
+  const query = { from, to, ownerId, keyId, model, tags };
 
-  if (format) {
+  if (session) {
+    const report = await client.call("GET /api/sessions/{sessionId}", { sessionId: session });
+    const rows = report.conversations.map((it) => [it.id, it.sessionPart, ...cellsOf(it)]);
+    const headings = ["conversation", "part", ...HEADINGS].map((text) => text.toUpperCase());
+    print(command, report, table([headings, ...rows, ["Total", "", ...cellsOf(report.totals)]]));
+  } else if (format) {
     const patient = new Client(client.url, client.token, { subject: { tenantId }, timeoutSeconds: 900 });
     await copyOut(await patient.send("GET /api/usage/export", { ...query, by, format }));
   } else if (by === "request") {
@@ -66,8 +86,20 @@ async function usage(
       by === "conversation"
         ? await client.all("GET /api/conversations", query)
         : await client.all("GET /api/usage/groups", { ...query, by });
-    const rows = groups.map((it) => ["name" in it ? it.name : it.id, ...cellsOf(it)]);
-    print(command, groups, table([[by, ...HEADINGS].map((text) => text.toUpperCase()), ...rows]));
+    const withPerson = by === "key" || by === "conversation";
+    const rows = groups.map((it) => [
+      "name" in it ? it.name : it.id,
+      ...cellsOf(it),
+      ...(withPerson ? [it.ownerName] : []),
+    ]);
+    print(
+      command,
+      groups,
+      table([
+        [by, ...HEADINGS, ...(withPerson ? ["person"] : [])].map((text) => text.toUpperCase()),
+        ...rows,
+      ]),
+    );
   } else {
     const report = await client.call("GET /api/usage", query);
     print(

@@ -6,6 +6,8 @@ import { join } from "node:path";
 import { Argument, type Command } from "commander";
 import { RECIPES } from "../../src/recipes/index.ts";
 import type { Variables } from "../../src/recipes/recipe.ts";
+import type { Routes } from "../../src/recipes/route.ts";
+import { checkoutHeaders } from "../clients/git.ts";
 import { LAUNCHERS } from "../clients/launch.ts";
 import { discoverRoutes, noteWhoPays, withRouteOptions } from "../clients/route.ts";
 import { codeOf, Failure, messageOf } from "../failure.ts";
@@ -26,7 +28,12 @@ async function wrap(
   _: unknown,
   command: Command,
 ): Promise<void> {
-  const routes = await discoverRoutes(command);
+  const discovered = await discoverRoutes(command);
+  const checkout = checkoutHeaders();
+  const routes: Routes = (provider) => {
+    const route = discovered(provider);
+    return { ...route, headers: { ...route.headers, ...checkout } };
+  };
   noteWhoPays(RECIPES[name], routes);
   const folder = mkdtempSync(join(tmpdir(), "trimtab-"));
   const temporaryFile = (fileName: string, contents: string): string => {

@@ -21,3 +21,8 @@ export function repoOf(remote: string): string | undefined {
     : address.split(/[\\/]/).findLast((folder) => folder && folder !== ".git");
   return name?.replace(/(?:\.git)?\/?$/, "") || undefined;
 }
+
+/** For a name that a caller gives. Scripts take it from `git remote`, whose address can hold a token. */
+export function cleanRepo(given: string): string {
+  return /[:@]/.test(given) ? (repoOf(given) ?? "") : given;
+}

@@ -1,7 +1,7 @@
 // Who and what a request is for.
 import { unescape as percentDecoded } from "node:querystring";
 import type { Session } from "../agents/agent.ts";
-import { type Checkout, repoOf } from "../agents/checkout.ts";
+import { type Checkout, cleanRepo } from "../agents/checkout.ts";
 import { sessionCheckouts } from "../isolate.ts";
 import type { LedgerEntry } from "../metering/entry.ts";
 import { Refusal } from "../refusal.ts";
@@ -31,7 +31,7 @@ export function declaredIn(headers: Headers): Declared {
   }
   return {
     tags: parseTags(headers.get("x-trimtab-tags") ?? "", "x-trimtab-tags"),
-    checkout: { repo: repoOf(decoded("x-trimtab-remote")), branch: decoded("x-trimtab-branch") },
+    checkout: { repo: cleanRepo(decoded("x-trimtab-repo")), branch: decoded("x-trimtab-branch") },
     sessionId,
     run: headers.get("x-trimtab-run")?.slice(0, MAX_SESSION_CHARS),
   };

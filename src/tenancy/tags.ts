@@ -1,7 +1,7 @@
 // Tags say who and what a request was for, such as team=search.
 import { unescape as percentDecoded } from "node:querystring";
 import * as z from "zod";
-import { repoOf } from "../agents/checkout.ts";
+import { cleanRepo } from "../agents/checkout.ts";
 import { Refusal } from "../refusal.ts";
 
 export type Tags = Record<string, string>;
@@ -27,8 +27,7 @@ function faultIn(tags: [string, string][], emptyAllowed: boolean): string | unde
 function tidied([givenName, givenValue]: [string, string]): [string, string] {
   const name = givenName.trim().toLowerCase();
   const value = givenValue.trim().toWellFormed().normalize("NFC");
-  // Scripts set this one from `git remote`, whose address can hold a token.
-  return [name, name === "repo" && /[:@]/.test(value) ? (repoOf(value) ?? "") : value];
+  return [name, name === "repo" ? cleanRepo(value) : value];
 }
 
 /**

@@ -1,4 +1,5 @@
 // What `wrap` hands to a client, seen by a stand-in. test/e2e/clients runs the real ones.
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
@@ -63,6 +64,18 @@ test("Claude Code gets the key, its lost settings and its own arguments, but no 
   });
   expect(env).not.toHaveProperty("ANTHROPIC_API_KEY");
   expect(env).not.toHaveProperty("TRIMTAB_ADMIN_TOKEN");
+});
+
+test("in a repository, the client names it and its branch, and never sees the remote's password", async () => {
+  const cwd = scratchFolder();
+  execFileSync("git", ["init", "--quiet", "--initial-branch", "fix/a,é"], { cwd });
+  execFileSync("git", ["remote", "add", "fork", "https://ci:hunter2@example.com/acme/shop.git"], { cwd });
+  const env = { PATH: `${bin}:${process.env.PATH}`, GEMINI_CLI_CUSTOM_HEADERS: "x-trimtab-branch: stale" };
+  const { stdout } = await trimtab(["wrap", "gemini"], { gateway: stored, env, cwd });
+  expect(JSON.parse(stdout).env.GEMINI_CLI_CUSTOM_HEADERS).toBe(
+    "x-trimtab-repo: example.com%2Facme%2Fshop,x-trimtab-branch: fix%2Fa%2C%C3%A9",
+  );
+  expect(stdout).not.toContain("hunter2");
 });
 
 test("with no stored credential, Claude Code keeps its own login, headers and choices", async () => {

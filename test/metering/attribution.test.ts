@@ -99,7 +99,7 @@ describe("the repository and branch", () => {
     visibility: { origin: { host: "example.com", remote: "acme/shop" } },
   };
   const autoMode = { extra: { safeguards: [{ classifier_context: { git_state } }] } };
-  const wrapped = { "x-trimtab-remote": "git@example.com:acme/api.git", "x-trimtab-branch": "caf%C3%A9" };
+  const wrapped = { "x-trimtab-repo": "git@example.com:acme/api.git", "x-trimtab-branch": "caf%C3%A9" };
   const tagsOf = async (tenant) => (await get(tenant, "/api/usage/requests")).items.map(({ tags }) => tags);
 
   it("come from what Codex, Claude Code and wrap send, without credentials", async () => {

@@ -41,6 +41,9 @@ export function newWorkspace() {
     "limit.js": LIMIT_SOURCE,
     ...Object.fromEntries(MODULES.map((name, index) => [name, moduleSource(name, index)])),
   });
-  execFileSync("git", ["init", "--quiet"], { cwd: folder });
+  execFileSync("git", ["init", "--quiet", "--initial-branch", "fix/build"], { cwd: folder });
+  execFileSync("git", ["remote", "add", "origin", "https://ci:made-up@git.example.com/acme/shop.git"], {
+    cwd: folder,
+  });
   return folder;
 }
