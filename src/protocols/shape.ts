@@ -110,6 +110,8 @@ export interface Conversation {
   cacheSettings: Json[];
   /** The model chooses freely among tools, and a hidden round can be replayed from the request alone. */
   allowsRetrieval: boolean;
+  /** The provider only acknowledges the request, and the client fetches the reply later from another path. */
+  fetchedLater?: boolean;
   /** Earlier turns are held by the provider. */
   historyUpstream: boolean;
   /** This request is a compaction ("now"), or asks the provider to compact when needed. */

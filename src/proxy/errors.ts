@@ -49,7 +49,7 @@ function problemResponse(protocol: Protocol, problem: Problem, headers = new Hea
 }
 
 /** Clients recover by matching the provider's wording, so only what a proxy has said is ever reworded. */
-export function failureResponse(protocol: Protocol, failure: Failure, streamed = true): Response {
+export function failureResponse(protocol: Protocol, failure: Failure, streamed: boolean): Response {
   // An SDK would send it twice more, and each try would be as slow and be billed too.
   if (failure.status === ORIGIN_TIMEOUT && !streamed)
     return problemResponse(protocol, STREAM_INSTEAD, new Headers({ "x-should-retry": "false" }));
@@ -75,7 +75,7 @@ export function refusalResponse(
   protocol: Protocol,
   error: unknown,
   requestId: string,
-  sent = new Headers(),
+  sent: Headers,
 ): Response {
   if (error instanceof Refusal) return responseTo(protocol, error, sent);
   log("error", "request_failed", { requestId, cause: causeOf(error) });

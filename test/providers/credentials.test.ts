@@ -219,3 +219,13 @@ describe("a Vertex region", () => {
     expect([(await resolve("eu")).credential, (await resolve("us")).credential]).toEqual([key, undefined]);
   });
 });
+
+it("a background job is started only where its result can be had, and is given no hidden tool", async () => {
+  const { key, url } = await connect("openai");
+  const agent = new Agent({ protocol: "responses", baseUrl: url, key, extra: { background: true } });
+  await expect(agent.fork().say("Hello.")).rejects.toThrow(/403.*background job/);
+  expect(sim.requests).toEqual([]);
+  await agent.fork({ stream: true }).say("Hello.");
+  await agent.fork({ key: "sk-own", headers: { "x-trimtab-key": key } }).say("Hello.");
+  expect(sim.requests.map(({ seen }) => seen.tools.length)).toEqual([1, 1]);
+});

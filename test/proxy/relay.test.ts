@@ -44,6 +44,16 @@ describe.each(WAYS)("$protocol, streamed: $stream", (way) => {
     expect(await rows(response)).toMatchObject([{ status: 429, outcome: "failed", costUsd: 0 }]);
   });
 
+  it("tells a client not to repeat an unstreamed call that timed out at Cloudflare", async () => {
+    sim.fail({ type: "status", status: 524 });
+    const response = await agent(way).user("Hello.").post();
+    expect([response.status, response.headers.get("x-should-retry")]).toEqual([
+      524,
+      way.stream ? null : "false",
+    ]);
+    expect((await response.text()).includes("Ask for a streamed reply")).toBe(!way.stream);
+  });
+
   it("cancels the upstream call when the client leaves before the headers, and records an estimate", async () => {
     const tenant = await team();
     sim.fail({ type: "stall" });

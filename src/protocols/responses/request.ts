@@ -83,6 +83,7 @@ export function read(root: Json, path: string): Conversation | undefined {
   const last = messages.at(-1)?.node;
   const compactsNow = path.endsWith("/compact") || (last && typeOf(last) === "compaction_trigger");
   const providerCompacts = root.get("context_management") || root.get("truncation")?.string() === "auto";
+  const inBackground = isTrue(root.get("background"));
   const refersUpstream = messages.some(({ node }) => typeOf(node) === "item_reference");
   const historyUpstream = refersUpstream || present(root, "previous_response_id", "conversation").length > 0;
   const tools = toolLists.flatMap((list) => list.items().map(readTool));
@@ -98,8 +99,9 @@ export function read(root: Json, path: string): Conversation | undefined {
     turns: turnsOf(messages, historyUpstream && programMayCall(tools)),
     markers: [],
     cacheSettings: present(root, "text", "reasoning"),
-    // A stored response would hold the hidden call, and could be continued without the gateway.
-    allowsRetrieval: choosesFreely(root) && root.get("store")?.raw() === "false",
+    // A stored or background response would hold the hidden call, and could be read without the gateway.
+    allowsRetrieval: choosesFreely(root) && root.get("store")?.raw() === "false" && !inBackground,
+    fetchedLater: inBackground && !isTrue(root.get("stream")),
     historyUpstream,
     compaction: compactsNow ? "now" : providerCompacts ? "by-provider" : undefined,
   };

@@ -72,7 +72,7 @@ class Exchange {
       if (first.kind === "refused") ending = yield* this.#passOnFailure(first.failure);
       else ending = yield* this.#isStream(first.response) ? this.#readStream(first) : this.#readWhole(first);
     } catch (error) {
-      const response = refusalResponse(protocol, error, id);
+      const response = refusalResponse(protocol, error, id, this.#request.headers);
       ending = abort.signal.aborted
         ? { status: CLIENT_LEFT, outcome: "cancelled" }
         : { status: response.status, outcome: "failed" };
@@ -224,7 +224,12 @@ class Exchange {
   }
 
   async *#passOnFailure(failure: Failure): Events<Ending> {
-    yield { type: "whole", response: failureResponse(this.#request.protocol, failure), ...this.#progress };
+    const { protocol, conversation } = this.#request;
+    yield {
+      type: "whole",
+      response: failureResponse(protocol, failure, conversation.stream),
+      ...this.#progress,
+    };
     return { status: failure.status, outcome: "failed" };
   }
 

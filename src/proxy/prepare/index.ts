@@ -7,6 +7,7 @@ import { type Step, stepsOf } from "../../planner/history/steps.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { costOf } from "../../prices/index.ts";
 import { termsAskedIn } from "../../protocols/terms.ts";
+import { Refusal } from "../../refusal.ts";
 import { checkModel } from "../../tenancy/models.ts";
 import { NO_USAGE, promptTokensOf } from "../../tokens/usage.ts";
 import { type Attribution, attributionOf } from "../attribution.ts";
@@ -43,9 +44,21 @@ function reserveFor(
   return reserve(env, principal, { model, subscription: payer.subscription, ...use });
 }
 
+/** A stored credential does not reach the path that gives a background job's result, nor could it be metered. */
+function checkFetchable({ route, conversation, destinations: [{ usesStoredCredential }] }: Parsed): void {
+  if (route.kind !== "inference" || !conversation.fetchedLater || !usesStoredCredential) return;
+  throw new Refusal(
+    403,
+    "route_needs_own_credential",
+    "The result of a background job cannot be fetched with a stored provider credential. " +
+      "Stream the reply, or send your own provider key, with the Trimtab key in x-trimtab-key.",
+  );
+}
+
 export async function prepare(parsed: Parsed): Promise<Prepared> {
   const { env, principal, route, protocol, conversation, client } = parsed;
   checkModel(principal, conversation.model);
+  checkFetchable(parsed);
   const steps = stepsOf(conversation.turns, {
     scope: `${principal.ownerId} ${protocol.name}`,
     blocks: stepKeys,
