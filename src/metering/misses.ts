@@ -1,8 +1,9 @@
 import { LIFETIME_MS } from "../planner/caching/breakpoints.ts";
 import { minimumCachedTokens } from "../planner/caching/minimum.ts";
-import { hasExpired, MIN_AUTOMATIC_TOKENS, pauseOf, settingsKeyOf } from "../planner/caching/snapshot.ts";
+import { hasExpired, pauseOf, settingsKeyOf } from "../planner/caching/snapshot.ts";
 import { rewrites } from "../planner/pins.ts";
 import type { Plan } from "../planner/plan.ts";
+import { rebilledTokensOf } from "../protocols/model-rules.ts";
 import { promptTokensOf, type Rates, type Usage } from "../tokens/usage.ts";
 import type { Miss } from "./entry.ts";
 
@@ -52,15 +53,17 @@ function expectedRead(plan: Plan, usage: Usage): number {
   const prompt = promptTokensOf(usage);
   if (!draft.previous)
     return usage.cacheRead === 0 && prompt >= minimumCachedTokens(conversation.model) ? prompt : 0;
-  const { cachedTokens } = draft.previous.snapshot;
+  const { cachedTokens, promptTokens } = draft.previous.snapshot;
   const reply = draft.turns.findLastIndex(({ source }) => source.side === "model");
   const oldShare =
     (preamble.tokens + draft.sentTokens(0, reply)) / (preamble.tokens + draft.sentTokens() || 1);
   // An automatic cache that matched nothing reports the same as none at all.
   const isCached =
-    prompt > usage.input || (inputs.cache.kind === "automatic" && prompt * oldShare >= MIN_AUTOMATIC_TOKENS);
+    prompt > usage.input ||
+    (inputs.cache.kind === "automatic" && prompt * oldShare >= minimumCachedTokens(conversation.model));
   // Past an edit the journal has no record, and after a fold less is left than was cached.
   if (divergesAt !== undefined && isCached) return prompt * oldShare;
+  if (inputs.cache.kind === "automatic" && promptTokens < minimumCachedTokens(conversation.model)) return 0;
   return Math.min(cachedTokens, draft.unseenFold ? prompt * oldShare : prompt);
 }
 
@@ -71,7 +74,10 @@ export function missOf(plan: Plan, usage: Usage, rates: Rates | undefined): Miss
   if (!plan.draft.previous && inputs.journal === "unreachable") return undefined;
   const expected = expectedRead(plan, usage);
   const tokens = Math.round(expected - usage.cacheRead);
-  if (tokens <= Math.max(TOLERANCE_TOKENS, expected * TOLERANCE_SHARE)) return undefined;
+  const rebilled = rebilledTokensOf(conversation.model);
+  const isShortStep = promptTokensOf(usage) - expected < rebilled;
+  if (tokens <= Math.max(TOLERANCE_TOKENS, expected * TOLERANCE_SHARE) + (isShortStep ? rebilled : 0))
+    return undefined;
   return {
     ...causeOf(plan, usage),
     tokens,

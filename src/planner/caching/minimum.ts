@@ -1,8 +1,10 @@
 import type { PlannerState } from "../state.ts";
 import { preambleTokensOf } from "./preamble.ts";
 
-/** The shortest prefix that Claude models cache. Others need 1,024 tokens or more. */
+/** The shortest prefix that a model caches, where it is not the usual one. */
 const MINIMUM_TOKENS: [RegExp, number][] = [
+  [/gemini-2/, 2048],
+  [/gemini/, 4096],
   [/opus-4[-.][56]|haiku-4[-.]5/, 4096],
   [/opus-4[-.]7|haiku-3|3[-.]5-haiku/, 2048],
   [/opus-5|(?:sonnet|haiku)-5[-.]\d\b|fable|mythos/, 512],

@@ -15,10 +15,17 @@ export interface Exchange extends Staleness {
   tokens: number;
   /** The number of calls in the run of reads and searches that it can collapse with, or 0. */
   run: number;
+  /** The share of the usual length that its digest gets. */
+  detail: number;
 }
 
 /** Below this, a digest is no shorter than the text. */
 const MIN_DIGESTED_TOKENS = 120;
+/** So many reads in a row are a survey, and no longer the files that one edit needs. */
+const SURVEY_CALLS = 20;
+const SURVEY_DETAIL = 0.4;
+const SURVEY_KEPT_CALLS = 6;
+const SURVEY_KEPT_REQUESTS = 4;
 
 export function isWorthDigesting(text: DraftText): boolean {
   const isDigest = text.view !== undefined && text.view.compressor === undefined;
@@ -46,12 +53,26 @@ function isRemovable(before: DraftTurn | undefined, model: DraftTurn, client: Dr
   return hasHost && onlyResults && partsOf(model.source, "opaque").length === 0;
 }
 
-function markRuns(exchanges: Exchange[], minRun: number): void {
+/** The reads of a survey that is still going on fall due as soon as a few newer ones have followed. */
+function markSurvey(run: Exchange[]): void {
+  let newerCalls = 0;
+  for (const [age, exchange] of run.toReversed().entries()) {
+    const isBehind = newerCalls >= SURVEY_KEPT_CALLS && age >= SURVEY_KEPT_REQUESTS && !exchange.inUse;
+    if (isBehind && exchange.run >= SURVEY_CALLS) {
+      exchange.overdue = Math.max(exchange.overdue, age - SURVEY_KEPT_REQUESTS);
+      exchange.detail = SURVEY_DETAIL;
+    }
+    newerCalls += exchange.facts.length;
+  }
+}
+
+function markRuns(exchanges: Exchange[], minRun: number, lastTurn: number): void {
   let run: Exchange[] = [];
   const close = (): void => {
     const calls = sum(run, ({ facts }) => facts.length);
     // The run's most recent exchange stays.
     for (const each of run.slice(0, -1)) if (each.removable && calls >= minRun) each.run = calls;
+    if (run.at(-1)?.client.index === lastTurn) markSurvey(run);
     run = [];
   };
   for (const exchange of exchanges) {
@@ -91,11 +112,11 @@ export function exchangesOf(state: PlannerState, atNextTurn = false): Exchange[]
         : sum(client.texts.filter(isWorthDigesting), viewTokensOf);
       const failed = client.texts.some((text) => textFactsOf(text).failed);
       const staleness = since.judge(facts, { tokens, failed, retrieved: model.hidden !== undefined });
-      exchanges.push({ model, client, facts, removable, tokens, run: 0, ...staleness });
+      exchanges.push({ model, client, facts, removable, tokens, run: 0, detail: 1, ...staleness });
     }
     since.pass(facts, isPersonsTurn(state, index + 1));
   }
   exchanges.reverse();
-  if (policy.collapse !== "off") markRuns(exchanges, policy.collapseMinRun);
+  if (policy.collapse !== "off") markRuns(exchanges, policy.collapseMinRun, draft.turns.length - 1);
   return exchanges;
 }

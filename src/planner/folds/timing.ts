@@ -1,12 +1,13 @@
 // When a fold pays. It buys a rewrite of the cache now with the rent that later requests will not pay.
 
-import { historyLifetimeMs, LIFETIME_MS } from "../caching/breakpoints.ts";
+import { historyLifetimeMs } from "../caching/breakpoints.ts";
 import { type Preamble, samePreamble } from "../caching/preamble.ts";
 import { hasExpired } from "../caching/snapshot.ts";
 import type { Fold } from "../entries.ts";
 import { sum } from "../history/draft.ts";
 import type { PlannerState } from "../state.ts";
 import { type Exchange, isPersonsTurn } from "./exchanges.ts";
+import { firstRewrittenTurn, rewritePrice, savingOf, startingPoints } from "./price.ts";
 
 /** Rent paid must reach this multiple of the rewrite's price, which also has to cover retrievals. */
 const RENT_MULTIPLE = 1.5;
@@ -16,13 +17,9 @@ const RARE_LEAD = 6;
 /** A fold must remove at least this much. */
 const MIN_TOKENS = 800;
 const MIN_SHARE = 0.05;
-/** What a digest is expected to keep, before it has been written. */
-const DIGEST_SHARE = 0.12;
-const DIGEST_TOKENS = 40;
 /** The written digests may fall this far short of the saving that was priced. */
 const ESTIMATE_MARGIN = 0.7;
-const LONG_WRITE_PRICE = 2;
-/** A few reads in a row are usually about to be used together. This many are a survey. */
+/** A few reads in a row are usually about to be used together. This many go when the rewrite is free. */
 const LONG_RUN = 6;
 /** A history seen for the first time is too short to have an old part, below this many calls. */
 const MIN_UNSEEN_CALLS = 12;
@@ -54,15 +51,6 @@ function isCold(state: PlannerState, preamble: Preamble): boolean {
   );
 }
 
-const savingOf = ({ tokens }: Exchange): number => Math.max(0, tokens * (1 - DIGEST_SHARE) - DIGEST_TOKENS);
-
-/** The extra cost of writing tokens to the cache that would have been read from it. */
-function rewritePrice(state: PlannerState, tokens: number): number {
-  const { kind, read, write } = state.inputs.cache;
-  const isLong = kind === "markers" && historyLifetimeMs(state) === LIFETIME_MS["1h"];
-  return Math.max(0, tokens) * ((isLong ? LONG_WRITE_PRICE : write) - read);
-}
-
 /** Prices a fold of what lies after `settled`. `extraTokens` lie before the history and are rewritten too. */
 function byRent(
   state: PlannerState,
@@ -70,12 +58,11 @@ function byRent(
   extraTokens: number,
 ): (Choice & { gain: number }) | undefined {
   const { draft, inputs } = state;
-  const { read, kind } = inputs.cache;
+  const { read } = inputs.cache;
   const chosen = due.filter(({ model }) => model.index > settled);
   const saving = sum(chosen, savingOf);
   if (saving < worthwhile) return undefined;
-  // An automatic cache matches up to the edit itself; one with markers, only up to a marker.
-  const from = kind === "automatic" ? Math.max(0, (chosen[0]?.model.index ?? 0) - 1) : settled + 1;
+  const from = firstRewrittenTurn(state, chosen, settled);
   const price = rewritePrice(state, draft.sentTokens(from, draft.previous?.turn) - saving + extraTokens);
   const paid = read * sum(chosen, (exchange) => savingOf(exchange) * (1 + Math.max(0, exchange.overdue)));
   // A conversation tends to go on for as long again as it has so far.
@@ -123,7 +110,7 @@ export function choose(
     if (sum(chosen, savingOf) >= whole.worthwhile) return { ...whole, reason: forced ?? "cold" };
   } else {
     // Either only what has fallen due since the last fold goes, or everything does, for a longer rewrite.
-    const starts = [-1, ...(draft.lastFold && !addsTool ? [draft.lastFold.settledUpTo] : [])];
+    const starts = addsTool ? [-1] : startingPoints(state);
     const options = starts.flatMap(
       (settled) => byRent(state, { ...whole, settled }, addsTool ? preamble.tokens : 0) ?? [],
     );

@@ -32,7 +32,11 @@ function digest(...calls) {
     { policy: { ...DEFAULT_POLICY, mode: "off" } },
   );
   const { draft } = planner.plan(planner.stops.at(-1), inputs);
-  const exchanges = calls.map((_, i) => ({ model: draft.turn(2 * i + 1), client: draft.turn(2 * i + 2) }));
+  const exchanges = calls.map((_, i) => ({
+    model: draft.turn(2 * i + 1),
+    client: draft.turn(2 * i + 2),
+    detail: 1,
+  }));
   return new Digests(draft, new KnownNames(), false).ofSpan(exchanges).note.text.replace(/^.*\n/, "");
 }
 

@@ -6,15 +6,8 @@ const schema = { type: "object", properties: {} };
 export const TOOLS = ["read_file", "write_file", "bash"].map((name) => ({ name, description: name, schema }));
 export const MINUTE = 60_000;
 
-/** Source that no compressor shortens and that repeats no other file. */
-export function sourceFile(n: number, functions = 40): string {
-  const one = (i: number) =>
-    `export function handle${n}x${i}(input: Order): number {\n  return input.total * ${n * 997 + i} - fee(${i}, ${n});\n}`;
-  return Array.from({ length: functions }, (_, i) => one(i)).join("\n");
-}
+export { bash, read, sourceFile } from "./files.ts";
 
-export const read = (n: number) => ({ name: "read_file", input: { path: `src/part${n}.ts` } });
-export const bash = (command: string) => ({ name: "bash", input: { command } });
 export const refsIn = (text: string) => [...text.matchAll(/ref=(r\d+)\]/g)].map((match) => match[1]);
 
 /** A gateway and a simulator for one test file. */

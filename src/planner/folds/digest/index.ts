@@ -20,7 +20,7 @@ const BASE_TOKENS = 35;
 const SHARE = 0.12;
 const MAX_TOKENS = 500;
 /** Reads that collapse before their time promise a short note. */
-const TERSE_SCALE = 0.1;
+const TERSE_DETAIL = 0.1;
 const SAID_TOKENS = 300;
 /** A result of one line up to this length stands on its call's own line. */
 const INLINE_CHARS = 200;
@@ -77,11 +77,11 @@ export class Digests {
     const calls = exchanges.flatMap(({ model }) => model.calls);
     const folders = foldersOf(calls.map(({ part }) => callOf(part)));
     const lines: { entry: string; times: number; call?: DraftCall }[] = [];
-    for (const { model } of exchanges) {
+    for (const { model, detail } of exchanges) {
       const said = conclusionsIn(textOf(model.source), SAID_TOKENS);
       if (said.length > 0) lines.push({ entry: written("You said", { quoted: said }), times: 1 });
       for (const call of model.calls) {
-        const [entry, last] = [this.#entryOf(call, folders), lines.at(-1)];
+        const [entry, last] = [this.#entryOf(call, folders, detail), lines.at(-1)];
         // Only neighbours are merged: a test that failed and then ran clean must read in that order.
         if (last?.call && last.entry === entry && isSameCall(last.call.part, call.part)) last.times++;
         else lines.push({ entry, times: 1, call });
@@ -95,7 +95,7 @@ export class Digests {
     return { from, to, ref, note: noteOf(text.toWellFormed()) };
   }
 
-  #entryOf(own: DraftCall, { shorten, usual }: Folders): string {
+  #entryOf(own: DraftCall, { shorten, usual }: Folders, detail: number): string {
     const client = this.#draft.turn(own.turn + 1);
     const result = partsOf(client.source, "result").find(({ callId }) => callId === own.part.id);
     const { name, input } = callOf(own.part);
@@ -106,7 +106,7 @@ export class Digests {
       own.record.tokens + sum(client.texts, (text) => (text.call === own ? viewTokensOf(text) : 0));
     const outcome = outcomeOf(call, result, output);
     const told = tell(
-      { call, lines: output.lines.map(shorten), outcome, budget: this.#budgetFor(tokens) },
+      { call, lines: output.lines.map(shorten), outcome, budget: this.#budgetFor(tokens, detail) },
       this.#known,
       usual,
     );
@@ -115,7 +115,7 @@ export class Digests {
     return entry;
   }
 
-  #budgetFor(tokens: number): number {
-    return Math.min(MAX_TOKENS, BASE_TOKENS + tokens * SHARE) * (this.#terse ? TERSE_SCALE : 1);
+  #budgetFor(tokens: number, detail = 1): number {
+    return Math.min(MAX_TOKENS, BASE_TOKENS + tokens * SHARE) * (this.#terse ? TERSE_DETAIL : detail);
   }
 }

@@ -84,9 +84,12 @@ function sharedFolder(files: string[]): string {
 
 /** Returns nothing unless each line is one name or path. Paths are given by folder. */
 export function describeListing(output: string[], budget: number): Detail | undefined {
-  const paths = output.filter((line) => !NOT_A_RESULT.test(line)).map(nameIn);
-  if (paths.length < 3 || paths.some((path) => /\s/.test(path) || path.length > MAX_PATH_CHARS))
-    return undefined;
+  const lines = output.filter((line) => !NOT_A_RESULT.test(line)).map(nameIn);
+  const isPath = (line: string): boolean => !/\s/.test(line) && line.length <= MAX_PATH_CHARS;
+  // A last line may say that the list was cut short.
+  const remarks = lines.length > 10 && !isPath(lines.at(-1) ?? "") ? lines.splice(-1) : [];
+  const paths = lines.filter((line) => line !== "./" && line !== "../");
+  if (paths.length < 3 || !paths.every(isPath)) return undefined;
   const folders = groupBy(paths, (path) => path.slice(0, path.lastIndexOf("/", path.length - 2) + 1));
   const items = [...folders].flatMap(([folder, own], at) =>
     own.map((path, i) => {
@@ -96,5 +99,8 @@ export function describeListing(output: string[], budget: number): Detail | unde
       return at > 0 ? `| ${start}` : start;
     }),
   );
-  return { phrase: `${paths.length} entries, ${listed(items, budget)}` };
+  return {
+    phrase: `${paths.length} entries, ${listed(items, budget)}`,
+    quoted: remarks.map((line) => clip(line, MAX_HIT_CHARS)),
+  };
 }
