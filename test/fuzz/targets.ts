@@ -16,6 +16,7 @@ import { recognise } from "../../src/protocols/recognise.ts";
 import { bodySplicerFor, streamSplicerFor } from "../../src/protocols/tolerant.ts";
 import { Refusal } from "../../src/refusal.ts";
 import { countTokens } from "../../src/tokens/index.ts";
+import { totalUsage } from "../../src/tokens/usage.ts";
 import { read, shell, source } from "../compress/conversation.ts";
 import { mutateText, mutateValue } from "./mutate.ts";
 import { HIDDEN, LOGS, OUTPUTS, SOURCE, STREAMED, UNSTREAMED } from "./samples.ts";
@@ -37,7 +38,8 @@ function checkRound(protocol, { messages, usage }) {
     protocol,
     messages.map((message) => JSON.stringify(message)),
   );
-  for (const count of Object.values(usage ?? {})) assert(Number.isSafeInteger(count) && count >= 0);
+  for (const count of Object.values(totalUsage(usage ? [usage] : [])))
+    assert(Number.isSafeInteger(count) && count >= 0);
 }
 
 export const TARGETS = {
