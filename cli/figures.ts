@@ -16,3 +16,8 @@ export function money(usd: number | null): string {
 export function percent(share: number | null): string {
   return share === null ? "-" : `${(share * 100).toFixed(1)}%`;
 }
+
+/** To the cent, for sums that are read beside one another. */
+export function dollars(usd: number): string {
+  return usd.toLocaleString("en-US", { style: "currency", currency: "USD", signDisplay: "negative" });
+}

@@ -78,7 +78,7 @@ function casesOf(project: string, digests: Digest[]): Case[] {
 function textOf(block: Block): string {
   if (block.type === "text") return block.text;
   if (block.type === "tool_use") return JSON.stringify(block.input);
-  return typeof block.content === "string" ? block.content : block.content.map(textOf).join("\n");
+  return block.content;
 }
 
 function digestOf({ file, client, cwd, repository, system, tools, messages }: Conversation): Digest {

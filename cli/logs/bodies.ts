@@ -1,7 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { fieldsOf, partsOf, stringOf, textOf } from "./fields.ts";
+import { Json } from "../../src/json/node.ts";
+import { anthropic } from "../../src/protocols/anthropic/index.ts";
+import { chat } from "../../src/protocols/chat/index.ts";
+import { guessProtocol } from "../../src/protocols/guess.ts";
+import { recognise } from "../../src/protocols/recognise.ts";
+import type { Tool as WireTool } from "../../src/protocols/shape.ts";
+import { fieldsOf, stringOf } from "./fields.ts";
 import type { Fields, Format, PartialConversation, Tool } from "./types.ts";
-import { fromContent, fromItem, fromMessage, holdsThinking, instructionsIn } from "./wire.ts";
+import { holdsThinking, messagesOf } from "./wire.ts";
 
 /** How many conversations may be interleaved in one file of requests before the oldest is given up. */
 const MAX_OPEN = 32;
@@ -9,7 +15,7 @@ const MAX_OPEN = 32;
 const AGENTS = ["claude-code", "codex", "gemini-cli"] as const;
 
 /**
- * Saved request bodies: Anthropic Messages, Chat Completions, Responses or Gemini. Each request of
+ * Saved request bodies: Anthropic Messages, Chat Completions, Responses, Gemini or Converse. Each request of
  * a conversation repeats the one before, so only the longest is kept.
  */
 export const bodies: Format = {
@@ -32,33 +38,21 @@ export const bodies: Format = {
 };
 
 function draftOf(body: Fields): PartialConversation {
-  const [messages, items] = [partsOf(body.messages), partsOf(body.input)];
-  const system = [
-    textOf(body.system ?? body.instructions ?? fieldsOf(body.systemInstruction).parts),
-    ...instructionsIn([...messages, ...items]),
-  ];
+  const root = Json.parse(JSON.stringify(body));
+  const { system, tools, turns } = recognise([guessProtocol(root), anthropic, chat], root, "").conversation;
+  const messages = turns.flatMap((turn) => turn.messages);
   return {
     client: AGENTS.find((name) => name === body.agent),
     model: stringOf(body.model),
-    thinks: messages.some(({ content }) => holdsThinking(content)),
+    thinks: holdsThinking(messages),
     repository: /^[\w.-]+\/[\w.-]+/.exec(stringOf(body.source) ?? "")?.[0],
-    system: system.filter(Boolean).join("\n\n"),
-    // Codex puts its tools in an input item.
-    tools: [body, ...items].flatMap((holder) => partsOf(holder.tools)).flatMap(toolsOf),
-    messages: [
-      ...messages.flatMap(fromMessage),
-      ...items.flatMap(fromItem),
-      ...partsOf(body.contents).flatMap(fromContent),
-    ],
+    system: system.map((text) => text.string()).join("\n\n"),
+    tools: tools.filter(({ name }) => name).map(toolOf),
+    messages: messagesOf(messages),
   };
 }
 
-function toolsOf(tool: Fields): Tool[] {
-  return partsOf(tool.functionDeclarations ?? tool.function ?? tool).flatMap((details) => {
-    const [name, description] = [stringOf(details.name), stringOf(details.description)];
-    const schema = fieldsOf(details.input_schema ?? details.parameters ?? details.parametersJsonSchema);
-    return name
-      ? [{ name, ...(description && { description }), input_schema: { type: "object", ...schema } }]
-      : [];
-  });
+/** Only a definition's size matters, so all of it stands as the schema, whatever its format. */
+function toolOf({ name, node }: WireTool): Tool {
+  return { name, input_schema: { ...fieldsOf(node.value()), name: undefined, type: "object" } };
 }

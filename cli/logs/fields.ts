@@ -1,5 +1,5 @@
 // Log formats are unofficial and drift, so each field is read leniently: the wrong type counts as absent.
-import type { Fields, TextBlock } from "./types.ts";
+import type { Fields } from "./types.ts";
 
 export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -21,26 +21,18 @@ export function partsOf(value: unknown): Fields[] {
   });
 }
 
-export function textBlocksOf(value: unknown): TextBlock[] {
-  return partsOf(value).flatMap(({ text, thought }) =>
-    typeof text === "string" && text && !thought ? [{ type: "text" as const, text }] : [],
-  );
-}
-
 export function textOf(value: unknown): string {
-  return textBlocksOf(value)
-    .map((block) => block.text)
+  return partsOf(value)
+    .flatMap(({ text }) => stringOf(text) || [])
     .join("\n");
 }
 
-/** The sum of those values that are counts. */
-export function totalOf(...values: unknown[]): number {
-  return values.reduce<number>((sum, value) => sum + (typeof value === "number" && value > 0 ? value : 0), 0);
-}
+/** A time outside these years is damage, and would stretch the period that a report covers. */
+const [EARLIEST, LATEST] = [Date.UTC(2020), Date.UTC(2100)];
 
 export function timeOf(value: unknown): number | undefined {
   const time = typeof value === "number" ? value : Date.parse(stringOf(value) ?? "");
-  return Number.isFinite(time) ? time : undefined;
+  return time >= EARLIEST && time < LATEST ? time : undefined;
 }
 
 export function parseJson(text: string): unknown {

@@ -11,7 +11,7 @@ import { putInOrder } from "./order.ts";
 import { recordsOf } from "./records.ts";
 import type { Conversation, Fields, PartialConversation, Problem } from "./types.ts";
 
-export type { Block, Conversation, Message, Problem, Tool } from "./types.ts";
+export type { Block, Conversation, LoggedRequest, Message, Problem, Tool } from "./types.ts";
 
 export interface LogFile {
   path: string;
@@ -24,6 +24,8 @@ export interface ReadOptions {
   onProblem(problem: Problem): void;
   /** Bytes on disk read so far, over all the files. */
   onProgress?(bytesRead: number): void;
+  /** Also gives what only a bill needs: subagents' outlines, and requests that left no message. */
+  forBilling?: boolean;
 }
 
 // Gemini CLI's older logs also have `messages`, so it is asked before the request bodies.
@@ -83,7 +85,8 @@ export async function* readLogs(
     };
     for await (const draft of draftsOf(readableRecords(file, onProblem, onBytes))) {
       const conversation = finish(draft, file);
-      if (conversation.messages.length === 0) continue;
+      const isWhole = conversation.messages.length > 0 && !draft.isOutline;
+      if (!isWhole && !(options.forBilling && conversation.requests.length > 0)) continue;
       isExplained = true;
       yield conversation;
     }
@@ -125,6 +128,7 @@ async function* draftsOf(records: AsyncGenerator<Fields>): AsyncGenerator<Partia
 function finish(draft: PartialConversation, file: string): Conversation {
   const messages = putInOrder(draft.messages);
   const firstCall = messages.flatMap(({ content }) => content).find(({ type }) => type === "tool_use");
+  const places = new Map(messages.flatMap(({ content }, index) => content.map((block) => [block, index])));
   return {
     id: hash("sha256", JSON.stringify([messages.slice(0, 2), firstCall])).slice(0, 16),
     file,
@@ -137,6 +141,14 @@ function finish(draft: PartialConversation, file: string): Conversation {
     system: draft.system ?? "",
     tools: draft.tools ?? [],
     messages,
+    requests: (draft.requests ?? []).map(({ blocks, ...request }) => ({
+      ...request,
+      reply: blocks.map((block) => places.get(block)).find((index) => index !== undefined),
+    })),
+    closingUsage: draft.closingUsage,
+    isOver: draft.isOver ?? false,
+    forkedAt: draft.forkedAt,
+    subscription: draft.subscription ?? false,
   };
 }
 

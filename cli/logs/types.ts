@@ -1,3 +1,5 @@
+import type { ReportedUsage } from "../../src/tokens/usage.ts";
+
 export interface TextBlock {
   type: "text";
   text: string;
@@ -14,7 +16,7 @@ export interface CallBlock {
 export interface ResultBlock {
   type: "tool_result";
   tool_use_id: string;
-  content: string | TextBlock[];
+  content: string;
   is_error?: boolean;
 }
 
@@ -33,8 +35,24 @@ export interface Message {
 
 export interface Tool {
   name: string;
-  description?: string;
   input_schema: Record<string, unknown>;
+}
+
+/** A request that the provider billed, as the log recorded it. */
+export interface LoggedRequest {
+  /** The same in every log that holds a copy of the request. */
+  id: string;
+  /** When it was sent. */
+  at: number | undefined;
+  model: string | undefined;
+  usage: ReportedUsage;
+  /** The index of the message that answered it. Nothing if the history lost that, as in a rewind. */
+  reply: number | undefined;
+}
+
+/** While a log is read, a request knows its reply by the blocks, because messages are yet to be joined. */
+export interface PartialRequest extends Omit<LoggedRequest, "reply"> {
+  blocks: Block[];
 }
 
 /** One unbroken history, in the shape of an Anthropic request. A client's compaction starts another. */
@@ -58,6 +76,16 @@ export interface Conversation {
   tools: Tool[];
   /** Roles alternate, starting with the user, and every call is answered in the next message. */
   messages: Message[];
+  /** In order. Empty where the log records no usage. */
+  requests: LoggedRequest[];
+  /** What a subagent's result says of its last request, which may have no record of its own. */
+  closingUsage: ReportedUsage | undefined;
+  /** It cannot resume: it is a subagent's, or the client compacted it. */
+  isOver: boolean;
+  /** When it was forked from another conversation, whose requests it repeats without their times. */
+  forkedAt: number | undefined;
+  /** The log names a flat-fee plan. */
+  subscription: boolean;
 }
 
 /** Something that was skipped. The reason never quotes the log. */
@@ -70,8 +98,11 @@ export interface Problem {
 export type Fields = Record<string, unknown>;
 
 /** What a format knows about one conversation, before its messages are put in order. */
-export interface PartialConversation extends Partial<Omit<Conversation, "id" | "file">> {
+export interface PartialConversation extends Partial<Omit<Conversation, "id" | "file" | "requests">> {
   messages: Message[];
+  requests?: PartialRequest[];
+  /** It is the outline of a subagent that a parent's log holds, and the whole may be in a file of its own. */
+  isOutline?: boolean;
 }
 
 /** A kind of log. A file is read by the first format that recognises one of its records. */

@@ -1,141 +1,97 @@
-// Bills one conversation as it went, and as it would have gone through the gateway in each mode.
-import { clientFor } from "../../simulator/client/index.ts";
-import { Account, type Bill, type Prompt, type Usage } from "../../simulator/index.ts";
-import { familyRates } from "../../simulator/models.ts";
-import { tokensOf } from "../../simulator/prefix.ts";
-import { WIRES } from "../../simulator/wire/index.ts";
+// Prices each request as it went, and as it would have gone with each lever.
 import type { Level } from "../../src/compress/types.ts";
-import { Json } from "../../src/json/node.ts";
-import { sum } from "../../src/planner/history/draft.ts";
-import { DEFAULT_WINDOW, type PlanInputs, planInputs } from "../../src/planner/inputs.ts";
-import { OfflinePlanner } from "../../src/planner/offline/planner.ts";
-import { DEFAULT_POLICY } from "../../src/planner/policy.ts";
-import { rewrite } from "../../src/planner/rewrite.ts";
-import { contextWindowOf, ratesFor } from "../../src/prices/index.ts";
-import { anthropic } from "../../src/protocols/anthropic/index.ts";
-import { chat } from "../../src/protocols/chat/index.ts";
-import type { Protocol } from "../../src/protocols/protocol.ts";
-import type { Conversation } from "../../src/protocols/shape.ts";
-import type { Conversation as Log } from "../logs/index.ts";
-import { type Assumptions, type Rebuilt, rebuild } from "./prompt.ts";
+import type { Recognised } from "../../src/protocols/recognise.ts";
+import { promptTokensOf, totalUsage } from "../../src/tokens/usage.ts";
+import { type Parts, partsOf } from "./parts.ts";
+import { ReplayPlanner } from "./planner.ts";
+import { NOT_RENEWED, type PauseHistory, renewAfter } from "./renewals.ts";
+import { hasExpired, pauseBetween, type Request, type Timeline, withLifetime } from "./timeline.ts";
+import { priceOf, rewarmed } from "./usage.ts";
 
-export interface Replayed {
-  id: string;
-  file: string;
-  model: string;
-  /** The price list has the model. If not, it is priced as its family's default. */
-  priced: boolean;
-  /** The log has times, so caches could expire. */
-  timed: boolean;
-  guessedFixedPrompt: boolean;
-  direct: Bill;
-  modes: Partial<Record<Level, Bill & { folds: number }>>;
+/** Dollars saved, each on top of the one before. Any may be negative. */
+export interface Levers {
+  renewals: number;
+  compression: number;
+  folds: number;
 }
 
-const LONG_WINDOW = 1_000_000;
-
-/** The request, read once. Each earlier request is this one with its later messages cut. */
-class Recording {
-  readonly protocol: Protocol;
-  readonly conversation: Conversation;
-  readonly prompt: Prompt;
-  /** When the request that ends with each message left. */
-  readonly times: number[] = [];
-  readonly selfManaging: boolean;
-
-  constructor(log: Log, { prompt, lifetime }: Rebuilt) {
-    this.prompt = prompt;
-    this.protocol = prompt.protocol === "anthropic" ? anthropic : chat;
-    this.selfManaging = log.client !== "other";
-    // At the top of the body, a marker follows the last message wherever the history is cut.
-    const marker = this.protocol === anthropic && { cache_control: { type: "ephemeral", ttl: lifetime } };
-    const body = { ...clientFor(prompt.protocol, undefined).write(prompt, {}), ...marker };
-    this.conversation = this.protocol.read(Json.parse(JSON.stringify(body)), "") as Conversation;
-    let now = log.messages.find(({ at }) => at !== undefined)?.at ?? 0;
-    for (const { at = now } of log.messages) {
-      now = Math.max(now, at);
-      this.times.push(now);
-    }
-  }
-
-  /** Bills the request of so many turns, as the provider would have received it. */
-  charge(account: Account, body: Uint8Array, turns: number): Usage {
-    const wire = WIRES[this.prompt.protocol];
-    const route = { wire, action: "infer", framing: "sse" } as const;
-    const sent = wire.read(JSON.parse(new TextDecoder().decode(body)), { route, stored: new Map() });
-    // The stand-in thoughts carry no real signature, and cost nothing.
-    for (const message of sent.messages)
-      message.parts = message.parts.filter(({ type }) => type !== "thinking");
-    const reply = this.prompt.messages[turns]?.parts.filter(({ type }) => type !== "thinking") ?? [];
-    return account.charge(sent, this.times[turns - 1] ?? 0, sum(reply, tokensOf)).usage;
-  }
+/** One request through the gateway, with the renewals that followed it. */
+export interface Outcome {
+  levers: Levers;
+  promptTokens: number;
+  folds: number;
+  renewals: number;
 }
 
-function inputsOf(
-  { protocol, conversation, prompt, selfManaging }: Recording,
-  mode: Level | "off",
-): PlanInputs {
-  const listed = contextWindowOf(prompt.model) ?? DEFAULT_WINDOW;
-  const size = sum([...prompt.system, ...prompt.messages.flatMap(({ parts }) => parts)], tokensOf);
-  return planInputs(
-    { protocol, conversation },
-    {
-      // The client is taken to cache well, so there is nothing to stabilise.
-      policy: { ...DEFAULT_POLICY, mode, stabilise: false },
-      prices: { [prompt.model]: ratesFor(prompt.model) ?? familyRates(prompt.model) },
-      // The conversation did fit, so a longer one had a longer window.
-      window: size > listed ? Math.max(size, LONG_WINDOW) : listed,
-      selfManaging,
-    },
-  );
+/** One request, with all that the report adds up. */
+export interface Line {
+  timeline: Timeline;
+  request: Request;
+  costUsd: number;
+  parts: Parts;
+  /** What each of these would have saved by itself. */
+  alone: { oneHourCache: number; renewals: number };
+  modes: Partial<Record<Level, Outcome>>;
 }
 
-function play(
-  recording: Recording,
-  mode: Level | "off",
-  onProgress: (share: number) => void,
-): Bill & { folds: number } {
-  const { protocol, conversation, times } = recording;
-  const rates = (model: string, promptTokens: number): ReturnType<typeof ratesFor> =>
-    ratesFor(model, { promptTokens });
-  const account = new Account({ contextWindow: Infinity, rates });
-  const inputs = inputsOf(recording, mode);
-  const planner = new OfflinePlanner(conversation);
-  let folds = 0;
-  for (const stop of planner.stops) {
-    if (conversation.turns[stop.turns - 1]?.side !== "client") continue;
-    const plan = planner.plan(stop, { ...inputs, now: times[stop.turns - 1] ?? 0 });
-    const patch = rewrite(protocol, plan);
-    for (const { messages } of conversation.turns.slice(stop.turns))
-      for (const { node } of messages) patch.remove(node);
-    planner.answer(stop, plan, recording.charge(account, patch.render(), stop.turns));
-    if (plan.fold) folds++;
-    // Each request costs as much work as it is long.
-    onProgress((stop.turns / conversation.turns.length) ** 2);
-  }
-  return { ...account.bill, folds };
+/** After a renewal, the planner must find the cache as warm as after any short step. */
+const RENEWED_PAUSE_MS = 1000;
+
+function play(timeline: Timeline, history: PauseHistory, planner?: ReplayPlanner): Outcome[] {
+  let [renewed, now, directUsd, savedUsd] = [NOT_RENEWED, 0, 0, 0];
+  return timeline.requests.map((request, index) => {
+    const { model, usage, reply } = request;
+    const previous = timeline.requests[index - 1];
+    if (previous) now += renewed.keptWarm ? RENEWED_PAUSE_MS : pauseBetween(previous, request);
+    // Renewals earn nothing where the log shows that the cache lasted without them.
+    const isRescued = previous && renewed.keptWarm && hasExpired(timeline, previous, request);
+    const warm = isRescued ? rewarmed(usage, previous.usage) : usage;
+    const { compressed = warm, forwarded = warm, folded = false } = planner?.next(reply, warm, now) ?? {};
+
+    const [direct, asWarm] = [priceOf(model, usage), priceOf(model, warm)];
+    const [asCompressed, asForwarded] = [priceOf(model, compressed), priceOf(model, forwarded)];
+    directUsd += direct;
+    savedUsd += direct - asForwarded;
+    const foldableTokens = (): number => planner?.foldableTokens(request.endsInCall) ?? 0;
+    renewed = renewAfter(timeline, index, history, { usage: forwarded, directUsd, savedUsd, foldableTokens });
+    savedUsd -= renewed.costUsd;
+    return {
+      levers: {
+        renewals: direct - asWarm - renewed.costUsd,
+        compression: asWarm - asCompressed,
+        folds: asCompressed - asForwarded,
+      },
+      promptTokens: promptTokensOf(totalUsage([forwarded])),
+      folds: Number(folded),
+      renewals: renewed.sent,
+    };
+  });
 }
 
-/** Throws where the log makes a request that the gateway or the provider would refuse. */
-export function replayConversation(
-  log: Log,
+/** Without `last`, the conversation's last request, nothing is compressed or folded. */
+export function linesOf(
+  timeline: Timeline,
+  last: Recognised | undefined,
   modes: Level[],
-  assumed: Assumptions,
-  onProgress: (share: number) => void,
-): Replayed {
-  const rebuilt = rebuild(log, assumed);
-  const recording = new Recording(log, rebuilt);
-  const billOf = (mode: Level | "off", done: number): ReturnType<typeof play> =>
-    play(recording, mode, (share) => onProgress((done + share) / (modes.length + 1)));
-  const { model } = rebuilt.prompt;
-  return {
-    id: log.id,
-    file: log.file,
-    model,
-    priced: ratesFor(model) !== undefined,
-    timed: log.messages.some(({ at }) => at !== undefined),
-    guessedFixedPrompt: rebuilt.guessedFixedPrompt,
-    direct: billOf("off", 0),
-    modes: Object.fromEntries(modes.map((mode, index) => [mode, billOf(mode, index + 1)])),
-  };
+  history: PauseHistory,
+): Line[] {
+  const renewing = play(timeline, history);
+  const hour = withLifetime(timeline, "1h").requests;
+  const played = modes.map((mode) =>
+    last ? play(timeline, history, new ReplayPlanner(timeline, last, mode)) : renewing,
+  );
+  return timeline.requests.map((request, i) => {
+    const costUsd = priceOf(request.model, request.usage);
+    return {
+      timeline,
+      request,
+      costUsd,
+      parts: partsOf(timeline, request, timeline.requests[i - 1]),
+      alone: {
+        oneHourCache: costUsd - priceOf(request.model, (hour[i] as Request).usage),
+        renewals: (renewing[i] as Outcome).levers.renewals,
+      },
+      modes: Object.fromEntries(modes.map((mode, m) => [mode, played[m]?.[i]])),
+    };
+  });
 }

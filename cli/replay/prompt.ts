@@ -9,6 +9,7 @@ import {
 } from "../../simulator/index.ts";
 import { tokensOf } from "../../simulator/prefix.ts";
 import { sum } from "../../src/planner/history/draft.ts";
+import { promptTokensOf } from "../../src/tokens/usage.ts";
 import type { Block, Conversation } from "../logs/index.ts";
 
 /** What the user says of their logs, in place of what the logs say. */
@@ -34,8 +35,7 @@ export interface Rebuilt {
 function partOf(block: Block): Part {
   if (block.type === "text") return block;
   if (block.type === "tool_use") return { type: "call", id: block.id, name: block.name, input: block.input };
-  const { content, tool_use_id: id, is_error: failed } = block;
-  const text = typeof content === "string" ? content : content.map((piece) => piece.text).join("\n");
+  const { content: text, tool_use_id: id, is_error: failed } = block;
   return { type: "result", id, text, failed };
 }
 
@@ -44,7 +44,7 @@ function toolsOf({ tools, messages }: Conversation): Tool[] {
   const calls = messages.flatMap(({ content }) => content).filter((block) => block.type === "tool_use");
   const all: Tool[] = [
     ...calls.map(({ name }) => ({ name })),
-    ...tools.map(({ name, description, input_schema: schema }) => ({ name, description, schema })),
+    ...tools.map(({ name, input_schema: schema }) => ({ name, schema })),
   ];
   return [...new Map(all.map((tool) => [tool.name, tool])).values()];
 }
@@ -54,12 +54,13 @@ function modelOf({ model, client }: Conversation): string {
   return DEFAULT_MODELS[client === "codex" ? "gpt" : client === "gemini-cli" ? "gemini" : "claude"];
 }
 
+export const isClaude = (model: string): boolean => /claude/i.test(model);
+
 export function rebuild(log: Conversation, assumed: Assumptions): Rebuilt {
   const model = assumed.model ?? modelOf(log);
-  const isClaude = /claude/i.test(model);
   const lifetime = assumed.cacheLifetime ?? (log.longCache ? "1h" : "5m");
   // Signed thinking holds folds back until a person speaks, so its absence would flatter them.
-  const thinking = isClaude && (assumed.thinking ?? log.thinks);
+  const thinking = isClaude(model) && (assumed.thinking ?? log.thinks);
   const thought: Part[] = thinking ? [{ type: "thinking", text: "…", signature: "unlogged" }] : [];
   const messages = log.messages.map(
     ({ role, content }): Message => ({
@@ -77,8 +78,8 @@ export function rebuild(log: Conversation, assumed: Assumptions): Rebuilt {
     ],
     tokensOf,
   );
-  const reported = log.messages[1]?.promptTokens;
-  const measured = reported && reported - sum(messages[0]?.parts ?? [], tokensOf);
+  const reported = log.requests.find(({ reply }) => reply === 1)?.usage;
+  const measured = reported && promptTokensOf(reported) - sum(messages[0]?.parts ?? [], tokensOf);
   const known = assumed.fixedPrompt ?? measured;
   const guessedFixedPrompt = known === undefined && log.client !== "other" && logged < USUAL_FIXED_PROMPT;
   const unlogged = (known ?? (guessedFixedPrompt ? USUAL_FIXED_PROMPT : 0)) - logged;
@@ -86,7 +87,7 @@ export function rebuild(log: Conversation, assumed: Assumptions): Rebuilt {
   const system: Part[] = text.trim() ? [{ type: "text", text, marker: lifetime }] : [];
 
   // Apart from Claude's, all caches work alike, so one protocol stands for the rest.
-  const protocol = isClaude ? "anthropic" : "chat";
+  const protocol = isClaude(model) ? "anthropic" : "chat";
   return {
     prompt: { protocol, model, stream: false, thinking, tools, system, messages },
     lifetime,

@@ -1,145 +1,163 @@
-import { promptTokens } from "../../simulator/index.ts";
-import { counted } from "../../src/compress/marker.ts";
+// Adds the requests up. This is what `--json` prints, and what the text and the page are made from.
 import type { Level } from "../../src/compress/types.ts";
+import { DAY_MS, dayOf } from "../../src/days.ts";
 import { sum } from "../../src/planner/history/draft.ts";
-import { count, money, percent } from "../figures.ts";
-import { plain, table } from "../output.ts";
-import type { Replayed } from "./bill.ts";
-import { USUAL_FIXED_PROMPT } from "./prompt.ts";
+import { promptTokensOf, totalUsage } from "../../src/tokens/usage.ts";
+import type { Levers, Line } from "./bill.ts";
+import { caveatsOf, type Unitemised, unitemisedIn } from "./caveats.ts";
+import { PARTS, type Parts } from "./parts.ts";
+
+const DAYS_IN_MONTH = 30;
 
 interface Cost {
   costUsd: number;
   promptTokens: number;
 }
 
-interface Saving extends Cost {
+export interface Saving extends Cost {
   savedUsd: number;
   savedShare: number;
+  levers: Levers;
   folds: number;
+  renewals: number;
 }
 
-interface Row {
-  id: string;
-  file: string;
-  model: string;
+export interface Totals {
   requests: number;
-  direct: Cost;
+  direct: Cost & {
+    /** The part of the cost that comes from the provider's own usage. The rest is estimated. */
+    measuredUsd: number;
+    /** The part of the cost that ran on a flat-fee plan, where the log names one: a value, not spend. */
+    subscriptionValueUsd: number;
+    parts: Parts;
+  };
+  /** What each of these would have saved by itself. */
+  alone: Line["alone"];
   modes: Record<string, Saving>;
+  /** The dated requests, spread over the whole report's period and scaled to 30 days. */
+  monthly: { costUsd: number; savedUsd: Record<string, number> } | null;
 }
 
-export interface Report {
+export interface Group extends Totals {
+  id: string;
+}
+
+export interface Period {
+  /** UTC days, both included. */
+  from: string;
+  to: string;
+  days: number;
+  activeDays: number;
+}
+
+export interface Report extends Totals {
   conversations: number;
-  requests: number;
   /** Lines, files and conversations that could not be used. */
   skipped: number;
-  direct: Cost;
+  period: Period | null;
   /** The median and the worst are of single conversations. */
   modes: Record<string, Saving & { medianShare: number; worstShare: number }>;
+  unitemised: Unitemised;
   caveats: string[];
-  /** Dearest first. */
-  items: Row[];
+  /** Dearest first, as are the items. */
+  byClient: Group[];
+  byModel: Group[];
+  byProject: Group[];
+  byDay: { id: string; costUsd: number; savedUsd: Record<string, number> }[];
+  items: (Group & { file: string; model: string })[];
 }
 
-function savingOf(direct: Cost, cost: Cost, folds: number): Saving {
-  const savedUsd = direct.costUsd - cost.costUsd;
-  return { ...cost, savedUsd, savedShare: direct.costUsd ? savedUsd / direct.costUsd : 0, folds };
+function sumsOf<Name extends string>(names: Name[], all: Record<Name, number>[]): Record<Name, number> {
+  return Object.fromEntries(names.map((name) => [name, sum(all, (it) => it[name])])) as Record<Name, number>;
 }
 
-function rowOf({ id, file, model, direct: bill, modes }: Replayed): Row {
-  const costOf = ({ usd, usage }: typeof bill): Cost => ({ costUsd: usd, promptTokens: promptTokens(usage) });
-  const direct = costOf(bill);
-  const savings = Object.entries(modes).map(([mode, it]) => [mode, savingOf(direct, costOf(it), it.folds)]);
-  return { id, file, model, requests: bill.requests, direct, modes: Object.fromEntries(savings) };
-}
+const costOf = (lines: Line[]): number => sum(lines, ({ costUsd }) => costUsd);
+const isDated = ({ request }: Line): boolean => request.at !== undefined;
+const dayOfLine = ({ request }: Line): string => dayOf(request.at ?? 0);
 
-function total(costs: Cost[]): Cost {
-  return { costUsd: sum(costs, (it) => it.costUsd), promptTokens: sum(costs, (it) => it.promptTokens) };
-}
-
-function caveatsOf(all: Replayed[]): string[] {
-  const among = (test: (it: Replayed) => boolean, fact: string): string[] => {
-    const found = all.filter(test).length;
-    return found ? [`In ${found} of ${counted(all.length, "conversation")}, ${fact}`] : [];
+function savingOf(lines: Line[], mode: Level): Saving {
+  const outcomes = lines.flatMap(({ modes }) => modes[mode] ?? []);
+  const levers = sumsOf(
+    ["renewals", "compression", "folds"],
+    outcomes.map((outcome) => outcome.levers),
+  );
+  const [direct, savedUsd] = [costOf(lines), levers.renewals + levers.compression + levers.folds];
+  return {
+    costUsd: direct - savedUsd,
+    promptTokens: Math.round(sum(outcomes, ({ promptTokens }) => promptTokens)),
+    savedUsd,
+    savedShare: direct ? savedUsd / direct : 0,
+    levers,
+    ...sumsOf(["folds", "renewals"], outcomes),
   };
-  const unpriced = [...new Set(all.flatMap(({ priced, model }) => (priced ? [] : model)))].join(", ");
-  return [
-    "The replies are the recorded ones. A live model would sometimes retrieve what a view or a fold left out, or act differently, so expect less from balanced and aggressive. A holdout measures that.",
-    "Dollars are list prices on Trimtab's own token counts, without thinking or images. Trust the shares more than the amounts.",
-    ...among(({ timed }) => !timed, "the log has no times, so the cache never expired."),
-    ...among(
-      ({ guessedFixedPrompt }) => guessedFixedPrompt,
-      `the log does not give the size of the system prompt and tools. They were taken as ${count(USUAL_FIXED_PROMPT)} tokens (--fixed-prompt).`,
-    ),
-    ...among(
-      ({ priced }) => !priced,
-      `the model has no known price (${unpriced}). Another's was used (--model).`,
-    ),
-  ];
 }
 
-export function reportOf(all: Replayed[], modes: Level[], skipped: number): Report {
-  const items = all.map(rowOf).sort((a, b) => b.direct.costUsd - a.direct.costUsd);
-  const direct = total(items.map((item) => item.direct));
-  const summaries = modes.map((mode) => {
-    const savings = items.flatMap((item) => item.modes[mode] ?? []);
-    const shares = savings.map(({ savedShare }) => savedShare).sort((a, b) => a - b);
-    const middle = shares.slice((shares.length - 1) >> 1, (shares.length >> 1) + 1);
-    const spread = { medianShare: sum(middle, (share) => share) / middle.length, worstShare: shares[0] };
-    return [
-      mode,
-      {
-        ...savingOf(
-          direct,
-          total(savings),
-          sum(savings, ({ folds }) => folds),
-        ),
-        ...spread,
-      },
-    ];
-  });
+function dollarsOf(lines: Line[], modes: Level[], factor = 1): NonNullable<Totals["monthly"]> {
+  const saved = modes.map((mode) => [mode, savingOf(lines, mode).savedUsd * factor]);
+  return { costUsd: costOf(lines) * factor, savedUsd: Object.fromEntries(saved) };
+}
+
+function totalsOf(lines: Line[], modes: Level[], period: Period | null): Totals {
+  return {
+    requests: lines.length,
+    direct: {
+      costUsd: costOf(lines),
+      promptTokens: Math.round(promptTokensOf(totalUsage(lines.map(({ request }) => request.usage)))),
+      measuredUsd: costOf(lines.filter(({ timeline }) => timeline.measured)),
+      subscriptionValueUsd: costOf(lines.filter(({ timeline }) => timeline.subscription)),
+      parts: sumsOf(
+        Object.keys(PARTS) as (keyof Parts)[],
+        lines.map(({ parts }) => parts),
+      ),
+    },
+    alone: sumsOf(
+      ["oneHourCache", "renewals"],
+      lines.map(({ alone }) => alone),
+    ),
+    modes: Object.fromEntries(modes.map((mode) => [mode, savingOf(lines, mode)])),
+    monthly: period && dollarsOf(lines.filter(isDated), modes, DAYS_IN_MONTH / period.days),
+  };
+}
+
+function periodOf(days: string[]): Period | null {
+  const [from, to] = [days[0], days.at(-1)];
+  if (!from || !to) return null;
+  return { from, to, days: (Date.parse(to) - Date.parse(from)) / DAY_MS + 1, activeDays: days.length };
+}
+
+function spreadOf(items: Totals[], mode: Level): { medianShare: number; worstShare: number } {
+  const shares = items.map(({ modes }) => modes[mode]?.savedShare ?? 0).sort((a, b) => a - b);
+  const middle = shares.slice((shares.length - 1) >> 1, (shares.length >> 1) + 1);
+  return { medianShare: sum(middle, (share) => share) / middle.length, worstShare: shares[0] ?? 0 };
+}
+
+const dearestFirst = (a: Totals, b: Totals): number => b.direct.costUsd - a.direct.costUsd;
+
+export function reportOf(lines: Line[], modes: Level[], skipped: number): Report {
+  const days = [...Map.groupBy(lines.filter(isDated), dayOfLine)].sort(([a], [b]) => (a < b ? -1 : 1));
+  const period = periodOf(days.map(([day]) => day));
+  const groupsBy = (nameOf: (line: Line) => string): Group[] =>
+    [...Map.groupBy(lines, nameOf)]
+      .map(([id, own]) => ({ id, ...totalsOf(own, modes, period) }))
+      .sort(dearestFirst);
+  const items = [...Map.groupBy(lines, ({ timeline }) => timeline)]
+    .map(([{ id, file, model }, own]) => ({ id, file, model, ...totalsOf(own, modes, period) }))
+    .sort(dearestFirst);
+  const unitemised = unitemisedIn(lines);
   return {
     conversations: items.length,
-    requests: sum(items, ({ requests }) => requests),
     skipped,
-    direct,
-    modes: Object.fromEntries(summaries),
-    caveats: caveatsOf(all),
+    period,
+    ...totalsOf(lines, modes, period),
+    modes: Object.fromEntries(
+      modes.map((mode) => [mode, { ...savingOf(lines, mode), ...spreadOf(items, mode) }]),
+    ),
+    unitemised,
+    caveats: caveatsOf(lines, period, unitemised),
+    byClient: groupsBy(({ timeline }) => timeline.client),
+    byModel: groupsBy(({ request }) => request.model),
+    byProject: groupsBy(({ timeline }) => timeline.project),
+    byDay: days.map(([id, own]) => ({ id, ...dollarsOf(own, modes) })),
     items,
   };
-}
-
-function eachOf({ items, modes }: Report): string {
-  const rows = items.map((item) => [
-    item.file,
-    item.requests,
-    money(item.direct.costUsd),
-    ...Object.values(item.modes).map(({ savedShare }) => percent(savedShare)),
-  ]);
-  return table([
-    ["file", "requests", "direct", ...Object.keys(modes)].map((it) => it.toUpperCase()),
-    ...rows,
-  ]);
-}
-
-export function textOf(report: Report, each: boolean): string {
-  const { conversations, requests, skipped, direct, modes, caveats } = report;
-  const rows = Object.entries(modes).map(([mode, it]) => [
-    mode,
-    money(it.costUsd),
-    `${money(it.savedUsd)} (${percent(it.savedShare)})`,
-    percent(it.medianShare),
-    percent(it.worstShare),
-    count(it.promptTokens),
-    it.folds,
-  ]);
-  return [
-    ...(each ? [eachOf(report)] : []),
-    `${counted(conversations, "conversation")}, ${counted(requests, "request")}${skipped ? `; ${skipped} skipped, as reported above` : ""}`,
-    table([
-      ["MODE", "BILL", "SAVED", "MEDIAN", "WORST", "PROMPT TOKENS", "FOLDS"],
-      ["direct", money(direct.costUsd), null, null, null, count(direct.promptTokens), null],
-      ...rows,
-    ]),
-    caveats.map((caveat) => `- ${plain(caveat)}`).join("\n"),
-  ].join("\n\n");
 }

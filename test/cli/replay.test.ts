@@ -86,7 +86,7 @@ describe("trimtab replay", () => {
 
   it("shows a loss where there is nothing to compress", async () => {
     const report = await replay({ "a.jsonl": claudeLog(["ok", "done"]) }, { fixedPrompt: 1000 });
-    expect(report.modes.lossless.savedUsd).toBe(0);
+    expect(report.modes.lossless.levers).toMatchObject({ compression: 0, folds: 0 });
     expect(textOf(report, false)).toMatch(/^balanced .* -\$\S+ \(-/m);
   });
 
