@@ -96,7 +96,7 @@ test.each(Object.entries(KINDS))("any lossless view of %s decodes to its origina
         if (provenView(damaged.join(ending) + (isEnded ? ending : ""))) views++;
       },
     ),
-    { seed: 15, numRuns: Number(process.env.RUNS ?? 40) },
+    { seed: 15, numRuns: 40 },
   );
   expect(views).toBeGreaterThan(8);
 });
@@ -111,7 +111,7 @@ test("any output that repeats part of an earlier view decodes to its original", 
       const view = provenView(lines.toSpliced(at, 0, added).join("\n"), context, [{ ...call, result }, call]);
       if (view?.dependsOn.length) references++;
     }),
-    { seed: 16, numRuns: Number(process.env.RUNS ?? 80) },
+    { seed: 16, numRuns: 80 },
   );
   expect(references).toBeGreaterThan(20);
 });

@@ -3,8 +3,6 @@ import { type Column, isConstant } from "./column.ts";
 
 /** The size of each of a column's values, under one way to read them. A value that is no number has NaN. */
 export type Sizes = number[];
-/** What the format fixes about a dot. JSON and comma-separated text write fractions with a point. */
-export type DecimalMark = "point" | "unknown";
 
 const QUANTITY = /^([$€£¥]?)([-+]?(?:\d[\d.,]*|\.\d+)(?:e[-+]?\d+)?)( ?[%$€£¥\p{L}]{0,3})$/iu;
 const GROUP_GAP = /(?<=\d)[\s'’](?=\d{3}(?!\d))/g;
@@ -42,12 +40,15 @@ function digitsOf(values: readonly string[]): (string | undefined)[] | undefined
 
 /**
  * Every plausible reading of a numeric column, and none for any other column. There are two when nothing in it
- * settles whether "12.400" is twelve or twelve thousand.
+ * settles whether "12.400" is twelve or twelve thousand. With `hasEnglishCommas`, "12,400" is the latter.
  */
-export function readingsOf({ name, values }: Column, mark: DecimalMark): Sizes[] {
+export function readingsOf({ name, values }: Column, hasEnglishCommas: boolean): Sizes[] {
   if (NUMBERING.test(name) && values.some((value) => value.includes("."))) return [];
-  const plain = mark === "point" ? /^-?\d+(?:\.\d+)?$/ : /^-?\d+$/;
-  if (values.every((value) => plain.test(value))) return [values.map(Number)];
+  if (values.every((value) => /^-?\d+(?:\.\d+)?$/.test(value))) {
+    const fractions = values.filter((value) => value.includes("."));
+    const mayBeGrouped = fractions.length > 0 && fractions.every((value) => value.at(-4) === ".");
+    if (!mayBeGrouped) return [values.map(Number)];
+  }
 
   const digits = digitsOf(values);
   if (!digits) return [];
@@ -58,5 +59,5 @@ export function readingsOf({ name, values }: Column, mark: DecimalMark): Sizes[]
   const fewest = Math.min(...readings.map(({ unread }) => unread));
   if (fewest > (1 - NUMERIC_SHARE) * values.length) return [];
   const best = readings.filter(({ unread }) => unread === fewest).map(({ sizes }) => sizes);
-  return mark === "point" ? best.slice(0, 1) : best;
+  return hasEnglishCommas && values.some((value) => value.includes(",")) ? best.slice(0, 1) : best;
 }

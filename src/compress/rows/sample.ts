@@ -2,7 +2,7 @@ import type { CallContext, Level, View } from "../types.ts";
 import type { Column } from "./column.ts";
 import { namedRows } from "./named.ts";
 import { notableRows } from "./notable.ts";
-import { type DecimalMark, readingsOf } from "./numbers.ts";
+import { readingsOf } from "./numbers.ts";
 import { seriesRows } from "./series.ts";
 import { summarise } from "./summary.ts";
 
@@ -34,10 +34,10 @@ export class Sampler {
   }
 
   /** Returns nothing when every row should be shown. */
-  sample(total: number, columnsOf: () => Column[], mark: DecimalMark = "point"): Sample | undefined {
+  sample(total: number, columnsOf: () => Column[], hasEnglishCommas = false): Sample | undefined {
     if (total < MIN_SAMPLED_ROWS[this.#context.level]) return undefined;
     const columns = columnsOf();
-    const readings = columns.map((column) => readingsOf(column, mark));
+    const readings = columns.map((column) => readingsOf(column, hasEnglishCommas));
     const kept = new Set(seriesRows(columns, readings, total));
     for (let row = 0; row < END_ROWS; row++) kept.add(row).add(total - 1 - row);
     for (const [index, column] of columns.entries()) {

@@ -46,7 +46,7 @@ function partsColumns(rows: string[], { from, labelEnd: gap }: ColumnRange, next
     .filter(([left, right]) => left.trim() && right.trim());
   if (pairs.some(([left, right]) => left.endsWith(" ") || right.startsWith(" "))) return true;
   const lefts = pairs.map(([left]) => left.trim());
-  return lefts.every((left) => /^[\d.:]+$/.test(left)) && !isConstant(lefts.map(({ length }) => length));
+  return lefts.every((left) => /^[\d.:%]+$/.test(left)) && !isConstant(lefts.map(({ length }) => length));
 }
 
 /** Where the first labelled column starts, if the rows have an unlabelled one before it, such as a data frame's index. */

@@ -30,7 +30,7 @@ export function standsOverNumbers(cells: readonly string[], rows: readonly strin
     );
 }
 
-/** A line that reads like a header although it stands among a table's rows. */
+/** A line that may begin another table although it stands among a table's rows. */
 export interface LaterHeader {
   /** Its index among the grid's lines. */
   at: number;
@@ -60,6 +60,9 @@ export function laterHeaders({ header, lines }: Grid): LaterHeader[] {
     const followsBreak = typeof lines[at - 1] === "string";
     // Nearly every row is settled here, by a number where the table has numbers.
     const hasNumber = numeric.some((column) => NUMBER.test(textOf(cells[column] as string)));
+    // Rows under a title of their own may be those of another table, which lacks a header.
+    const isTitled = followsBreak && lines[at - 1] !== "" && lines[at - 2] === "" && at > 2;
+    if (isTitled && !areLabels(cells)) return { at, isCertain: false };
     if (!shared && (hasNumber || (!followsBreak && numeric.length === 0))) return [];
     if (!areLabels(cells)) return cells[0] === header[0] && shared ? { at, isCertain: false } : [];
     if (shared >= 2) return { at, isCertain: true };

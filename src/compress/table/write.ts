@@ -76,7 +76,7 @@ export function writeGrid(grid: Grid, sampler: Sampler): string[] | undefined {
   const names = (rows[0] as string[]).map((_, at) => textOf(header?.[at] ?? "") || `column ${at + 1}`);
   const sample =
     header && !grid.doubt
-      ? sampler.sample(rows.length, () => columnsOf(names, rows), separator === "," ? "point" : "unknown")
+      ? sampler.sample(rows.length, () => columnsOf(names, rows), separator === ",")
       : undefined;
   const { notes, columns } = factor(grid, names, rows, sample);
   if (!sample && !grid.wasPadded && notes.length === 0) return undefined;

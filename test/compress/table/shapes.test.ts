@@ -63,6 +63,7 @@ describe("two tables in one text", () => {
 
   test("are left alone when it is unclear whether the second is one", () => {
     expect(summariesOf([...sales, "key,client,refunds", ...refunds])).toEqual([]);
+    expect(summariesOf([...sales, "", "Refunds", ...refunds])).toEqual([]);
   });
 
   test("are not merged when they are padded alike", () => {
@@ -163,6 +164,15 @@ describe("a number's locale", () => {
     const view = viewOf((i) => ({ 150: far, 160: farthest })[i] ?? usual(i));
     expect(view).toContain(`\na160;${farthest}\n`);
     expect(view).toMatch(far === "(5)" ? /Menge: \(5\) to 896$/ : /Menge: 103 to 89[68]$/);
+  });
+
+  test("is not taken from the format around it", () => {
+    const rows = times(300, (i) => ({
+      item: `a${i}`,
+      amount: i === 160 ? "12.400" : i === 150 ? "9.250" : `${usual(i)}`,
+    }));
+    for (const text of [JSON.stringify(rows), ["item,amount", ...rows.map(Object.values)].join("\n")])
+      expect(shown(text)).toMatch(/^a160.+12\.400.*amount: 103 to 896$/ms);
   });
 
   test("that cannot be told gives no range", () => {
