@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { Refusal } from "../src/refusal.ts";
 import { address } from "./arguments.ts";
+import { addCollector } from "./commands/collector.ts";
 import { addCompress } from "./commands/compress.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDeploy } from "./commands/deploy.ts";
@@ -49,6 +50,7 @@ const commands = [
   addPolicy,
   addPause,
   addUsage,
+  addCollector,
   addReplay,
   addEval,
   addCompress,

@@ -2,6 +2,7 @@
 // functions. Any of it can vanish at any time, and each comment says what that costs.
 import { LRUCache } from "lru-cache";
 import type { Copy } from "./journal/copies.ts";
+import type { SpanQueue } from "./metering/otlp/export.ts";
 import type { HeapReservation } from "./proxy/read/heap.ts";
 import type { Check } from "./tenancy/authenticate.ts";
 
@@ -36,6 +37,9 @@ export const conversationLengths = new LRUCache<string, number[]>({ max: 2000 })
 
 /** The repository and branch that each session last named. Without them, a side request has neither tag. */
 export const sessionCheckouts = new LRUCache<string, Record<string, string>>({ max: 2000 });
+
+/** Spans that are waiting for their batch to be sent, by collector. Without them, a trace lacks its spans. */
+export const spanQueues = new LRUCache<string, SpanQueue>({ max: 500 });
 
 /** The context windows that self-hosted servers list. Without them, the list is fetched again. */
 export const listedWindows = new LRUCache<string, { at: number; windows: Map<string | undefined, number> }>({

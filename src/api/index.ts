@@ -4,6 +4,7 @@ import { Refusal } from "../refusal.ts";
 import { callerOf } from "../tenancy/caller.ts";
 import { findTenant } from "../tenancy/tenants.ts";
 import { auditLog } from "./admin/audit.ts";
+import { collector } from "./admin/collector.ts";
 import { deletion } from "./admin/deletion.ts";
 import { domains } from "./admin/domains.ts";
 import { keys } from "./admin/keys.ts";
@@ -43,6 +44,7 @@ const groups = {
   upstreams,
   configuration: layers,
   webhooks,
+  collector,
   audit: [auditLog],
   usage: [...usage, ...renewals, ...holdout],
   conversations,

@@ -1,4 +1,5 @@
 // Sends one renewal, checks what it did to the cache, and books it.
+import { waitUntil } from "cloudflare:workers";
 import { Buffer } from "node:buffer";
 import type { Env } from "../env.ts";
 import { reserve } from "../limits/index.ts";
@@ -6,6 +7,7 @@ import { log } from "../log.ts";
 import { type Attempt, billFor, type Payer, priceEach } from "../metering/attempts.ts";
 import type { LedgerEntry } from "../metering/entry.ts";
 import { record } from "../metering/ledger.ts";
+import { exportSpans } from "../metering/otlp/export.ts";
 import { routeOf } from "../protocols/routes.ts";
 import { bodySplicerFor } from "../protocols/tolerant.ts";
 import { Refusal } from "../refusal.ts";
@@ -114,6 +116,7 @@ async function send(
   } as const;
   const attempt = await finished(await sendAttempt({ upstream, usesStoredCredential }, call), held, route);
   const booked = entryFor(held, { subscription: false, prices: settings.prices }, attempt);
+  waitUntil(exportSpans(env, principal, booked));
   await Promise.all([reservation.settle({ tokens: 0, usd: booked.costUsd }), record(env, booked)]);
   return { outcome: outcomeOf(attempt, prompt.cachedTokens), costUsd: booked.costUsd };
 }

@@ -30,6 +30,7 @@ const BODIES = {
   "/api/tenants/{tenantId}/keys/{keyId}": { role: "admin" },
   "/api/tenants/{tenantId}/keys/{keyId}/policy": { brevity: true },
   "/api/tenants/{tenantId}/keys/{keyId}/pause": { paused: true },
+  "/api/tenants/{tenantId}/collector": { url: receiver.url },
   "/api/compress": { text: "short" },
   "/api/memory/facts": { text: "Builds need Node 24." },
   "/api/memory/recall": { query: "" },
@@ -55,6 +56,7 @@ await victim.must("PUT", `/upstreams/${TEAM}`, {
 });
 await victim.must("PUT", `/domains/${TEAM}.example`, {}, gateway.admin);
 const webhook = await victim.must("POST", "/webhooks", { url: `${receiver.url}/${SECRET}` });
+const collector = { url: `${receiver.url}/${SECRET}`, headers: { authorization: SECRET } };
 const done = await work(gateway, sim, owner.key, {
   word: CONTENT,
   model: `claude-${FIGURES}`,
@@ -63,6 +65,7 @@ const done = await work(gateway, sim, owner.key, {
 await work(gateway, sim, owner.key, { word: CONTENT, model: `claude-${FIGURES}`, fact: SHARED });
 const [rule] = (await gateway.api("GET", "/api/rules?status=all", { token: victim.key })).body.items;
 
+await victim.must("PUT", "/collector", collector);
 const secrets = [SECRET, webhook.secret, owner.key, ...Object.values(keys)];
 const ids = { ...done.ids, ruleId: rule.id, tenantId: victim.id, ownerId: owner.ownerId, keyId: owner.id };
 Object.assign(ids, { webhookId: webhook.id, name: TEAM, domain: `${TEAM}.example` });
@@ -72,7 +75,7 @@ const folding = entryOf(ids, {
 });
 await store(gateway, [folding]);
 await gateway.db.prepare("UPDATE conversations SET session_id = ?").bind(FIGURES).run();
-Object.assign(ids, { requestId: folding.id, sessionId: FIGURES });
+Object.assign(ids, { requestId: folding.id, sessionId: FIGURES, run: "some-run" });
 const { paths } = (await gateway.api("GET", "/api/openapi.json", { token: "" })).body;
 const routes = Object.entries(paths)
   .flatMap(([path, methods]) =>
@@ -199,7 +202,7 @@ describe("every route in the OpenAPI document", () => {
   // Also the control for the tests above: their requests were well formed, and aimed at things that exist.
   it("serves an admin or the operator, and audits each change and each read of content", async () => {
     const lastRecord = () => gateway.db.prepare("SELECT max(id) AS id FROM audit").first("id");
-    const ownUse = /^POST \/api\/(compress|memory)/;
+    const ownUse = /^POST \/api\/(compress|memory|runs)/;
     const last = [
       "/api/conversations/{conversationId}",
       "/api/tenants/{tenantId}/people/{ownerId}",

@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 
 /** A loopback server that records what it is sent, and answers with whatever `answer` holds. */
 export async function startReceiver() {
   const requests = [];
   const answer = { status: 200, headers: {}, body: "" };
   const server = createServer(async (request, response) => {
-    requests.push({ path: request.url, headers: request.headers, body: await text(request) });
+    const bytes = await buffer(request);
+    requests.push({ path: request.url, headers: request.headers, body: bytes.toString(), bytes });
     response.writeHead(answer.status, answer.headers).end(answer.body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

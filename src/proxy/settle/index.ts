@@ -1,5 +1,6 @@
 import { within } from "../../deadline.ts";
 import { record } from "../../metering/ledger.ts";
+import { exportSpans } from "../../metering/otlp/export.ts";
 import { wasInUse } from "../../metering/pauses.ts";
 import { outlivedDirectCache } from "../../metering/savings.ts";
 import { promptTokensOf } from "../../tokens/usage.ts";
@@ -35,6 +36,7 @@ export async function settle(request: Prepared, outcome: Outcome): Promise<void>
     keepWarm(request, outcome, entry),
     learnFrom(request, outcome.plan),
     watch(env, principal, entry),
+    exportSpans(env, principal, entry, request.headers.get("traceparent")),
   ])
     request.background("settle_failed", work);
 }
