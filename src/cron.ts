@@ -4,12 +4,14 @@ import { sweepJournals } from "./journal/registry.ts";
 import { causeOf, log } from "./log.ts";
 import { sweepMemory } from "./memory/retention.ts";
 import { sweepLedger } from "./metering/retention.ts";
+import { sweepDeletionMarks } from "./originals/deleted.ts";
 import { sweepOriginals } from "./originals/retention.ts";
 import { sweepAudit } from "./tenancy/audit.ts";
 import { sweepSessions } from "./tenancy/sessions.ts";
 
 const SWEEPS = {
   originals: sweepOriginals,
+  deletionMarks: sweepDeletionMarks,
   journals: sweepJournals,
   memory: sweepMemory,
   ledger: sweepLedger,

@@ -4,6 +4,7 @@ import { eraseJournals } from "./journal/registry.ts";
 import { causeOf, log } from "./log.ts";
 import { eraseMemory } from "./memory/retention.ts";
 import { eraseLedger } from "./metering/retention.ts";
+import { eraseDeletionMarks } from "./originals/deleted.ts";
 import { eraseOriginals } from "./originals/retention.ts";
 import type { Scope } from "./tenancy/deleting.ts";
 
@@ -20,6 +21,7 @@ export async function erase(env: Env, scope: Scope): Promise<void> {
     eraseJournals(env, scope),
     eraseOriginals(env, scope),
     eraseMemory(env, scope),
+    eraseDeletionMarks(env, scope),
     wholeTenant && retrying(() => env.LIMITER.getByName(scope.tenantId).erase()),
     wholeTenant && retrying(() => env.BACKLOG.getByName(scope.tenantId).erase()),
   ]);

@@ -5,6 +5,7 @@ import { Refusal } from "../refusal.ts";
 import { type AuditEvent, auditStatement } from "../tenancy/audit.ts";
 import { recheckKeys } from "../tenancy/authenticate.ts";
 import type { Caller } from "../tenancy/caller.ts";
+import { hashOf } from "../tenancy/ids.ts";
 import { noSuchTenant, type Principal, principalFor } from "../tenancy/principal.ts";
 
 export type ApiEnv = { Bindings: Env; Variables: { caller: Caller } };
@@ -132,12 +133,23 @@ export async function audit(c: ApiContext, event: AuditEvent): Promise<void> {
   await auditStatement(c.env, c.var.caller.actor, event).run();
 }
 
-/** Makes an administrative change and its audit record in one transaction. */
+/** Makes an administrative change and its audit record in one transaction, once for each Idempotency-Key. */
 export async function commit(
   c: ApiContext,
   event: AuditEvent,
   ...changes: D1PreparedStatement[]
 ): Promise<void> {
-  await c.env.DB.batch([...changes, auditStatement(c.env, c.var.caller.actor, event)]);
+  const { actor } = c.var.caller;
+  const once = c.req.method === "POST" && c.req.header("idempotency-key");
+  const requestHash = once ? hashOf(JSON.stringify([actor, c.req.path, once])) : undefined;
+  const record = auditStatement(c.env, actor, { ...event, requestHash });
+  // The record copies names, which only exist after a creation and before a deletion.
+  const statements = event.action.endsWith(".create") ? [...changes, record] : [record, ...changes];
+  await c.env.DB.batch(statements).catch((error) => {
+    if (!String(error).includes("audit.request_hash")) throw error;
+    const message =
+      "This was sent twice, and done once. If you missed a secret that it showed, rotate or replace that.";
+    throw new Refusal(409, "already_done", message);
+  });
   recheckKeys();
 }

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { deleteCookie, setCookie } from "hono/cookie";
 import { etag } from "hono/etag";
 import type { Child } from "hono/jsx";
 import { secureHeaders } from "hono/secure-headers";
@@ -15,10 +16,13 @@ import { trafficOf } from "./pages/setup.tsx";
 import { SignIn } from "./pages/sign-in.tsx";
 import { Alert, Copyable } from "./ui/basics.tsx";
 import { Posted } from "./ui/form.tsx";
-import { ErrorPage, Frame } from "./ui/frame.tsx";
+import { ErrorPage, Frame, Onward } from "./ui/frame.tsx";
 import { type DashboardContext, path, transportOf, Visit, withQuery } from "./visit.ts";
 
 const MAX_FORM_BYTES = 256 * 1024;
+/** Holds the action that just worked, so that a link alone cannot announce one. */
+const DONE_COOKIE = "trimtab_done";
+const DONE_SCOPE = { path: "/dashboard", httpOnly: true, sameSite: "Strict" } as const;
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 
@@ -64,15 +68,23 @@ app.get("/", async (c) => {
   );
 });
 
-app.get("/sign-in", (c) => html(c, <SignIn />));
+app.get("/sign-in", async (c) => {
+  const refusal = await Visit.of(c).then(
+    () => undefined,
+    (error: unknown) => error,
+  );
+  if (!refusal && c.req.query("next")) return c.redirect(nextOf(c), 303);
+  // A key that was revoked or has expired since it signed in.
+  const ended = refusal instanceof Refusal && refusal.status === 401 && refusal.code !== "missing_key";
+  return html(c, <SignIn problem={ended ? refusal.message : undefined} />);
+});
 
 app.post("/sign-in", async (c) => {
   const token = (await formOf(c)).get("token");
-  const next = c.req.query("next") ?? "";
+
   try {
     const response = await new ApiClient(transportOf(c)).send("POST /api/session", { body: { token } });
-    // Only our own pages, so that a link to this one cannot send the visitor elsewhere.
-    return relayCookie(c, response, /^\/dashboard\/[!-~]*$/.test(next) ? next : "/dashboard");
+    return relayCookie(c, response, nextOf(c));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return html(c, <SignIn problem={error.message} />, error.status);
@@ -98,29 +110,51 @@ app.onError((error, c) => {
     return html(c, <ErrorPage status={error.status} message={error.message} />, error.status);
   const { pathname, search } = new URL(c.req.url);
   const next = pathname.length > "/dashboard/".length ? pathname + search : undefined;
+  // A browser keeps the session cookie out of a visit that another site began, but not out of one that this page begins.
+  if (c.req.method === "GET" && c.req.header("sec-fetch-site") === "cross-site")
+    return html(c, <Onward to={pathname + search} />);
   return c.redirect(withQuery("/dashboard/sign-in", { next }), 303);
 });
+
+/** Only our own pages, so that a link to the sign-in page cannot send the visitor elsewhere. */
+function nextOf(c: DashboardContext): string {
+  const next = c.req.query("next") ?? "";
+  return /^\/dashboard\/[!-~]*$/.test(next) ? next : "/dashboard";
+}
 
 function serve(route: string, page: Page): void {
   const actions = new Map(Object.entries(page.actions ?? {}));
   const show = async (visit: Visit, notice?: Child): Promise<Child> => {
-    const [screen, name] = await Promise.all([page.render(visit), tenantNameOf(visit)]);
+    const [screen, name, paused] = await Promise.all([
+      page.render(visit),
+      tenantNameOf(visit),
+      isPaused(visit),
+    ]);
     const pages = visit.tenantId ? TENANT_PAGES : OPERATOR_PAGES;
     return (
-      <Frame visit={visit} tenantName={name} pages={pages} current={page} screen={screen} notice={notice} />
+      <Frame
+        visit={visit}
+        tenantName={name}
+        paused={paused}
+        pages={pages}
+        current={page}
+        screen={screen}
+        notice={notice}
+      />
     );
   };
 
   app.get(route, async (c) => {
-    const done = [...TENANT_PAGES, page]
-      .map(({ actions }) => actions?.[c.req.query("done") ?? ""]?.done)
-      .findLast(Boolean);
+    const name = c.req.query("done");
+    const happened = name !== undefined && name === deleteCookie(c, DONE_COOKIE, DONE_SCOPE);
+    const done =
+      happened && [...TENANT_PAGES, page].map(({ actions }) => actions?.[name]?.done).findLast(Boolean);
     return html(c, await show(await Visit.of(c), done && <Alert tone="good" title={done} />));
   });
 
   app.post(route, async (c) => {
     const form = await formOf(c);
-    const visit = await Visit.of(c);
+    const visit = await Visit.of(c, form);
     const name = form.get("action") ?? "";
     const action = actions.get(name);
     if (!action)
@@ -138,15 +172,20 @@ function serve(route: string, page: Page): void {
       );
       return html(c, <Posted.Provider value={form}>{page}</Posted.Provider>, error.status);
     }
-    if (!(result instanceof Secret))
+    if (!(result instanceof Secret)) {
+      setCookie(c, DONE_COOKIE, name, { ...DONE_SCOPE, maxAge: 60 });
+      const { next } = action;
+      if (next === undefined) return c.redirect(visit.here({ done: name }), 303);
       return c.redirect(
-        action.next ? visit.link(action.next, { done: name }) : visit.here({ done: name }),
+        withQuery(next.startsWith("/dashboard/") ? next : visit.link(next), { done: name }),
         303,
       );
+    }
     const notice = (
       <Alert tone="good" title={action.done}>
         Copy it now. It will not be shown again.
         <Copyable text={result.text} />
+        {result.note}
       </Alert>
     );
     // A secret is shown only once, so it must get through even if the page around it cannot be built.
@@ -157,6 +196,12 @@ function serve(route: string, page: Page): void {
 async function tenantNameOf(visit: Visit): Promise<string | undefined> {
   if (!visit.tenantId) return undefined;
   return visit.me.tenantName ?? (await visit.call("GET /api/tenants/{tenantId}")).name;
+}
+
+/** The operator has no key to be paused, and is told about the tenant or the deployment on the page. */
+async function isPaused(visit: Visit): Promise<boolean> {
+  const route = visit.tenantId ? "GET /api/tenants/{tenantId}/pause" : "GET /api/deployment/pause";
+  return visit.me.paused ?? (await visit.call(route)).effective.paused;
 }
 
 async function formOf(c: DashboardContext): Promise<URLSearchParams> {

@@ -48,6 +48,15 @@ const LABELS: Record<string, string> = {
   auditRetentionDays: "Keep the audit log for (days)",
   storageQuotaBytes: "Storage quota (bytes)",
   selfServiceKeys: "Self-service keys",
+  selfServiceKeyLapseDays: "Self-service keys lapse after (days)",
+  baseUrl: "Address",
+  url: "Address",
+  email: "E-mail",
+  expiresAt: "Last day",
+  expiresInDays: "Expires in (days)",
+  supersedes: "Replaces",
+  credential: "Provider key",
+  token: "The key",
 };
 
 const HEADINGS: Record<string, string> = {
@@ -57,15 +66,44 @@ const HEADINGS: Record<string, string> = {
   prices: "Prices and features",
 };
 
+const labelOf = (name: string): string =>
+  (Object.hasOwn(LABELS, name) ? LABELS[name] : undefined) ?? words(name);
+
+/** The API's "holdoutShare: must be…" as a sentence about the field's label. */
+export function inFormWords(message: string): string {
+  const sentences = message
+    .replace(" See /api/openapi.json.", "")
+    .split("; ")
+    .map((fault) =>
+      fault.replace(
+        /^(\w+)((?:\.[^:]+)?): (?=must|has|is)/,
+        (_, name: string, part: string) => `${labelOf(name)}${part && ` (${part.slice(1)})`} `,
+      ),
+    );
+  return sentences.join("; ").replace(/\bbaseUrl\b|^url\b/g, "Address");
+}
+
+function fractionHelp(schema: z.ZodType): string {
+  const isFraction = schema instanceof z.ZodNumber && (schema.maxValue ?? Infinity) <= 1;
+  return isFraction ? ` A fraction from ${schema.minValue} to ${schema.maxValue}: 0.2 is 20%.` : "";
+}
+
 export function fieldsOf({ shape }: z.ZodObject): Field[] {
   return Object.entries(shape).map(([name, schema]: [string, z.ZodType]) => {
     const nullable = schema instanceof z.ZodNullable;
     const control = controlOf(nullable ? schema.unwrap() : schema);
     // In a form, null is an empty control.
-    const help = schema.description?.replace(/\bnull\b/g, "blank").replace(/\bNull\b/g, "Blank");
-    const label = LABELS[name] ?? words(name);
+    const help = (schema.description ?? "").replace(/\bnull\b/g, "blank").replace(/\bNull\b/g, "Blank");
+    const label = labelOf(name);
     const isEcho = help === `${label}.`;
-    return { name, label, heading: HEADINGS[name], help: isEcho ? undefined : help, nullable, ...control };
+    return {
+      name,
+      label,
+      heading: HEADINGS[name],
+      help: isEcho ? undefined : help + fractionHelp(schema),
+      nullable,
+      ...control,
+    };
   });
 }
 
@@ -94,12 +132,16 @@ export function postedText(form: URLSearchParams, name: string): string {
   return form.getAll(name).join("\n").replaceAll("\r\n", "\n").trim();
 }
 
+export function isChanged(form: URLSearchParams, { name }: Field): boolean {
+  return postedText(form, name) !== postedText(form, `was.${name}`);
+}
+
 /**
  * What the visitor changed, for the API to validate. Sending only that leaves inherited values inherited,
  * and does not undo what a colleague changed while the page was open.
  */
 export function changesIn(form: URLSearchParams, fields: Field[]): Values {
-  const changed = fields.filter(({ name }) => postedText(form, name) !== postedText(form, `was.${name}`));
+  const changed = fields.filter((field) => isChanged(form, field));
   return Object.fromEntries(changed.map((field) => [field.name, parse(field, postedText(form, field.name))]));
 }
 
@@ -113,8 +155,9 @@ function parse({ kind, nullable, label }: Field, text: string): unknown {
   if (kind === "switch") return text !== "";
   if (text === "" && nullable) return null;
   if (kind === "lines" || kind === "choices")
+    // The command takes lists with commas, so people type them here too. One inside {…} belongs to its glob.
     return text
-      .split("\n")
+      .split(/\n|,(?![^{\n]*\})/)
       .map((line) => line.trim())
       .filter(Boolean);
   if (kind === "tags") return parseTags(text, label);
@@ -127,4 +170,12 @@ function parse({ kind, nullable, label }: Field, text: string): unknown {
   } catch {
     throw new Refusal(400, "invalid_json", `${label} is not valid JSON.`);
   }
+}
+
+/** Settings as a line of text, under the labels that their forms have. */
+export function settingsIn(values: object): string {
+  const given = Object.entries(values).map(
+    ([name, value]) => `${labelOf(name)}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+  );
+  return given.join(" · ");
 }

@@ -20,8 +20,11 @@ export interface Action {
 /** An action may answer with a secret, which is shown once and so cannot wait for a redirect. */
 export class Secret {
   readonly text: string;
+  /** Shown below it. */
+  readonly note: Child;
 
-  constructor(text: string) {
+  constructor(text: string, note?: Child) {
+    this.note = note;
     this.text = text;
   }
 }
@@ -36,5 +39,10 @@ export interface Page {
     roles?: Visit["me"]["role"][];
   };
   render(visit: Visit): Promise<Screen>;
-  actions?: Record<string, Action & { /** Where to go afterwards, if not back. */ next?: string }>;
+  actions?: Record<
+    string,
+    Action & {
+      /** Where to go afterwards, if not back: a page of the tenant, or a whole path. */ next?: string;
+    }
+  >;
 }

@@ -4,6 +4,8 @@ import type { ErrorBody } from "../api/http/errors.ts";
 import { api } from "../api/index.ts";
 import type { Env } from "../env.ts";
 import { Refusal, type RefusalStatus } from "../refusal.ts";
+import { hashOf } from "../tenancy/ids.ts";
+import { inFormWords } from "./fields.ts";
 
 export type DashboardContext = Context<{ Bindings: Env }>;
 export type Query = Record<string, string | number | null | undefined>;
@@ -26,14 +28,16 @@ export function withQuery(address: string, query: Query): string {
  * Calls the public API in this isolate, as the browser. The dashboard has no other way to the stores,
  * so it can do exactly what the API lets the visitor do, and the audit log sees all of it.
  */
-export function transportOf(c: DashboardContext): Transport {
+export function transportOf(c: DashboardContext, form?: URLSearchParams): Transport {
   const headers = [...c.req.raw.headers].filter(([name]) => FORWARDED.includes(name));
+  // Every form holds a random value, so only one that is sent twice has the same hash.
+  if (form?.has("once")) headers.push(["idempotency-key", hashOf(form.toString())]);
   return async (method, address, body) => {
     const request = new Request(new URL(address, c.req.url), { method, headers, body: JSON.stringify(body) });
     const response = await api.fetch(request, c.env, c.executionCtx);
     if (response.ok) return response;
     const { code, message } = (await response.json<ErrorBody>()).error;
-    throw new Refusal(response.status as RefusalStatus, code, message.replace(" See /api/openapi.json.", ""));
+    throw new Refusal(response.status as RefusalStatus, code, inFormWords(message));
   };
 }
 
@@ -48,8 +52,8 @@ export class Visit extends ApiClient {
   /** The longest list that a page shows whole. */
   protected override readonly mostItems = 5000;
 
-  private constructor(c: DashboardContext, me: Me) {
-    super(transportOf(c), c.req.param());
+  private constructor(c: DashboardContext, me: Me, form?: URLSearchParams) {
+    super(transportOf(c, form), c.req.param());
     this.me = me;
     this.url = new URL(c.req.url);
     this.params = c.req.param();
@@ -57,8 +61,8 @@ export class Visit extends ApiClient {
     this.tenantId = this.params.tenantId;
   }
 
-  static async of(c: DashboardContext): Promise<Visit> {
-    return new Visit(c, await new ApiClient(transportOf(c), c.req.param()).call("GET /api/me"));
+  static async of(c: DashboardContext, form?: URLSearchParams): Promise<Visit> {
+    return new Visit(c, await new ApiClient(transportOf(c), c.req.param()).call("GET /api/me"), form);
   }
 
   /** Only decides which controls are shown. The API decides what is allowed. */

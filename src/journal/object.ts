@@ -31,8 +31,10 @@ export class Journal extends DurableObject<Env> {
     steps,
     replies,
     precondition,
+    continues,
   }: Write): Promise<string | undefined> {
     if (precondition && !this.#holds(precondition)) return undefined;
+    if (continues && !this.#has(conversationId)) return undefined;
     const epoch = this.#epoch() ?? this.#create();
     const standing = this.#select(steps.map(({ key }) => key));
     // A caller whose answer was lost sends the same write again, and has not lost a race.
@@ -88,6 +90,11 @@ export class Journal extends DurableObject<Env> {
   /** Nothing until the first write, so that a read leaves no storage behind to be billed. */
   #epoch(): string | undefined {
     return this.ctx.storage.kv.get<string>("epoch");
+  }
+
+  #has(conversationId: string): boolean {
+    if (!this.#epoch()) return false;
+    return this.#sql.exec("SELECT 1 FROM conversations WHERE id = ?", conversationId).toArray().length > 0;
   }
 
   #holds({ epoch, reply }: WritePrecondition): boolean {

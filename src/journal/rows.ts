@@ -13,6 +13,8 @@ export interface Write {
   /** Replace what has the key. */
   replies: Row[];
   precondition?: WritePrecondition | undefined;
+  /** The conversation was on record when the request began. If it no longer is, it has been deleted. */
+  continues?: boolean;
 }
 
 /** What a caller that skipped its read took the journal to hold. */

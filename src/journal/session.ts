@@ -44,6 +44,8 @@ export class JournalSession implements Records {
   readonly #turns: Turn[];
   readonly #unsaved = new Map<string, StepEntry>();
   #precondition: WritePrecondition | undefined;
+  /** The conversation that this request has seen the journal accept a write for. */
+  #written: string | undefined;
 
   constructor(env: Env, principal: Principal, history: Step[], turns: Turn[]) {
     this.#history = history;
@@ -103,6 +105,7 @@ export class JournalSession implements Records {
       await this.read(false);
       return false;
     }
+    if (epoch !== undefined) this.#written = conversationId;
     for (const row of rows) {
       const whole = all.get(row.key) as StepEntry;
       // A fold that is not on record could not be replayed by another isolate.
@@ -123,9 +126,13 @@ export class JournalSession implements Records {
   async writeReply(conversationId: string, key: string, entry: ReplyEntry): Promise<void> {
     const row = await this.#seal(key, entry);
     keepCopy(this.address, row, entry);
-    const write = this.#writeOf(conversationId, [], [row]);
+    const write = {
+      ...this.#writeOf(conversationId, [], [row]),
+      continues: this.#written === conversationId,
+    };
     const epoch = await this.#attempt("write_reply", () => this.#send(write));
     if (epoch !== undefined) keepCopy(this.address, row, entry, epoch);
+    else if (this.reachable) dropCopy(this.address, key);
   }
 
   #useCopies(): Gaps {

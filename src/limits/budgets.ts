@@ -48,6 +48,10 @@ export class Budgets {
     return !row || (this.#now - row.reconciledAt > RECONCILE_EVERY_MS && this.#held(meter) === 0);
   }
 
+  reconcileNextTime(meterId: string): void {
+    this.#sql.exec("UPDATE spending SET reconciledAt = 0 WHERE meter = ?", meterId);
+  }
+
   /** The ledger knows what was spent before the budget was set, and what was never settled. */
   reconcile(meter: Meter, ledger: Spent | undefined): void {
     const { dayUsd, monthUsd } = this.#spent(meter);

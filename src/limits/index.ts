@@ -5,7 +5,7 @@ import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import type { Claim, Verdict } from "./limiter.ts";
-import { hasBudget, hasRate } from "./schema.ts";
+import { hasBudget, hasRate, type Limits, NO_LIMITS } from "./schema.ts";
 
 export { Limiter } from "./limiter.ts";
 
@@ -36,7 +36,7 @@ function unpriced(tenantId: string, model: string): Refusal {
 /** Claims a request's estimated use from every limit that applies, or refuses it. */
 export async function reserve(
   env: Env,
-  { tenantId, meters, hasWebhooks }: Principal,
+  { tenantId, meters, hasWebhooks, tenantName, ownerId, ownerName, keyId, keyName }: Principal,
   want: Use & { model: string; subscription: boolean },
 ): Promise<Reservation> {
   const budgeted = !want.subscription && meters.some((meter) => hasBudget(meter.limits));
@@ -46,7 +46,8 @@ export async function reserve(
   // An estimate comes from the caller's max_tokens, and a negative one must not earn credit.
   const usd = budgeted ? Math.max(0, want.usd || 0) : null;
   const tokens = Math.max(0, Math.ceil(want.tokens || 0));
-  const claim: Claim = { id: crypto.randomUUID(), tenantId, meters, hasWebhooks, tokens, usd };
+  const names = { tenantName, ownerId, ownerName, keyId, keyName };
+  const claim: Claim = { id: crypto.randomUUID(), tenantId, meters, hasWebhooks, names, tokens, usd };
   let answer: Verdict;
   try {
     const asking = retrying<Verdict>(() => env.LIMITER.getByName(tenantId).reserve(claim));
@@ -77,4 +78,18 @@ export async function reserve(
       }
     },
   };
+}
+
+/** Spending is not counted while a meter has no budget, so a changed budget must start from the ledger. */
+export async function recount(
+  env: Env,
+  tenantId: string,
+  meterId: string,
+  changes: Partial<Limits>,
+): Promise<void> {
+  if (!hasBudget({ ...NO_LIMITS, ...changes })) return;
+  // Failing this, it happens by itself within minutes.
+  await retrying(() => env.LIMITER.getByName(tenantId).recount(meterId)).catch((error) =>
+    log("warn", "budget_not_recounted", { tenantId, cause: causeOf(error) }),
+  );
 }

@@ -4,7 +4,7 @@ import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { OUTBOX_TABLES, Outbox } from "../webhooks/outbox.ts";
 import { type Alert, type Observation, TRAFFIC_TABLES, trafficAlerts } from "../webhooks/triggers.ts";
-import { budgetAlert } from "./alerts.ts";
+import { budgetAlert, type Names } from "./alerts.ts";
 import { BUDGET_TABLES, Budgets } from "./budgets.ts";
 import { RATE_TABLES, Rates } from "./rates.ts";
 import { type Denial, hasBudget, hasRate, type Meter } from "./schema.ts";
@@ -22,6 +22,7 @@ export interface Claim extends Amount {
   tenantId: string;
   meters: Meter[];
   hasWebhooks: boolean;
+  names: Names;
 }
 
 export type Verdict = { denial: Denial } | { reservedAt: number };
@@ -66,7 +67,7 @@ export class Limiter extends DurableObject<Env> {
     for (const status of budgeted(claim).flatMap((meter) => budgets.statuses(meter))) {
       const denial = budgets.deny(status, claim.usd ?? 0);
       if (denial?.code === "budget_exceeded" && claim.hasWebhooks) {
-        this.ctx.waitUntil(this.#raise(claim.tenantId, [budgetAlert(status, "refused")]));
+        this.ctx.waitUntil(this.#raise(claim.tenantId, [budgetAlert(status, "refused", claim.names)]));
       }
       denials.push(denial);
     }
@@ -91,8 +92,12 @@ export class Limiter extends DurableObject<Env> {
     const statuses = budgeted(claim).flatMap((meter) => budgets.statuses(meter));
     await this.#raise(
       claim.tenantId,
-      statuses.map((status) => budgetAlert(status, "spent")),
+      statuses.map((status) => budgetAlert(status, "spent", claim.names)),
     );
+  }
+
+  recount(meterId: string): void {
+    new Budgets(this.#sql, Date.now()).reconcileNextTime(meterId);
   }
 
   async observe(tenantId: string, observation: Observation): Promise<void> {

@@ -24,3 +24,15 @@ export async function spentInLedger(
     .first<Spent>();
   return spent ?? { dayUsd: 0, monthUsd: 0 };
 }
+
+/** The same for every meter of a tenant's keys at once. One that has spent nothing this month is left out. */
+export async function spentByMeter(env: Env, tenantId: string, now: number): Promise<Map<string, Spent>> {
+  const today = dayOf(now);
+  const { results } = await env.DB.prepare(
+    `SELECT k.meter_id AS id, total(iif(day = ?2, cost_usd, 0)) AS dayUsd, total(cost_usd) AS monthUsd
+       FROM daily_usage u JOIN keys k ON k.id = u.key_id WHERE u.tenant_id = ?1 AND day BETWEEN ?3 AND ?2 GROUP BY 1`,
+  )
+    .bind(tenantId, today, `${today.slice(0, 7)}-01`)
+    .all<Spent & { id: string }>();
+  return new Map(results.map(({ id, ...spent }) => [id, spent]));
+}

@@ -1,6 +1,7 @@
 import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
 import { deleteInRounds, erasureIncomplete, type Scope } from "../tenancy/deleting.ts";
+import { spareOthersFacts } from "./shared.ts";
 
 /** How long a conversation's failures count as evidence after its last request. */
 const EVIDENCE_DAYS = 30;
@@ -18,6 +19,7 @@ export async function eraseMemory(env: Env, { tenantId, ownerId, conversationId 
   const values = [tenantId, ownerId ?? null, conversationId ?? null];
   const inScope = (conversation: string): string =>
     `tenant_id = ?1 AND (?2 IS NULL OR owner_id = ?2) AND (?3 IS NULL OR ${conversation} = ?3)`;
+  await spareOthersFacts(env, { tenantId, ownerId, conversationId });
   if (!(await deleteInRounds(env, "facts", inScope("conversation_id"), values))) throw erasureIncomplete();
   await env.DB.batch([
     env.DB.prepare(`DELETE FROM learn_conversations WHERE ${inScope("id")}`).bind(...values),

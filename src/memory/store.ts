@@ -4,7 +4,7 @@ import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
 import { auditStatement } from "../tenancy/audit.ts";
-import { sealJson } from "../tenancy/cipher.ts";
+import { type Cipher, sealJson } from "../tenancy/cipher.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { requireMemory, selectFacts } from "./fact.ts";
 import { gistOf } from "./gist.ts";
@@ -20,6 +20,11 @@ export interface NewFact extends z.infer<typeof newFactSchema> {
   project: string;
   client: string;
   conversationId?: string;
+}
+
+/** What a fact's duplicates share. */
+export function gistHashOf(cipher: Cipher, project: string, text: string): string {
+  return blind(cipher, project, `gist\0${gistOf(text)}`, 32);
 }
 
 /** Saves a fact, or counts it on the duplicate that is already there. `actor` is for the audit log. */
@@ -41,7 +46,7 @@ export async function remember(
   const now = Date.now();
   // Digits, because they cost a model the fewest tokens.
   const id = `m${randomInt(1e14, 2.8e14)}`;
-  const gist = blind(cipher, project, `gist\0${gistOf(text)}`, 32);
+  const gist = gistHashOf(cipher, project, text);
   const expiresAt = fact.expiresInDays ? now + fact.expiresInDays * DAY_MS : null;
   const statements = [
     env.DB.prepare("DELETE FROM facts WHERE gist = ? AND expires_at <= ?").bind(gist, now),
@@ -57,11 +62,16 @@ export async function remember(
     env.DB.prepare(
       "INSERT INTO fact_terms (rowid, terms) SELECT seq, ? FROM facts WHERE tenant_id = ? AND id = ?",
     ).bind(indexEntryOf(cipher, project, text), tenantId, id),
+    env.DB.prepare(
+      `INSERT OR IGNORE INTO fact_repeats (fact_seq, tenant_id, owner_id, client, conversation_id, saved_at)
+       SELECT seq, tenant_id, ?, ?, ?, ? FROM facts WHERE gist = ? AND id <> ?`,
+    ).bind(ownerId, fact.client, fact.conversationId ?? null, now, gist, id),
   ];
   if (old)
     statements.push(
       env.DB.prepare(
-        `UPDATE facts SET gist = NULL, expires_at = ?1, superseded_by = (SELECT id FROM facts WHERE gist = ?2)
+        `UPDATE facts SET gist = NULL, former_expires_at = expires_at, expires_at = ?1,
+                superseded_by = (SELECT id FROM facts WHERE gist = ?2)
          WHERE tenant_id = ?3 AND id = ?4 AND gist <> ?2`,
       ).bind(now + HISTORY_MS, gist, tenantId, old.id),
       auditStatement(env, actor, { tenantId, action: "fact.supersede", target: old.id }),

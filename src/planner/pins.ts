@@ -17,7 +17,11 @@ export const rewrites = (mode: Mode): boolean => mode !== "off" && mode !== "sha
 /** `frozen`: the provider has signed what it saw so far, so nothing may be added before the live zone. */
 export function pinsFor(conversation: Conversation, inputs: PlanInputs, frozen: boolean): Pins {
   const { policy, fresh, paused, callerRetrieves } = inputs;
-  if (paused) return { conversationId: fresh.conversationId, mode: "off", policy };
+  // Nothing is added or repaired, now or later, so that resuming changes only new results. It joins no holdout group.
+  if (paused) {
+    const mode = fresh.group === "holdout" ? "lossless" : fresh.mode;
+    return { conversationId: fresh.conversationId, mode, policy: { ...policy, stabilise: false } };
+  }
   const mayAdd = !frozen && !conversation.historyUpstream;
   const addsTool = mayAdd && omits(fresh.mode) && !callerRetrieves && mayIntroduceTool(conversation);
   return {

@@ -3,7 +3,7 @@ import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { auditStatement } from "./audit.ts";
-import { insertPerson, newPerson } from "./people.ts";
+import { insertPerson, newPerson, noteSignOn } from "./people.ts";
 import { type Principal, principalFor, type Role } from "./principal.ts";
 
 /** jose keeps the team's keys, and fetches them again when Access rotates them. */
@@ -63,6 +63,7 @@ interface Place {
   /** Null where the domain admits the address, and it has not signed on yet. */
   ownerId: string | null;
   role: Role;
+  signedOnAt: number | null;
 }
 
 /**
@@ -73,8 +74,8 @@ function placeOf(env: Env, email: string, asked: string | undefined): Promise<Pl
   return env.DB.prepare(
     `WITH home AS (SELECT tenant_id, role FROM sign_on_domains WHERE domain = ?2)
      SELECT * FROM (
-       SELECT tenant_id AS tenantId, id AS ownerId, role FROM people WHERE email = ?1
-       UNION ALL SELECT tenant_id, NULL, role FROM home
+       SELECT tenant_id AS tenantId, id AS ownerId, role, signed_on_at AS signedOnAt FROM people WHERE email = ?1
+       UNION ALL SELECT tenant_id, NULL, role, NULL FROM home
      ) ORDER BY tenantId IS ?3 DESC, tenantId IN (SELECT tenant_id FROM home) DESC, ownerId NULLS LAST LIMIT 1`,
   )
     .bind(email, email.slice(email.lastIndexOf("@") + 1), asked ?? null)
@@ -90,7 +91,10 @@ export async function principalOfEmail(
   if (!place)
     throw new Refusal(403, "no_tenant", `${email} belongs to no tenant. Ask an admin to add this address.`);
   const { tenantId, role } = place;
-  if (place.ownerId) return principalFor(env, tenantId, place.ownerId, role);
+  if (place.ownerId) {
+    await noteSignOn(env, place.ownerId, place.signedOnAt);
+    return principalFor(env, tenantId, place.ownerId, role);
+  }
 
   const person = newPerson(email, role, email);
   const event = { tenantId, action: "person.create", target: person.id, detail: { email, role } };
@@ -102,5 +106,6 @@ export async function principalOfEmail(
     if (!added?.ownerId) throw error;
     person.id = added.ownerId;
   }
+  await noteSignOn(env, person.id, null);
   return principalFor(env, tenantId, person.id, role);
 }

@@ -1,3 +1,4 @@
+import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
 import { hashOf, newId, newToken } from "./ids.ts";
 import type { Grant } from "./principal.ts";
@@ -17,6 +18,8 @@ export interface StoredKey extends KeyTerms {
   revokedAt: number | null;
   lastUsedAt: number | null;
   replaces: string | null;
+  replacedBy: string | null;
+  lapsesAt: number | null;
 }
 
 export interface IssuedKey {
@@ -25,6 +28,8 @@ export interface IssuedKey {
   key: string;
   insert: D1PreparedStatement;
 }
+
+export const LONGEST_OVERLAP_SECONDS = 30 * 86_400;
 
 export function issueKey(
   env: Env,
@@ -54,6 +59,11 @@ export function issueKey(
   return { id, key, insert: insertRow(env, "keys", columns) };
 }
 
+/** When the key `k` stops unless its owner signs on again. Only keys that people make for themselves share their meter. */
+export const LAPSES_AT = `iif(k.meter_id = k.owner_id,
+  (SELECT max(coalesce(signed_on_at, 0), k.created_at) FROM people WHERE id = k.owner_id) +
+  (SELECT ${DAY_MS} * (settings ->> 'selfServiceKeyLapseDays') FROM tenants WHERE id = k.tenant_id), NULL)`;
+
 export function selectKeys(
   env: Env,
   tenantId: string,
@@ -63,7 +73,8 @@ export function selectKeys(
     env,
     `SELECT id, tenant_id AS tenantId, owner_id AS ownerId, meter_id AS meterId, hint, name, role, models,
             policy, pause, limits, tags, created_at AS createdAt, expires_at AS expiresAt, revoked_at AS revokedAt,
-            last_used_at AS lastUsedAt, replaces FROM keys`,
+            last_used_at AS lastUsedAt, replaces, (SELECT id FROM keys WHERE replaces = k.id) AS replacedBy,
+            ${LAPSES_AT} AS lapsesAt FROM keys k`,
     { "tenant_id = ?": tenantId, "id = ?": id, "owner_id = ?": ownerId, "id > ?": after },
     { limit },
   );
@@ -86,7 +97,20 @@ export function revokeKey(env: Env, { id, revokedAt }: StoredKey): D1PreparedSta
   return updateRow(env, "keys", id, { revoked_at: revokedAt ?? Date.now() });
 }
 
-export function statusOf({ revokedAt, expiresAt }: StoredKey): "active" | "expired" | "revoked" {
+export const KEY_STATUSES = ["active", "expired", "revoked", "lapsed"] as const;
+
+export function statusOf({ revokedAt, expiresAt, lapsesAt }: StoredKey): (typeof KEY_STATUSES)[number] {
   if (revokedAt !== null) return "revoked";
-  return expiresAt !== null && expiresAt <= Date.now() ? "expired" : "active";
+  if ((expiresAt ?? Infinity) <= Date.now()) return "expired";
+  return (lapsesAt ?? Infinity) <= Date.now() ? "lapsed" : "active";
+}
+
+/** The keys that this one was rotated from and that still work. Whatever restricts it must restrict them. */
+export async function predecessorsOf(env: Env, key: StoredKey): Promise<StoredKey[]> {
+  const [old] = key.replaces ? await selectKeys(env, key.tenantId, { id: key.replaces }) : [];
+  if (!old) return [];
+  // A key that was replaced longer ago than any overlap lasts cannot still work.
+  const older =
+    old.createdAt > Date.now() - LONGEST_OVERLAP_SECONDS * 1000 ? await predecessorsOf(env, old) : [];
+  return statusOf(old) === "active" ? [old, ...older] : older;
 }

@@ -48,3 +48,12 @@ export function updatePerson(
 }
 
 export const deletePerson = (env: Env, id: string): D1PreparedStatement => deleteRow(env, "people", id);
+
+const SIGN_ON_PRECISION_MS = 3_600_000;
+
+/** Keys that a person made for themselves can lapse when this grows old. */
+export async function noteSignOn(env: Env, id: string, lastAt: number | null): Promise<void> {
+  const now = Date.now();
+  if (now - (lastAt ?? 0) > SIGN_ON_PRECISION_MS)
+    await updateRow(env, "people", id, { signed_on_at: now }).run();
+}

@@ -14,6 +14,7 @@ const TIMEOUT_MS = 10_000;
 
 export interface Webhook {
   id: string;
+  name: string | null;
   origin: string;
   /** A sealed `Target`. */
   target: string;
@@ -47,7 +48,7 @@ export function messageOf(tenantId: string, event: Pick<Message, "type" | "text"
 
 export async function webhooksOf(env: Env, tenantId: string): Promise<Webhook[]> {
   const { results } = await env.DB.prepare(
-    `SELECT id, origin, target, events, created_at AS createdAt, last_attempt_at AS lastAttemptAt,
+    `SELECT id, name, origin, target, events, created_at AS createdAt, last_attempt_at AS lastAttemptAt,
             last_result AS lastResult FROM webhooks WHERE tenant_id = ? ORDER BY id`,
   )
     .bind(tenantId)
@@ -58,7 +59,7 @@ export async function webhooksOf(env: Env, tenantId: string): Promise<Webhook[]>
 export function insertWebhook(
   env: Env,
   tenantId: string,
-  { events, ...row }: Pick<Webhook, "id" | "origin" | "target" | "events">,
+  { events, ...row }: Pick<Webhook, "id" | "name" | "origin" | "target" | "events">,
 ): D1PreparedStatement {
   return insertRow(env, "webhooks", {
     ...row,

@@ -1,6 +1,7 @@
 import { afterAll, expect, it } from "vitest";
 import { Agent, startSimulator } from "../../simulator/index.ts";
 import { startGateway } from "../support/gateway.ts";
+import { startReceiver } from "../support/receiver.ts";
 import { launchChromium, openTab } from "./chromium.ts";
 
 const browser = await launchChromium();
@@ -48,8 +49,10 @@ it("the first-run page gives settings to copy, notices the first request and off
   await card("2. Point the client here").getByRole("button", { name: "Copy" }).first().click();
   await page.getByRole("button", { name: "Copied" }).waitFor();
   expect(await page.evaluate(() => navigator.clipboard.readText())).toContain(
-    `ANTHROPIC_BASE_URL=${gateway.url}\n`,
+    `"ANTHROPIC_BASE_URL": "${gateway.url}"`,
   );
+  await page.getByLabel("Paste it here").fill(` ${tenant.key} `);
+  expect(await text()).toContain(`x-trimtab-key: ${tenant.key}"`);
 
   await converse(tenant.key);
   await page.getByText("Requests are arriving").waitFor();
@@ -112,7 +115,7 @@ it("a policy saves only what was changed, and a refusal keeps what was typed", a
   await page.getByLabel("Holdout share").fill("7");
   await page.getByLabel("Fold old history").uncheck();
   await press("Save", card("Policy"));
-  expect(await text()).toMatch(/That did not work.*holdoutShare/s);
+  expect(await text()).toMatch(/That did not work.*Holdout share must be at most/s);
 
   await page.getByLabel("Holdout share").fill("0.1");
   await press("Save", card("Policy"));
@@ -149,6 +152,74 @@ it("a fact shows who saved it and from where, and can be found and forgotten", a
   expect(await text()).toMatch(/Deploys need the <i>release<\/i> role\..*admin\s+dashboard/s);
   await press("Forget");
   expect(await text()).toContain("No fact matches");
+});
+
+it("a link on another site opens the page for someone who is signed in, and the form for anyone else", async () => {
+  const { tenant, page, press } = await newAdmin();
+  const chat = await startReceiver();
+  chat.answer.headers = { "content-type": "text/html" };
+  chat.answer.body = `<a href="${gateway.url}/dashboard/tenants/${tenant.id}/keys">Look</a>`;
+  const arrive = async (heading) => {
+    await page.goto(chat.url.replace("127.0.0.1", "localhost"));
+    await page.getByRole("link").click();
+    await page.getByRole("heading", { name: heading, exact: true }).waitFor();
+    return new URL(page.url()).pathname;
+  };
+  expect(await arrive("Keys")).toMatch(/\/keys$/);
+  await press("Sign out");
+  expect(await arrive("Sign in")).toBe("/dashboard/sign-in");
+  await chat.stop();
+});
+
+it("a double click on a slow network makes one key, and shows its secret", async () => {
+  const { tenant, page, follow } = await newAdmin();
+  await follow("Keys");
+  await page.getByText("New key").click();
+  await page.getByLabel("Name", { exact: true }).fill("nightly");
+  await page.route("**/keys", async (route) => {
+    const response = await route.fetch();
+    await new Promise((resolve) => setTimeout(resolve, 300));
+    await route.fulfill({ response }).catch(() => {});
+  });
+  await page.getByRole("button", { name: "Create key" }).evaluate((button) => {
+    button.click();
+    setTimeout(() => button.click(), 150);
+  });
+  expect(await page.locator(".alert pre").innerText()).toMatch(/^tt_/);
+  expect((await stored(tenant, "keys")).items).toHaveLength(2);
+});
+
+it("saving one form asks before it abandons changes in another", async () => {
+  const { tenant, page, press, card } = await newAdmin();
+  const questions = [];
+  page.on("dialog", (dialog) => questions.push(dialog.message()));
+  await page.goto(`/dashboard/tenants/${tenant.id}/keys/${tenant.keyId}`);
+  await page.getByLabel("Paused", { exact: true }).check();
+  await press("Save", card("Terms"));
+  expect(questions).toEqual([expect.stringContaining("will not be saved")]);
+});
+
+it("a fact goes to the project that was picked, without pressing Show", async () => {
+  const { tenant, page, follow, press } = await newAdmin({ settings: { memory: true } });
+  const facts = (method, query, body?) =>
+    gateway.api(method, `/api/memory/facts${query}`, { token: tenant.key, body });
+  for (const project of ["api", "default"]) await facts("POST", "", { text: "Tests run nightly", project });
+  await follow("Memory");
+  await Promise.all([page.waitForEvent("load"), page.getByLabel("Project to show").selectOption("api")]);
+  await page.getByText("New fact").click();
+  await page.getByLabel("Fact", { exact: true }).fill("Routes are versioned");
+  await press("Remember");
+  expect((await facts("GET", "?project=api")).body.items).toHaveLength(2);
+});
+
+it("on a phone, an owner's address is not broken over lines", async () => {
+  const { tenant, page } = await newAdmin({}, { viewport: { width: 375, height: 740 } });
+  const email = "firstname.lastname@example.com";
+  await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, { body: { name: "laptop", email } });
+  await page.goto(`/dashboard/tenants/${tenant.id}/keys`);
+  const heightOf = async (name) =>
+    (await page.locator('td[data-head="Owner"]', { hasText: name }).boundingBox()).height;
+  expect(await heightOf(email)).toBe(await heightOf("admin"));
 });
 
 it("the operator creates a tenant, opens it and sets its budget", async () => {

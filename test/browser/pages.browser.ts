@@ -27,6 +27,7 @@ const PAGES = {
   timeline: `${home}/conversations/${team.foldedId}`,
   result: `${home}/conversations/${team.foldedId}/results/${ref}`,
   key: `${home}/keys/${team.callers[0].keyId}`,
+  person: `${home}/keys/people/${team.callers[0].ownerId}`,
   empty: "/dashboard/tenants/local",
   tenants: "/dashboard/tenants",
   deployment: "/dashboard/deployment",
@@ -101,10 +102,7 @@ it("a timeline says what its fold has earned, and leads to what the fold set asi
 it("a learned rule shows its evidence, and can be reworded and rejected", async () => {
   const { page, press, follow, text } = await openTab(browser, gateway, team.key);
   await follow("Learned rules");
-  await page
-    .getByText(/^Evidence from/)
-    .first()
-    .click();
+  await follow("Read the evidence");
   expect(await text()).toContain("python: command not found");
   await page.getByText("Edit", { exact: true }).first().click();
   await page.getByLabel("Rule", { exact: true }).first().fill("Call python3, never python.");

@@ -178,7 +178,12 @@ describe("what a page says", () => {
 
   it.each([
     ["/settings", { action: "settings", prices: "{oops" }, 400, /Prices is not valid JSON.*\{oops/s],
-    ["/keys", { action: "create-key", name: "x", budgetUsd: "ten" }, 400, /budgetUsd: .*number/],
+    [
+      "/keys",
+      { action: "create-key", name: "x", budgetUsd: "ten" },
+      400,
+      /Monthly budget \(\$\) must be a number/,
+    ],
     ["/keys", { action: "remove-person", target: ".." }, 400, /is not a name or an id/],
     ["/keys", { action: "constructor" }, 400, /no such action/],
     ["/keys", { action: "create-key", name: "x".repeat(300_000) }, 413, /at most 256 KB/],

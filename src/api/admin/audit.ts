@@ -10,8 +10,11 @@ const recordSchema = z
     at: timeField,
     tenantId: z.string().nullable().describe("Null for a change to the whole deployment."),
     actor: z.string().describe('"operator", a key\'s id or an e-mail address.'),
+    ownerId: z.string().nullable().describe("The person or app who acted, if not the operator."),
+    actorName: z.string().describe("Their name at the time."),
     action: z.string(),
     target: z.string(),
+    targetName: z.string().describe("Its name at the time, or else its id."),
     detail: z.looseObject({}),
   })
   .meta({ id: "AuditRecord" });
@@ -20,6 +23,7 @@ const filter = z.string().max(254).optional();
 const query = pageQuery.extend({
   cursor: z.coerce.number().int().optional(),
   tenantId: scopeQuery.shape.tenantId,
+  ownerId: filter,
   actor: filter,
   action: filter,
   target: filter,

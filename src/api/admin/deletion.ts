@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { attemptErasure, bookErasure, erase } from "../../erasure.ts";
 import { findConversation } from "../../metering/reports/conversations.ts";
+import { markDeleted } from "../../originals/deleted.ts";
 import type { AuditEvent } from "../../tenancy/audit.ts";
 import { forgetKeys } from "../../tenancy/authenticate.ts";
 import type { Scope } from "../../tenancy/deleting.ts";
@@ -9,7 +10,6 @@ import { deleteTenant, findTenant } from "../../tenancy/tenants.ts";
 import {
   ADMINS,
   type ApiContext,
-  audit,
   commit,
   endpoint,
   notFound,
@@ -18,6 +18,7 @@ import {
   scopeOf,
   scopeQuery,
 } from "../endpoint.ts";
+import { keepAnAdmin } from "./last-admin.ts";
 import { findPerson } from "./people.ts";
 
 const response = z.object({
@@ -57,6 +58,7 @@ export const deletion = [
     response,
     async handle(c, { params: { tenantId, ownerId } }) {
       const { name } = await findPerson(c.env, { tenantId, ownerId });
+      await keepAnAdmin(c, { ownerId });
       const event = { tenantId, action: "person.delete", target: ownerId, detail: { name } };
       return remove(c, { tenantId, ownerId }, event, deletePerson(c.env, ownerId));
     },
@@ -70,13 +72,11 @@ export const deletion = [
       const { ownerId } = (await findConversation(c.env.DB, scope, conversationId)) ?? {};
       if (ownerId === undefined) throw notFound("conversation");
       const { tenantId } = scope;
-      await audit(c, {
-        tenantId,
-        action: "conversation.delete",
-        target: conversationId,
-        detail: { ownerId },
-      });
-      await erase(c.env, { tenantId, ownerId, conversationId });
+      const deleted = { tenantId, ownerId, conversationId };
+      const event = { tenantId, action: "conversation.delete", target: conversationId, detail: { ownerId } };
+      // From here on, this record in the audit log keeps a request that is still running from bringing it back.
+      await commit(c, event, markDeleted(c.env, deleted));
+      await erase(c.env, deleted);
     },
   }),
 ];

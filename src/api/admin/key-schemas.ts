@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { type Limits, limitsSchema, NO_LIMITS } from "../../limits/schema.ts";
 import { policySchema } from "../../planner/policy.ts";
-import { type StoredKey, statusOf } from "../../tenancy/keys.ts";
-import { layered } from "../../tenancy/principal.ts";
+import { KEY_STATUSES, type StoredKey, statusOf } from "../../tenancy/keys.ts";
+import { layered, pauseOf } from "../../tenancy/principal.ts";
 import { modelsSchema } from "../../tenancy/settings.ts";
 import { tagsSchema } from "../../tenancy/tags.ts";
 import { emailField, nameField, roleField, timeField, timeOf } from "../http/fields.ts";
@@ -40,10 +40,17 @@ export const keySchema = z
     ownerId: z.string(),
     ...terms.shape,
     hint: z.string().describe("The key's last characters."),
-    status: z.enum(["active", "expired", "revoked"]),
+    status: z.enum(KEY_STATUSES),
+    paused: z.boolean().describe("Whether this key itself is paused."),
+    lapsesAt: timeField.nullable().describe("When it stops working, until its owner signs on again."),
     createdAt: timeField,
     lastUsedAt: timeField.nullable().describe("Right to about a minute."),
     replaces: z.string().nullable().describe("The key that this one was rotated from."),
+    replacedBy: z.string().nullable().describe("The key that this one was rotated to."),
+    spent: z
+      .object({ dayUsd: z.number(), monthUsd: z.number() })
+      .optional()
+      .describe("Against its budgets. Only in lists."),
   })
   .meta({ id: "Key" });
 
@@ -53,7 +60,7 @@ export const issuedKeySchema = z.object({
 });
 
 export function describeKey(key: StoredKey): z.infer<typeof keySchema> {
-  const { id, ownerId, name, role, hint, replaces } = key;
+  const { id, ownerId, name, role, hint, replaces, replacedBy } = key;
   return {
     id,
     ownerId,
@@ -68,5 +75,8 @@ export function describeKey(key: StoredKey): z.infer<typeof keySchema> {
     expiresAt: timeOf(key.expiresAt),
     lastUsedAt: timeOf(key.lastUsedAt),
     replaces,
+    replacedBy,
+    paused: pauseOf(key.pause).paused,
+    lapsesAt: timeOf(key.lapsesAt),
   };
 }

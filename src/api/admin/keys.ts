@@ -1,10 +1,14 @@
 import * as z from "zod";
+import { recount } from "../../limits/index.ts";
+import { spentByMeter } from "../../limits/spent.ts";
 import { Refusal } from "../../refusal.ts";
 import { forgetKeys } from "../../tenancy/authenticate.ts";
 import { newId } from "../../tenancy/ids.ts";
 import {
   issueKey,
   type KeyTerms,
+  LONGEST_OVERLAP_SECONDS,
+  predecessorsOf,
   revokeKey,
   type StoredKey,
   selectKeys,
@@ -26,6 +30,7 @@ import {
 import { onConflict } from "../http/fields.ts";
 import { pageById, pageQuery, pageSchema } from "../http/paging.ts";
 import { describeKey, issuedKeySchema, keyChangeSchema, keySchema, newKeySchema } from "./key-schemas.ts";
+import { keepAnAdmin } from "./last-admin.ts";
 
 const MOST_OWN_KEYS = 25;
 
@@ -148,7 +153,12 @@ export const keys = [
     handle: (c, { params, query }) =>
       pageById(query, async (range) => {
         const ownerId = onlyOwner(c) ?? query.ownerId;
-        return (await selectKeys(c.env, params.tenantId, { ...range, ownerId })).map(describeKey);
+        const found = await selectKeys(c.env, params.tenantId, { ...range, ownerId });
+        const spent = await spentByMeter(c.env, params.tenantId, Date.now());
+        return found.map((key) => ({
+          ...describeKey(key),
+          spent: spent.get(key.meterId) ?? { dayUsd: 0, monthUsd: 0 },
+        }));
       }),
   }),
   endpoint("GET /api/tenants/{tenantId}/keys/{keyId}", {
@@ -163,17 +173,26 @@ export const keys = [
     body: keyChangeSchema,
     response: keySchema,
     async handle(c, { params, body }) {
-      const { id, tenantId } = await findKey(c, params);
+      const key = await findKey(c, params);
+      const { id, tenantId } = key;
       const { name, role, models, expiresAt, tags, ...limits } = body;
-      const changes = updateKey(c.env, id, {
-        name,
-        role,
+      if (role && role !== "admin") await keepAnAdmin(c, { keyId: id });
+      const shared = {
         models: JSON.stringify(models),
-        expiresAt: typeof expiresAt === "string" ? Date.parse(expiresAt) : expiresAt,
         limits: JSON.stringify(limits),
         tags: JSON.stringify(tags),
-      });
-      await commit(c, { tenantId, action: "key.update", target: id, detail: body }, ...changes);
+      };
+      const ends = typeof expiresAt === "string" ? Date.parse(expiresAt) : expiresAt;
+      // An old key may have been rotated because it leaked, so its role is only ever lowered.
+      const older = (await predecessorsOf(c.env, key)).flatMap((old) =>
+        updateKey(c.env, old.id, {
+          ...shared,
+          role: ROLES.findLast((each) => each === role || each === old.role),
+        }),
+      );
+      const event = { tenantId, action: "key.update", target: id, detail: body };
+      await commit(c, event, ...updateKey(c.env, id, { ...shared, name, role, expiresAt: ends }), ...older);
+      await recount(c.env, tenantId, key.meterId, limits);
       return describeKey(await findKey(c, params));
     },
   }),
@@ -184,7 +203,7 @@ export const keys = [
       overlapSeconds: z
         .int()
         .min(0)
-        .max(30 * 86_400)
+        .max(LONGEST_OVERLAP_SECONDS)
         .default(86_400)
         .describe("How long the old key still works."),
     }),
@@ -219,6 +238,8 @@ export const keys = [
     roles: EVERYONE,
     async handle(c, { params }) {
       const key = await findKeyTo("revoke", c, params);
+      // A script must always be able to revoke a key that has leaked.
+      if (c.var.caller.via !== "token") await keepAnAdmin(c, { keyId: key.id });
       await commit(
         c,
         { tenantId: key.tenantId, action: "key.revoke", target: key.id },

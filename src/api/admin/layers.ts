@@ -1,8 +1,10 @@
 import * as z from "zod";
 import type { Env } from "../../env.ts";
+import { recount } from "../../limits/index.ts";
 import { hasBudget, limitsSchema, NO_LIMITS } from "../../limits/schema.ts";
 import { shortenOriginals } from "../../originals/retention.ts";
 import { DEFAULT_POLICY, policySchema } from "../../planner/policy.ts";
+import { predecessorsOf } from "../../tenancy/keys.ts";
 import { type LayerName, type Level, selectLayers, updateLayer } from "../../tenancy/layers.ts";
 import { layered, pauseOf } from "../../tenancy/principal.ts";
 import { DEFAULT_SETTINGS, pauseSchema, settingsSchema } from "../../tenancy/settings.ts";
@@ -56,6 +58,7 @@ const limits = {
   schema: limitsSchema,
   effective: (columns) => layered(NO_LIMITS, ...columns),
   writers: OPERATOR,
+  afterChange: (env, tenantId, _, after) => recount(env, tenantId, tenantId, after),
 } satisfies Layer;
 
 const settings = {
@@ -114,8 +117,12 @@ async function write(
   const set = Object.entries(values).filter(([name]) => names.includes(name));
   const removed = how === "put" ? names.filter((name) => !(name in values)) : [];
   const action = `${layer.column}.${how === "put" ? "replace" : "update"}`;
-  const change = updateLayer(c.env, { level, id, column: layer.column }, set, removed);
-  await commit(c, { tenantId, action, target: id, detail: values }, change);
+  const older =
+    tenantId && level === "key" ? await predecessorsOf(c.env, await findKey(c, { tenantId, keyId: id })) : [];
+  const changes = [{ id }, ...older].map((row) =>
+    updateLayer(c.env, { level, id: row.id, column: layer.column }, set, removed),
+  );
+  await commit(c, { tenantId, action, target: id, detail: values }, ...changes);
   const shown = await show(c, layer);
   await layer.afterChange?.(c.env, id, before, shown.effective);
   return shown;

@@ -5,6 +5,7 @@ import { insertPerson, newPerson, type Person, selectPeople, updatePerson } from
 import { ADMINS, commit, EVERYONE, endpoint, notFound, scopeOf } from "../endpoint.ts";
 import { dated, emailField, nameField, onConflict, roleField, timeField } from "../http/fields.ts";
 import { pageById, pageQuery, pageSchema } from "../http/paging.ts";
+import { keepAnAdmin } from "./last-admin.ts";
 
 const fields = z.strictObject({
   name: nameField,
@@ -57,6 +58,7 @@ export const people = [
     response: personSchema,
     async handle(c, { params, body }) {
       const person = { ...(await findPerson(c.env, params)), ...body };
+      if (body.role && body.role !== "admin") await keepAnAdmin(c, { ownerId: person.id });
       const event = { tenantId: params.tenantId, action: "person.update", target: person.id, detail: body };
       await commit(c, event, ...updatePerson(c.env, person.id, body)).catch(emailTaken);
       return dated(person);

@@ -35,6 +35,10 @@ const config = z.strictObject({
 });
 
 const changeSchema = config.partial().extend({
+  baseUrl: config.shape.baseUrl
+    .nullish()
+    .describe("The client's path is appended to it. Null is the kind's usual address."),
+  region: config.shape.region.nullable().describe("Null removes it."),
   credential: credentialSchema
     .nullable()
     .optional()
@@ -102,13 +106,26 @@ export const upstreams = [
   endpoint("PUT /api/tenants/{tenantId}/upstreams/{name}", {
     summary: "Add an upstream, or change the given fields of one",
     roles: ADMINS,
+    query: z.object({
+      create: z.stringbool().optional().describe("Refuse if there is an upstream of this name."),
+      keepCredential: z
+        .stringbool()
+        .optional()
+        .describe("Refuse a change that would drop the stored credential."),
+    }),
     body: changeSchema,
     response: upstreamSchema,
-    async handle(c, { params: { tenantId, name }, body: { credential, ...wanted } }) {
+    async handle(c, { params: { tenantId, name }, query, body: { credential, ...wanted } }) {
       if (!NAME.test(name))
         throw invalid("An upstream's name is up to 40 lower-case letters, digits, - and _.");
       const tenant = await principalFor(c.env, tenantId);
       const old = tenant.upstreams.find((stored) => stored.name === name);
+      if (query.create && upstreamsOf(tenant).some((stored) => stored.name === name))
+        throw new Refusal(
+          409,
+          "upstream_exists",
+          `There is already an upstream called ${name}. Edit it, or choose another name.`,
+        );
       if (!old && tenant.upstreams.length >= MOST_UPSTREAMS) {
         throw new Refusal(
           409,
@@ -116,7 +133,13 @@ export const upstreams = [
           `A tenant can have ${MOST_UPSTREAMS} upstreams. Remove one first.`,
         );
       }
-      const next = configOf(c.env, name, { ...old?.config, ...wanted });
+      const next = configOf(
+        c.env,
+        name,
+        Object.fromEntries(
+          Object.entries({ ...old?.config, ...wanted }).filter(([, value]) => value !== null),
+        ),
+      );
       const address = addressOf(c.env, next);
       if (!address)
         throw invalid(
@@ -128,6 +151,11 @@ export const upstreams = [
         credential === undefined &&
         old?.config.kind === next.kind &&
         addressOf(c.env, old.config) === address;
+      if (query.keepCredential && old?.credential && credential === undefined && !stays) {
+        const message =
+          "The stored credential belongs to the present kind and address. Give it again with this change, or remove it first.";
+        throw new Refusal(409, "credential_bound", message);
+      }
       const kept = stays ? old.credential : null;
       const sealed = credential ? await sealCredential(tenant.cipher, address, credential) : kept;
       const detail = { ...next, credential: credential ? "set" : kept ? "kept" : "none" };

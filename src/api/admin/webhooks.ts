@@ -17,7 +17,7 @@ import {
 } from "../../webhooks/deliver.ts";
 import { EVENTS } from "../../webhooks/triggers.ts";
 import { ADMINS, audit, commit, endpoint, notFound } from "../endpoint.ts";
-import { timeField, timeOf } from "../http/fields.ts";
+import { nameField, timeField, timeOf } from "../http/fields.ts";
 import { pageOf, pageQuery, pageSchema } from "../http/paging.ts";
 
 const MOST_WEBHOOKS = 10;
@@ -25,6 +25,7 @@ const MOST_WEBHOOKS = 10;
 const webhookSchema = z
   .object({
     id: z.string(),
+    name: z.string().nullable(),
     origin: z.string().describe("The rest of the address is not shown, since it often holds a token."),
     events: z.array(z.string()),
     createdAt: timeField,
@@ -49,11 +50,12 @@ export const webhooks = [
     roles: ADMINS,
     body: z.strictObject({
       url: z.string().trim().max(2000),
+      name: nameField.optional().describe("Tells it from others on the same host."),
       events: z.array(z.enum(EVENTS)).min(1).max(20).optional().describe("All of them, unless given."),
     }),
     response: z.object({ ...webhookSchema.shape, secret: z.string().describe("Shown only this once.") }),
     status: 201,
-    async handle(c, { params: { tenantId }, body: { url, events = EVENTS } }) {
+    async handle(c, { params: { tenantId }, body: { url, name, events = EVENTS } }) {
       const { origin, href } = guardAddress(c.env, "url", url);
       if ((await webhooksOf(c.env, tenantId)).length >= MOST_WEBHOOKS) {
         throw new Refusal(
@@ -67,8 +69,20 @@ export const webhooks = [
       const sealed = await sealJson((await principalFor(c.env, tenantId)).cipher, target);
       await commit(
         c,
-        { tenantId, action: "webhook.create", target: webhookId, detail: { origin, events } },
-        insertWebhook(c.env, tenantId, { id: webhookId, origin, target: sealed, events: [...events] }),
+        {
+          tenantId,
+          action: "webhook.create",
+          target: webhookId,
+          targetName: name,
+          detail: { origin, events },
+        },
+        insertWebhook(c.env, tenantId, {
+          id: webhookId,
+          name: name ?? null,
+          origin,
+          target: sealed,
+          events: [...events],
+        }),
       );
       return { ...describe(await findWebhook(c.env, { tenantId, webhookId })), secret: target.secret };
     },
@@ -90,7 +104,12 @@ export const webhooks = [
     async handle(c, { params }) {
       const { tenantId } = params;
       const webhook = await findWebhook(c.env, params);
-      await audit(c, { tenantId, action: "webhook.test", target: webhook.id });
+      await audit(c, {
+        tenantId,
+        action: "webhook.test",
+        target: webhook.id,
+        targetName: webhook.name ?? webhook.origin,
+      });
       const event = { type: "test", text: "Trimtab can reach this webhook.", data: {} };
       return deliver(c.env, webhook, messageOf(tenantId, event));
     },
@@ -99,10 +118,16 @@ export const webhooks = [
     summary: "Remove a webhook",
     roles: ADMINS,
     async handle(c, { params }) {
-      const { id, origin } = await findWebhook(c.env, params);
+      const { id, name, origin } = await findWebhook(c.env, params);
       await commit(
         c,
-        { tenantId: params.tenantId, action: "webhook.delete", target: id, detail: { origin } },
+        {
+          tenantId: params.tenantId,
+          action: "webhook.delete",
+          target: id,
+          targetName: name ?? undefined,
+          detail: { origin },
+        },
         deleteWebhook(c.env, id),
       );
     },

@@ -41,7 +41,12 @@ async function revise(
     rule,
     history.decisions.find((each) => each.id === id),
   );
-  const event = { tenantId: team.tenantId, action, target: id, detail: { status: decision.status } };
+  const event = {
+    tenantId: team.tenantId,
+    action,
+    target: id,
+    detail: { status: decision.status, project: rule.project },
+  };
   await commit(c, event, await decisionStatement(c.env, team, decision));
   const revised = rulesOf({ ...history, decisions: [decision] }).find((each) => each.id === id);
   return withoutEvidence(revised ?? rule);
@@ -54,17 +59,23 @@ export const rules = [
     query: teamQuery.extend({
       ...pageQuery.shape,
       project: projectSchema.optional(),
+      id: z.string().max(100).optional().describe("Only this rule."),
+      evidence: z
+        .stringbool()
+        .default(true)
+        .describe("False leaves out the evidence, whose reading is audited."),
       status: z
         .enum([...ruleSchema.shape.status.options, "all"])
         .optional()
         .describe("By default, all but withheld."),
     }),
     response: pageSchema(ruleSchema),
-    async handle(c, { query: { project, status, limit, cursor, ...asked } }) {
+    async handle(c, { query: { project, id, evidence, status, limit, cursor, ...asked } }) {
       const team = await teamOf(c, asked);
       const wanted = visibleTo(c, rulesOf(await loadHistory(c.env, team))).filter(
         (rule) =>
           (!project || rule.project === project) &&
+          (!id || rule.id === id) &&
           (status ? status === "all" || rule.status === status : rule.status !== "withheld"),
       );
       const page = pageOf(
@@ -72,6 +83,7 @@ export const rules = [
         limit,
         (rule) => rule.id,
       );
+      if (!evidence) return { ...page, items: page.items.map(withoutEvidence) };
       const shown = page.items.filter((rule) => rule.evidence.length > 0).map((rule) => rule.id);
       if (shown.length > 0)
         await audit(c, {

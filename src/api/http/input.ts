@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { Refusal } from "../../refusal.ts";
+import { plainFault } from "./wording.ts";
 
 const DEEPEST_NESTING = 100;
 
@@ -58,7 +59,7 @@ export function refuseUnknown(query: object, schema: z.ZodObject | undefined): v
 }
 
 export function validate(schema: z.ZodType, value: unknown, part: "body" | "query"): unknown {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, { error: plainFault });
   if (result.success) return result.data;
   const faults = result.error.issues
     .slice(0, 5)

@@ -1,6 +1,7 @@
 // Every page works without this script. It adds copying, confirming, chart read-outs and waiting.
 
 const POLL_MS = 2000;
+const RESEND_AFTER_MS = 15_000;
 
 /** @param {HTMLButtonElement} button */
 function offerCopy(button) {
@@ -79,10 +80,29 @@ document.querySelectorAll(".chart").forEach(offerReadout);
 for (const { dataset } of document.querySelectorAll("[data-await]")) reloadAtNextRequest(dataset);
 document.querySelectorAll("[data-fills]").forEach(offerFilling);
 
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+/** Forms with changes that have not been sent, and forms whose answer is on its way. */
+const [edited, sent] = [new Set(), new Set()];
+
+document.addEventListener("change", ({ target }) => {
+  if ("submits" in target.dataset) target.form.requestSubmit();
+  else if (target.closest(".fields")) edited.add(target.form);
 });
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  const questions = [
+    submitter?.dataset.confirm,
+    [...edited].some((other) => other !== form) &&
+      "Your changes elsewhere on this page will not be saved. Go on?",
+  ];
+  // A second click would abandon the first answer, and the secret that it may hold.
+  if (sent.has(form) || !questions.every((question) => !question || confirm(question)))
+    return event.preventDefault();
+  sent.add(form);
+  setTimeout(() => sent.delete(form), RESEND_AFTER_MS);
+});
+
+addEventListener("pageshow", () => sent.clear());
 
 // On a phone the sections scroll sideways, and the current one may start out of sight.
 const section = document.querySelector(".sidebar [aria-current]");

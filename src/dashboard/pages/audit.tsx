@@ -2,6 +2,7 @@ import type { Item } from "../../api/client.ts";
 import { moment } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Card, type Column, Named, Pager, Table } from "../ui/basics.tsx";
+import type { Visit } from "../visit.ts";
 
 type Entry = Item<"GET /api/audit">;
 
@@ -11,21 +12,25 @@ function describe(detail: object): string {
     .join(" · ");
 }
 
+/** A rule is made from conversations, so its wording is looked up instead of being copied into the log. */
+async function rulesIn(visit: Visit, entries: Entry[]): Promise<Map<string, string>> {
+  const wanted = visit.tenantId && entries.some(({ action }) => action.startsWith("rule."));
+  const rules = wanted ? await visit.all("GET /api/rules", { status: "all", evidence: false }) : [];
+  return new Map(rules.map(({ id, text }) => [id, text]));
+}
+
 export const audit: Page = {
   path: "/audit",
   nav: { group: "Manage", label: "Audit log", roles: ["operator", "admin"] },
   async render(visit) {
-    const { actor, action } = visit.query;
-    const [{ items, nextCursor }, keys] = await Promise.all([
-      visit.list("GET /api/audit", { actor, action }),
-      visit.tenantId ? visit.all("GET /api/tenants/{tenantId}/keys") : [],
-    ]);
-    const names = new Map(keys.map(({ id, name }) => [id, name]));
+    const { ownerId, actor, action } = visit.query;
+    const { items, nextCursor } = await visit.list("GET /api/audit", { ownerId, actor, action });
+    const rules = await rulesIn(visit, items);
     const tenant: Column<Entry> = { head: "Tenant", cell: (row) => row.tenantId ?? "All" };
     return {
       title: "Audit log",
       intro: "Every administrative change, and every read of a colleague's content.",
-      tools: (actor || action) && (
+      tools: (ownerId || actor || action) && (
         <a class="button" href={visit.url.pathname}>
           Show everything
         </a>
@@ -49,15 +54,18 @@ export const audit: Page = {
                 ...(visit.tenantId ? [] : [tenant]),
                 {
                   head: "By",
+                  kind: "whole",
                   cell: (row) => (
-                    <a href={visit.here({ actor: row.actor })}>{names.get(row.actor) ?? row.actor}</a>
+                    <a href={visit.here(row.ownerId ? { ownerId: row.ownerId } : { actor: row.actor })}>
+                      {row.actorName}
+                    </a>
                   ),
                 },
                 {
                   head: "What",
                   kind: "long",
-                  cell: ({ target, detail }) => (
-                    <Named name={names.get(target) ?? target} note={describe(detail)} />
+                  cell: ({ target, targetName, detail }) => (
+                    <Named name={rules.get(target) ?? targetName} note={describe(detail)} />
                   ),
                 },
               ]}

@@ -1,6 +1,7 @@
 import type { Child, FC } from "hono/jsx";
 import type { Answer } from "../../api/client.ts";
 import { limitsSchema } from "../../limits/schema.ts";
+import { Refusal } from "../../refusal.ts";
 import { EVENTS } from "../../webhooks/triggers.ts";
 import { type Field, fieldsOf, valuesIn } from "../fields.ts";
 import { dollars, moment } from "../format.ts";
@@ -8,7 +9,8 @@ import { type Page, Secret } from "../page.ts";
 import { Card, Named, Stat, Table } from "../ui/basics.tsx";
 import { Meter } from "../ui/charts.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
-import { layer } from "../ui/layer.tsx";
+import { budgetsOf, KeyTable } from "../ui/keys.tsx";
+import { layerForm } from "../ui/layer.tsx";
 import type { Visit } from "../visit.ts";
 
 export type TenantStatus = Answer<"GET /api/tenants/{tenantId}/status">;
@@ -16,16 +18,20 @@ export type Spent = Pick<TenantStatus, "dayUsd" | "monthUsd" | "limits">;
 
 const WEBHOOK_FIELDS: Field[] = [
   { name: "url", label: "Address", kind: "text", required: true, placeholder: "https://" },
+  {
+    name: "name",
+    label: "Name",
+    kind: "text",
+    help: "To tell it from others, since only the host is shown again.",
+  },
   { name: "events", label: "Events", kind: "choices", options: EVENTS },
 ];
 
-const limits = layer({
+const limits = layerForm("/api/tenants/{tenantId}", {
   name: "limits",
   title: "The tenant's limits",
   note: "Only the operator can change these. Each key has its own, on its page.",
   fields: fieldsOf(limitsSchema),
-  holder: "/api/tenants/{tenantId}",
-  editable: (visit) => visit.me.role === "operator",
 });
 
 export const Spending: FC<{ spent: Spent }> = ({ spent: { dayUsd, monthUsd, limits } }) => {
@@ -34,8 +40,8 @@ export const Spending: FC<{ spent: Spent }> = ({ spent: { dayUsd, monthUsd, limi
       "No budget"
     ) : (
       <>
-        <Meter value={used} of={budget} paint={used >= budget * 0.8 ? "loss" : "spend"} /> Of{" "}
-        {dollars(budget)}
+        <Meter value={used} of={budget} paint={used >= budget * 0.8 ? "loss" : "spend"} />{" "}
+        {used >= budget ? "Spent: all of" : "Of"} {dollars(budget)}
       </>
     );
   return (
@@ -52,7 +58,8 @@ export const budgets: Page = {
   async render(visit) {
     const [status, ...cards] = await Promise.all([
       visit.call("GET /api/tenants/{tenantId}/status"),
-      limits.card(visit),
+      visit.isAdmin && limitedKeys(visit),
+      limits.cards(visit, visit.me.role === "operator"),
       visit.isAdmin && webhooks(visit),
     ]);
     return {
@@ -76,9 +83,15 @@ export const budgets: Page = {
       },
     },
     "test-webhook": {
-      done: "A test event was sent. The table shows the answer.",
-      run: (visit, form) =>
-        visit.call("POST /api/tenants/{tenantId}/webhooks/{webhookId}/test", { webhookId: targetOf(form) }),
+      done: "The test event was delivered.",
+      async run(visit, form) {
+        const { delivered, result } = await visit.call(
+          "POST /api/tenants/{tenantId}/webhooks/{webhookId}/test",
+          { webhookId: targetOf(form) },
+        );
+        if (!delivered)
+          throw new Refusal(502, "not_delivered", `The test event was not delivered: ${result}.`);
+      },
     },
     "remove-webhook": {
       done: "The webhook is removed.",
@@ -87,6 +100,19 @@ export const budgets: Page = {
     },
   },
 };
+
+async function limitedKeys(visit: Visit): Promise<Child> {
+  const [keys, people] = await Promise.all([
+    visit.all("GET /api/tenants/{tenantId}/keys"),
+    visit.all("GET /api/tenants/{tenantId}/people"),
+  ]);
+  const limited = keys.filter((key) => key.status === "active" && (key.paused || budgetsOf(key).length > 0));
+  return (
+    <Card title="Keys with a budget or a pause">
+      <KeyTable visit={visit} keys={limited} people={people} empty="No key has either" />
+    </Card>
+  );
+}
 
 async function webhooks(visit: Visit): Promise<Child> {
   return (
@@ -101,7 +127,12 @@ async function webhooks(visit: Visit): Promise<Child> {
           {
             head: "Webhook",
             kind: "long",
-            cell: (row) => <Named name={row.origin} note={row.events.join(", ")} />,
+            cell: (row) => (
+              <Named
+                name={row.name ? `${row.name} (${row.origin})` : row.origin}
+                note={`${row.id}, added on ${moment(row.createdAt)}: ${row.events.join(", ")}`}
+              />
+            ),
           },
           {
             head: "Last delivery",
@@ -113,7 +144,7 @@ async function webhooks(visit: Visit): Promise<Child> {
             cell: (row) => (
               <Actions target={row.id}>
                 <Button action="test-webhook">Test</Button>
-                <Button action="remove-webhook" confirm={`Stop sending alerts to ${row.origin}?`}>
+                <Button action="remove-webhook" confirm={`Stop sending alerts to ${row.name ?? row.origin}?`}>
                   Remove
                 </Button>
               </Actions>

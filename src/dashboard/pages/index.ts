@@ -9,9 +9,11 @@ import { memory } from "./memory.tsx";
 import { misses } from "./misses.tsx";
 import { deployment, tenants } from "./operator.tsx";
 import { overview } from "./overview.tsx";
-import { policy, settings } from "./policy.tsx";
+import { person } from "./person.tsx";
+import { policy } from "./policy.tsx";
 import { result } from "./result.tsx";
 import { rules } from "./rules.tsx";
+import { settings } from "./settings.tsx";
 import { setup } from "./setup.tsx";
 import { timeline } from "./timeline.tsx";
 import { upstreams } from "./upstreams.tsx";
@@ -20,7 +22,7 @@ import { upstreams } from "./upstreams.tsx";
 export const TENANT_PAGES: Page[] = [
   ...[overview, conversations, timeline, result, misses, holdout],
   ...[memory, rules],
-  ...[setup, keys, key, budgets, upstreams, policy, settings, audit],
+  ...[setup, keys, key, person, budgets, upstreams, policy, settings, audit],
 ];
 
 export const OPERATOR_PAGES: Page[] = [tenants, deployment, operatorAudit];

@@ -1,76 +1,109 @@
+import { Refusal } from "../../refusal.ts";
 import { changesIn } from "../fields.ts";
 import { moment } from "../format.ts";
-import { type Page, Secret } from "../page.ts";
-import { Card } from "../ui/basics.tsx";
+import type { Action, Page } from "../page.ts";
+import { Alert, Card } from "../ui/basics.tsx";
 import { Actions, Button, Form } from "../ui/form.tsx";
+import { endOf, type Key, KeyStatus, keyLink } from "../ui/keys.tsx";
 import { SAVED } from "../ui/layer.tsx";
 import { Spending } from "./budgets.tsx";
-import { KEY_FIELDS, KeyStatus } from "./keys.tsx";
+import { KEY_FIELDS } from "./keys.tsx";
 import { rewriting } from "./policy.tsx";
+
+const OVERLAPS = { 0: "at once", 3600: "in an hour", 86400: "in a day", 604800: "in a week" };
 
 const own = rewriting(
   "/api/tenants/{tenantId}/keys/{keyId}",
   "Overrides the tenant's policy for this key's new conversations.",
 );
 
+const isRetired = ({ status, replacedBy }: Key): boolean => status === "revoked" || replacedBy !== null;
+
+/** The page may have been opened before a colleague rotated or revoked the key. */
+function unlessRetired({ done, run }: Action): Action {
+  return {
+    done,
+    async run(visit, form) {
+      if (!isRetired(await visit.call("GET /api/tenants/{tenantId}/keys/{keyId}"))) return run(visit, form);
+      throw new Refusal(409, "key_inactive", "This key has been revoked or replaced, so nothing was saved.");
+    },
+  };
+}
+
+const changes: Record<string, Action> = {
+  ...own.actions,
+  "update-key": {
+    done: SAVED,
+    run: (visit, form) =>
+      visit.call("PATCH /api/tenants/{tenantId}/keys/{keyId}", { body: changesIn(form, KEY_FIELDS) }),
+  },
+};
+
 export const key: Page = {
   path: "/keys/:keyId",
   async render(visit) {
-    const [found, spent, cards] = await Promise.all([
+    const [found, spent] = await Promise.all([
       visit.call("GET /api/tenants/{tenantId}/keys/{keyId}"),
       visit.call("GET /api/tenants/{tenantId}/keys/{keyId}/status"),
-      own.cards(visit),
     ]);
+    const editable = visit.isAdmin && !isRetired(found);
+    const isMine = visit.me.keyId === found.id;
+    const mayRotate = visit.isAdmin || visit.me.via === "access";
     return {
       title: found.name,
       intro: (
         <>
-          <KeyStatus status={found.status} /> {found.hint}, made on {moment(found.createdAt)}.{" "}
-          <a href={visit.link("", { keyId: found.id })}>See its usage</a>.
+          <KeyStatus of={{ ...found, spent }} /> {endOf(found)} {found.hint}, made on{" "}
+          {moment(found.createdAt)}. <a href={visit.link("", { keyId: found.id })}>See its usage</a>.
         </>
       ),
-      tools: found.status === "active" &&
-        (visit.isAdmin || !visit.me.keyId || visit.me.keyId === found.id) && (
-          <Actions>
-            {(visit.isAdmin || visit.me.via === "access") && (
-              <Button action="rotate-key" confirm="Replace this key? It will keep working for one more day.">
+      tools: (
+        <>
+          {mayRotate && found.status === "active" && !found.replacedBy && (
+            <Actions target={found.id} to={visit.link("/keys")}>
+              <select name="overlapSeconds" aria-label="When the old key stops">
+                {Object.entries(OVERLAPS).map(([seconds, when]) => (
+                  <option value={seconds} selected={seconds === "86400"}>
+                    Old key stops {when}
+                  </option>
+                ))}
+              </select>
+              <Button action="rotate-key" confirm="Replace this key with a new one?">
                 Rotate
               </Button>
-            )}
-            <Button action="revoke-key" confirm="Revoke this key for good?">
-              Revoke
-            </Button>
-          </Actions>
-        ),
+            </Actions>
+          )}
+          {(mayRotate || isMine) && ["active", "lapsed"].includes(found.status) && (
+            <Actions>
+              <Button
+                action="revoke-key"
+                confirm={`Revoke this key for good?${isMine ? " You signed in with it, so you will be signed out." : ""}`}
+              >
+                Revoke
+              </Button>
+            </Actions>
+          )}
+        </>
+      ),
       body: (
         <>
+          {found.replacedBy && (
+            <Alert tone="warn" title="This key has been replaced">
+              While it still works, it follows the limits of{" "}
+              <a href={keyLink(visit, found.replacedBy)}>the new key</a>.
+            </Alert>
+          )}
           <Spending spent={spent} />
           <Card title="Terms">
-            <Form
-              action="update-key"
-              submit="Save"
-              fields={KEY_FIELDS}
-              values={found}
-              readOnly={!visit.isAdmin}
-            />
+            <Form action="update-key" submit="Save" fields={KEY_FIELDS} values={found} readOnly={!editable} />
           </Card>
-          {cards}
+          {await own.cards(visit, editable)}
         </>
       ),
     };
   },
   actions: {
-    ...own.actions,
-    "update-key": {
-      done: SAVED,
-      run: (visit, form) =>
-        visit.call("PATCH /api/tenants/{tenantId}/keys/{keyId}", { body: changesIn(form, KEY_FIELDS) }),
-    },
-    "rotate-key": {
-      done: "This is the new key. The old one works for one more day.",
-      run: async (visit) =>
-        new Secret((await visit.call("POST /api/tenants/{tenantId}/keys/{keyId}/rotate")).key),
-    },
+    ...Object.fromEntries(Object.entries(changes).map(([name, action]) => [name, unlessRetired(action)])),
     "revoke-key": {
       done: "The key is revoked. It stops working within a minute.",
       next: "/keys",

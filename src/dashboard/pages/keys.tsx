@@ -1,15 +1,13 @@
-import type { FC } from "hono/jsx";
-import type { Item } from "../../api/client.ts";
 import { limitsSchema } from "../../limits/schema.ts";
 import { tagsSchema } from "../../tenancy/tags.ts";
 import { type Field, fieldsOf, valuesIn } from "../fields.ts";
-import { dollars, moment } from "../format.ts";
+import { moment } from "../format.ts";
 import { type Page, Secret } from "../page.ts";
-import { Badge, Card, Named, Table } from "../ui/basics.tsx";
+import { Card, Named, Table } from "../ui/basics.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
+import { KeyTable, keyLink } from "../ui/keys.tsx";
 import { path, type Visit } from "../visit.ts";
-
-type Key = Item<"GET /api/tenants/{tenantId}/keys">;
+import { roleInForce } from "./person.tsx";
 
 const NAME: Field = { name: "name", label: "Name", kind: "text", required: true };
 const EXPIRY: Field = {
@@ -52,15 +50,6 @@ const OWNER: Field = {
 const newKeyFields = (visit: Visit): Field[] =>
   visit.isAdmin ? KEY_FIELDS.toSpliced(1, 0, OWNER) : [NAME, EXPIRY];
 
-export const KeyStatus: FC<{ status: Key["status"] }> = ({ status }) => (
-  <Badge tone={status === "active" ? "good" : "plain"}>{status}</Badge>
-);
-
-function budgetOf({ budgetUsd, dailyBudgetUsd }: Key): string {
-  const budgets = Object.entries({ month: budgetUsd, day: dailyBudgetUsd }).filter(([, usd]) => usd !== null);
-  return budgets.map(([period, usd]) => `${dollars(usd)} a ${period}`).join(", ") || "None";
-}
-
 export const keys: Page = {
   path: "/keys",
   nav: { group: "Manage", label: "Keys" },
@@ -69,9 +58,7 @@ export const keys: Page = {
       visit.all("GET /api/tenants/{tenantId}/keys"),
       visit.all("GET /api/tenants/{tenantId}/people"),
     ]);
-    const names = new Map(people.map(({ id, name }) => [id, name]));
-    const byName = (a: { name: string }, b: { name: string }): number => a.name.localeCompare(b.name);
-    all.sort((a, b) => a.status.localeCompare(b.status) || byName(a, b));
+
     return {
       title: "Keys",
       intro: visit.isAdmin ? "One for each person and app, so that spend has a name." : "Your own keys.",
@@ -81,43 +68,28 @@ export const keys: Page = {
             {(visit.isAdmin || visit.me.via === "access") && (
               <Folded title="New key" action="create-key" submit="Create key" fields={newKeyFields(visit)} />
             )}
-            <Table
-              rows={all}
-              empty="No keys yet"
-              columns={[
-                {
-                  head: "Key",
-                  kind: "long",
-                  cell: (key) => (
-                    <Named
-                      name={<a href={visit.link(path`/keys/${key.id}`)}>{key.name}</a>}
-                      note={key.hint}
-                    />
-                  ),
-                },
-                { head: "Owner", cell: (key) => names.get(key.ownerId) },
-                { head: "Role", cell: (key) => key.role },
-                { head: "Budget", cell: budgetOf },
-                { head: "Last used", cell: (key) => moment(key.lastUsedAt) },
-                { head: "Status", cell: (key) => <KeyStatus status={key.status} /> },
-              ]}
-            />
+            <KeyTable visit={visit} keys={all} people={people} empty="No keys yet" />
           </Card>
           {visit.isAdmin && (
             <Card
               title="People and apps"
-              note="Removing one revokes all of their keys and deletes their content."
+              note="Removing one revokes their keys and deletes their originals, journals and facts. Facts that others also saved stay."
             >
               <Table
-                rows={people.sort(byName)}
+                rows={people.toSorted((a, b) => a.name.localeCompare(b.name))}
                 empty="Nobody yet"
                 columns={[
                   {
                     head: "Name",
                     kind: "long",
-                    cell: ({ name, email }) => <Named name={name} note={email !== name && email} />,
+                    cell: ({ id, name, email }) => (
+                      <Named
+                        name={<a href={visit.link(path`/keys/people/${id}`)}>{name}</a>}
+                        note={email !== name && email}
+                      />
+                    ),
                   },
-                  { head: "Role", cell: (person) => person.role },
+                  { head: "Role", cell: (person) => roleInForce(person, all) },
                   {
                     head: "Actions",
                     kind: "actions",
@@ -126,7 +98,7 @@ export const keys: Page = {
                         <Actions target={id}>
                           <Button
                             action="remove-person"
-                            confirm={`Remove ${name}, with all their keys and content?`}
+                            confirm={`Remove ${name}, with their keys, their originals and the facts that only they saved? Facts that they replaced become current again.`}
                           >
                             Remove
                           </Button>
@@ -147,6 +119,26 @@ export const keys: Page = {
       async run(visit, form) {
         const body = valuesIn(form, newKeyFields(visit));
         return new Secret((await visit.call("POST /api/tenants/{tenantId}/keys", { body })).key);
+      },
+    },
+    // A key's page posts this here, so that the new secret is not shown above the old key's forms.
+    "rotate-key": {
+      done: "This is the new key.",
+      async run(visit, form) {
+        const keyId = targetOf(form);
+        const body = { overlapSeconds: Number(form.get("overlapSeconds") ?? 86_400) };
+        const { id, key } = await visit.call("POST /api/tenants/{tenantId}/keys/{keyId}/rotate", {
+          keyId,
+          body,
+        });
+        const ends = moment(new Date(Date.now() + body.overlapSeconds * 1000).toISOString());
+        return new Secret(
+          key,
+          <p>
+            The old key {body.overlapSeconds > 0 ? `works until ${ends}` : "stops within a minute"}.{" "}
+            <a href={keyLink(visit, id)}>Open the new key</a>.
+          </p>,
+        );
       },
     },
     "remove-person": {

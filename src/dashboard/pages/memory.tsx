@@ -1,4 +1,5 @@
 import type { Child, FC } from "hono/jsx";
+import type { Answer } from "../../api/client.ts";
 import { DEFAULT_PROJECT } from "../../memory/project.ts";
 import type { Fact } from "../../memory/schema.ts";
 import { type Field, valuesIn } from "../fields.ts";
@@ -9,6 +10,7 @@ import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
 import type { Visit } from "../visit.ts";
 
 const RECALL_DAYS = 30;
+const MOST_SEARCHED = 40;
 
 const FACT_FIELDS: Field[] = [
   {
@@ -17,6 +19,13 @@ const FACT_FIELDS: Field[] = [
     kind: "prose",
     required: true,
     help: "Every agent on the team can recall it.",
+  },
+  {
+    name: "project",
+    label: "Project",
+    kind: "text",
+    required: true,
+    help: "A new name starts a new project.",
   },
   { name: "supersedes", label: "Replaces", kind: "text", help: "The id of a fact that is no longer true." },
   { name: "expiresInDays", label: "Expires in (days)", kind: "number" },
@@ -32,14 +41,31 @@ export async function offNotice(visit: Visit, feature: "memory" | "learn", title
   );
 }
 
+/** Each project has an index of its own. */
+async function search(
+  visit: Visit,
+  projects: string[],
+  query: string,
+): Promise<Answer<"GET /api/memory/facts">> {
+  const searched = [...new Set(projects)].slice(0, MOST_SEARCHED);
+  const pages = await Promise.all(
+    searched.map((project) => visit.call("GET /api/memory/facts", { project, query, limit: 20 })),
+  );
+  return { items: pages.flatMap(({ items }) => items), nextCursor: null };
+}
+
 export const memory: Page = {
   path: "/memory",
   nav: { group: "Knowledge", label: "Memory", roles: ["operator", "admin", "member"] },
   async render(visit) {
     const projects = await visit.all("GET /api/memory/projects");
-    const { project = projects[0]?.name ?? DEFAULT_PROJECT, query } = visit.query;
+    const largest = projects.toSorted((a, b) => b.facts - a.facts).map(({ name }) => name);
+    const {
+      project = largest.includes(DEFAULT_PROJECT) ? DEFAULT_PROJECT : (largest[0] ?? DEFAULT_PROJECT),
+      query,
+    } = visit.query;
     const [{ items, nextCursor }, { recall }, off] = await Promise.all([
-      visit.list("GET /api/memory/facts", { project, query }),
+      query ? search(visit, [project, ...largest], query) : visit.list("GET /api/memory/facts", { project }),
       visit.call("GET /api/usage/tools", { days: RECALL_DAYS }),
       offNotice(visit, "memory", "Memory is off"),
     ]);
@@ -51,7 +77,7 @@ export const memory: Page = {
       intro: `Facts that agents share. In ${RECALL_DAYS} days, ${plural(recall.calls, "recall")} put ${compact(recall.tokensOut)} tokens into context.`,
       tools: (
         <form class="actions">
-          <select name="project" aria-label="Project">
+          <select name="project" aria-label="Project to show" data-submits>
             {choices.map(({ name, facts }) => (
               <option value={name} selected={name === project}>
                 {name} ({count(facts)})
@@ -63,7 +89,7 @@ export const memory: Page = {
             name="query"
             value={query}
             aria-label="Search the facts"
-            placeholder="Search"
+            placeholder="Search all projects"
           />
           <button type="submit">Show</button>
         </form>
@@ -71,7 +97,14 @@ export const memory: Page = {
       body: (
         <>
           {off}
-          <Card>
+          <Card
+            title={query && "Matches"}
+            note={
+              projects.length > MOST_SEARCHED
+                ? `In ${project} and the largest other projects, ${MOST_SEARCHED} in all.`
+                : "In every project."
+            }
+          >
             <Table
               rows={items}
               empty={
@@ -83,7 +116,12 @@ export const memory: Page = {
               }
               columns={[
                 { head: "Fact", kind: "long", cell: (fact) => <FactText fact={fact} /> },
-                { head: "Saved by", cell: (fact) => <Named name={fact.savedBy} note={fact.client} /> },
+                { head: "Project", cell: (fact) => fact.project },
+                {
+                  head: "Saved by",
+                  kind: "whole",
+                  cell: (fact) => <Named name={fact.savedBy} note={fact.client} />,
+                },
                 { head: "When", cell: (fact) => moment(fact.savedAt) },
                 {
                   head: "Actions",
@@ -102,7 +140,7 @@ export const memory: Page = {
               <Folded
                 title="New fact"
                 action="remember"
-                target={project}
+                values={{ project }}
                 submit="Remember"
                 fields={FACT_FIELDS}
               />
@@ -116,10 +154,12 @@ export const memory: Page = {
   actions: {
     remember: {
       done: "The fact is remembered.",
-      run: (visit, form) =>
-        visit.call("POST /api/memory/facts", {
-          body: { ...valuesIn(form, FACT_FIELDS), project: targetOf(form), client: "dashboard" },
-        }),
+      async run(visit, form) {
+        const body = { ...valuesIn(form, FACT_FIELDS), client: "dashboard" };
+        const { fact } = await visit.call("POST /api/memory/facts", { body });
+        // The page that follows shows the project that the fact went to.
+        Object.assign(visit.query, { project: fact.project, query: undefined });
+      },
     },
     forget: {
       done: "The fact is forgotten.",

@@ -1,37 +1,44 @@
 import type { Child, FC } from "hono/jsx";
 import type { Holder } from "../../api/admin/layers.ts";
 import { policySchema } from "../../planner/policy.ts";
-import { pauseSchema, settingsSchema } from "../../tenancy/settings.ts";
-import { fieldsOf } from "../fields.ts";
-import { bytes, count } from "../format.ts";
-import type { Action, Page } from "../page.ts";
-import { Stat } from "../ui/basics.tsx";
-import { layer } from "../ui/layer.tsx";
+import { pauseSchema } from "../../tenancy/settings.ts";
+import { fieldsOf, settingsIn } from "../fields.ts";
+import { count } from "../format.ts";
+import type { Page } from "../page.ts";
+import { Alert, Stat } from "../ui/basics.tsx";
+import { type LayerForm, layerForm } from "../ui/layer.tsx";
 import type { Visit } from "../visit.ts";
+import { path } from "../visit.ts";
 import type { TenantStatus } from "./budgets.tsx";
 
 /** The pause switch and the policy, which the deployment, a tenant and a key each have. */
-export function rewriting(
-  holder: Holder,
-  note: string,
-): { cards(visit: Visit): Promise<Child[]>; actions: Record<string, Action> } {
-  const pauseNote = "Stops new rewriting without breaking running conversations.";
-  const pause = layer({
-    name: "pause",
-    title: "Pause",
-    note: pauseNote,
-    fields: fieldsOf(pauseSchema),
+export function rewriting(holder: Holder, note: string): LayerForm {
+  const pauseNote =
+    "Stops new rewriting without breaking running conversations. One that begins during a pause gets only lossless views afterwards, until its first fold.";
+  return layerForm(
     holder,
-  });
-  const rules = layer({ name: "policy", title: "Policy", note, fields: fieldsOf(policySchema), holder });
-  return {
-    cards: (visit) => Promise.all([pause.card(visit), rules.card(visit)]),
-    actions: { ...pause.actions, ...rules.actions },
-  };
+    { name: "pause", title: "Pause", note: pauseNote, fields: fieldsOf(pauseSchema) },
+    { name: "policy", title: "Policy", note, fields: fieldsOf(policySchema) },
+  );
+}
+
+/** A key's own policy outranks the tenant's, which is the one on this page. */
+async function ownPolicyNotice(visit: Visit): Promise<Child> {
+  const { keyId } = visit.me;
+  if (!keyId) return null;
+  const { overrides } = await visit.call("GET /api/tenants/{tenantId}/keys/{keyId}/policy", { keyId });
+  return (
+    Object.keys(overrides).length > 0 && (
+      <Alert tone="info" title="Your key has settings of its own">
+        For your conversations, these replace what is shown below. {settingsIn(overrides)}.{" "}
+        <a href={visit.link(path`/keys/${keyId}`)}>Open your key</a>.
+      </Alert>
+    )
+  );
 }
 
 /** A member is not shown the whole tenant's figures. */
-async function statusOf(visit: Visit): Promise<TenantStatus | undefined> {
+export async function statusOf(visit: Visit): Promise<TenantStatus | undefined> {
   return visit.me.role === "member" ? undefined : visit.call("GET /api/tenants/{tenantId}/status");
 }
 
@@ -54,14 +61,19 @@ export const policy: Page = {
   path: "/policy",
   nav: { group: "Manage", label: "Policy" },
   async render(visit) {
-    const [status, cards] = await Promise.all([statusOf(visit), tenants.cards(visit)]);
+    const [status, own, cards] = await Promise.all([
+      statusOf(visit),
+      ownPolicyNotice(visit),
+      tenants.cards(visit),
+    ]);
     return {
       title: "Policy",
       intro: visit.isAdmin
         ? "What Trimtab may change in this tenant's requests."
         : "Only an admin can change this.",
       body: [
-        ...cards,
+        own,
+        cards,
         status && (
           <div class="stats">
             <Dependence {...status} />
@@ -71,43 +83,4 @@ export const policy: Page = {
     };
   },
   actions: tenants.actions,
-};
-
-const PRICES_EXAMPLE = 'For example {"claude-*": {"discount": 0.1}, "my-model": {"input": 1, "output": 4}}.';
-
-const kept = layer({
-  name: "settings",
-  title: "Data, prices and features",
-  note: "None of this changes what is forwarded.",
-  fields: fieldsOf(settingsSchema).map((field) =>
-    field.name === "prices" ? { ...field, help: `${field.help} ${PRICES_EXAMPLE}` } : field,
-  ),
-  holder: "/api/tenants/{tenantId}",
-});
-
-export const settings: Page = {
-  path: "/settings",
-  nav: { group: "Manage", label: "Settings" },
-  async render(visit) {
-    const [status, card] = await Promise.all([statusOf(visit), kept.card(visit)]);
-    return {
-      title: "Settings",
-      intro: !visit.isAdmin && "Only an admin can change these.",
-      body: (
-        <>
-          {status && (
-            <div class="stats">
-              <Stat
-                label="Stored originals"
-                value={bytes(status.storedBytes)}
-                note={`Of ${bytes(status.storageQuotaBytes)}`}
-              />
-            </div>
-          )}
-          {card}
-        </>
-      ),
-    };
-  },
-  actions: kept.actions,
 };

@@ -28,9 +28,14 @@ export const rules: Page = {
   path: "/rules",
   nav: { group: "Knowledge", label: "Learned rules", roles: ["operator", "admin", "member"] },
   async render(visit) {
-    const { status } = visit.query;
+    const { status, id } = visit.query;
     const [{ items, nextCursor }, off] = await Promise.all([
-      visit.list("GET /api/rules", { status, limit: 20 }),
+      visit.list("GET /api/rules", {
+        status: id ? "all" : status,
+        id,
+        evidence: id !== undefined,
+        limit: 20,
+      }),
       offNotice(visit, "learn", "Learning from traffic is off"),
     ]);
     return {
@@ -41,8 +46,14 @@ export const rules: Page = {
           to their instructions.
         </>
       ),
-      tools: visit.isAdmin && (
-        <Segments visit={visit} name="status" label="Status" current={status ?? ""} options={LISTS} />
+      tools: id ? (
+        <a class="button" href={visit.here({ id: undefined })}>
+          All rules
+        </a>
+      ) : (
+        visit.isAdmin && (
+          <Segments visit={visit} name="status" label="Status" current={status ?? ""} options={LISTS} />
+        )
       ),
       body: (
         <>
@@ -104,8 +115,14 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
           {rate(effect.after)} since.
         </p>
       )}
+      {visit.isAdmin && !visit.query.id && rule.failures > 0 && (
+        <p>
+          <a href={visit.here({ id: rule.id })}>Read the evidence</a>{" "}
+          <span class="muted">It quotes colleagues' conversations, so reading it is audited.</span>
+        </p>
+      )}
       {evidence.length > 0 && (
-        <details>
+        <details open>
           <summary>Evidence from {plural(evidence.length, "failure")}</summary>
           {evidence.map(({ conversation, client, at, failedCall, error, fix }) => (
             <div class="stack">

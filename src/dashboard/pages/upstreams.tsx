@@ -14,9 +14,23 @@ const NAME: Field = {
   help: "Clients reach it under /u/NAME/.",
 };
 const ADDRESS: Field[] = [
-  { name: "kind", label: "Kind", kind: "choice", options: UPSTREAM_KINDS },
-  { name: "baseUrl", label: "Address", kind: "text", help: "Changing it drops the stored credential." },
-  { name: "region", label: "Region", kind: "text", help: "For Bedrock and Vertex." },
+  {
+    name: "kind",
+    label: "Kind",
+    kind: "choice",
+    options: UPSTREAM_KINDS,
+    required: true,
+    help: "The provider, which decides how the credential is sent.",
+  },
+  {
+    name: "baseUrl",
+    label: "Address",
+    kind: "text",
+    nullable: true,
+    placeholder: "The usual one",
+    help: "Blank is the usual address of that kind.",
+  },
+  { name: "region", label: "Region", kind: "text", nullable: true, help: "For Bedrock and Vertex." },
   { name: "cache", label: "Prompt cache", kind: "choice", options: ["auto", "none"] },
 ];
 const CACHE_KEY: Field = { name: "acceptsCacheKey", label: "Accepts prompt_cache_key", kind: "switch" };
@@ -24,7 +38,7 @@ const CREDENTIAL: Field = {
   name: "credential",
   label: "Provider key",
   kind: "secret",
-  help: 'It is encrypted and never shown again. For Vertex, paste the service account\'s JSON; for AWS, {"accessKeyId": …, "secretAccessKey": …}.',
+  help: 'It is encrypted and never shown again, and must be given again with a new kind, address or region. For Vertex, paste the service account\'s JSON; for AWS, {"accessKeyId": …, "secretAccessKey": …}.',
 };
 
 /** Reads a plain key, an AWS key pair, or a service account as Google's console saves it. */
@@ -46,8 +60,8 @@ function credentialIn(form: URLSearchParams): Values | undefined {
   };
 }
 
-const save = (visit: Visit, name: string, body: Values): Promise<unknown> =>
-  visit.call("PUT /api/tenants/{tenantId}/upstreams/{name}", { name, body });
+const save = (visit: Visit, name: string, body: Values, create = false): Promise<unknown> =>
+  visit.call("PUT /api/tenants/{tenantId}/upstreams/{name}", { name, body, create, keepCredential: true });
 
 export const upstreams: Page = {
   path: "/upstreams",
@@ -62,7 +76,7 @@ export const upstreams: Page = {
           {all.map((upstream) => (
             <Card
               title={upstream.name}
-              note={upstream.baseUrl}
+              note={`Kind ${upstream.kind}, at ${upstream.baseUrl}`}
               aside={
                 upstream.credentialType ? (
                   <Badge tone="good">Credential stored</Badge>
@@ -114,12 +128,17 @@ export const upstreams: Page = {
   },
   actions: {
     "add-upstream": {
-      done: "The upstream is saved.",
+      done: "The upstream is added.",
       run: (visit, form) =>
-        save(visit, postedText(form, NAME.name), {
-          ...valuesIn(form, ADDRESS),
-          credential: credentialIn(form),
-        }),
+        save(
+          visit,
+          postedText(form, NAME.name),
+          {
+            ...valuesIn(form, ADDRESS),
+            credential: credentialIn(form),
+          },
+          true,
+        ),
     },
     "save-upstream": {
       done: "The upstream is saved.",

@@ -78,8 +78,8 @@ export const Named: FC<{ name: Child; note: Child }> = ({ name, note }) => (
 export interface Column<Row> {
   head: string;
   cell(row: Row): Child;
-  /** Numbers are set to the right, and "long" cells take the room that is left. */
-  kind?: "number" | "long" | "actions";
+  /** Numbers are set to the right, and "long" cells take the room that is left. On a phone a "whole" cell, such as an address, gets a line. */
+  kind?: "number" | "long" | "whole" | "actions";
 }
 
 export function Table<Row>(props: {

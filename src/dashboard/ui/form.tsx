@@ -1,34 +1,63 @@
 import { createContext, type FC, type PropsWithChildren, useContext } from "hono/jsx";
-import { type Field, postedText, textOf, type Values } from "../fields.ts";
+import { type Field, isChanged, postedText, textOf, type Values } from "../fields.ts";
 import { Badge } from "./basics.tsx";
 
 /** A form that the API refused. It is shown again as it was typed, except for secrets. */
 export const Posted = createContext<URLSearchParams | undefined>(undefined);
 
 interface FormProps {
+  submit: string;
   action: string;
   /** What the action is about, where a page has several forms for it. */
   target?: string;
-  submit: string;
   fields: Field[];
   values?: Values;
   /** Fields that are set at this level rather than inherited. */
   overridden?: string[];
   readOnly?: boolean;
+  /** Other actions that post these fields too. */
+  postedWith?: string[];
 }
 
-export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
-  const { action, target = "", submit, fields, values = {}, overridden = [], readOnly, children } = props;
+/** `to` is another page that takes the form. */
+export const PostForm: FC<PropsWithChildren<{ target?: string; class?: string; to?: string }>> = (props) => (
+  <form method="post" class={props.class} action={props.to}>
+    <input type="hidden" name="target" value={props.target ?? ""} />
+    <input type="hidden" name="once" value={crypto.randomUUID()} />
+    {props.children}
+  </form>
+);
+
+export const Form: FC<PropsWithChildren<FormProps>> = (props) => (
+  <PostForm target={props.target}>
+    <Fields {...props} />
+  </PostForm>
+);
+
+/** A form's controls and buttons. */
+export const Fields: FC<PropsWithChildren<FormProps>> = (props) => {
+  const {
+    action,
+    target = "",
+    submit,
+    fields,
+    values = {},
+    overridden = [],
+    postedWith = [],
+    readOnly,
+    children,
+  } = props;
   const posted = useContext(Posted);
-  const refused = posted?.get("action") === action && targetOf(posted) === target ? posted : undefined;
+  const refused =
+    posted && [action, ...postedWith].includes(posted.get("action") ?? "") && targetOf(posted) === target;
   return (
-    <form method="post">
-      <input type="hidden" name="target" value={target} />
+    <>
       <fieldset class="fields" disabled={readOnly}>
         {fields.map((field) => {
           const was = textOf(field, values[field.name]);
-          const text =
-            refused && field.kind !== "secret" && !field.locked ? postedText(refused, field.name) : was;
+          // Only what the visitor changed comes back. The rest shows today's value, which may be a colleague's.
+          const typed = refused && field.kind !== "secret" && !field.locked && isChanged(posted, field);
+          const text = typed ? postedText(posted, field.name) : was;
           const id = [action, target, field.name].map(encodeURIComponent).join("-");
           return (
             <>
@@ -60,7 +89,7 @@ export const Form: FC<PropsWithChildren<FormProps>> = (props) => {
           {children}
         </div>
       )}
-    </form>
+    </>
   );
 };
 
@@ -84,7 +113,7 @@ const Control: FC<{ id: string; field: Field; text: string }> = ({ id, field, te
     case "choice":
       return (
         <select {...shared}>
-          {(nullable ? ["", ...options] : options).map((option) => (
+          {(nullable || (required && !text) ? ["", ...options] : options).map((option) => (
             <option value={option} selected={option === text}>
               {option}
             </option>
@@ -140,11 +169,8 @@ export const Button: FC<PropsWithChildren<ButtonProps>> = ({ action, confirm, pr
 );
 
 /** Buttons that act on one thing and need no fields. */
-export const Actions: FC<PropsWithChildren<{ target?: string }>> = ({ target = "", children }) => (
-  <form method="post" class="actions">
-    <input type="hidden" name="target" value={target} />
-    {children}
-  </form>
+export const Actions: FC<PropsWithChildren<{ target?: string; to?: string }>> = (props) => (
+  <PostForm class="actions" {...props} />
 );
 
 /** A form that stays out of the way until it is wanted, or has been refused. */

@@ -3,12 +3,13 @@ import type { Page, Screen } from "../page.ts";
 import type { Visit } from "../visit.ts";
 import { Alert } from "./basics.tsx";
 
-const Document: FC<PropsWithChildren<{ title: string }>> = ({ title, children }) => (
+const Document: FC<PropsWithChildren<{ title: string; head?: Child }>> = ({ title, head, children }) => (
   <html lang="en">
     <head>
       <meta charset="utf-8" />
       <meta name="viewport" content="width=device-width, initial-scale=1" />
       <meta name="robots" content="noindex" />
+      {head}
       <title>{`${title} · Trimtab`}</title>
       <link rel="icon" href="/dashboard/assets/icon.svg" />
       <link rel="stylesheet" href="/dashboard/assets/style.css" />
@@ -34,6 +35,15 @@ export const Solo: FC<PropsWithChildren<{ title: string }>> = ({ title, children
         <h1>{title}</h1>
         {children}
       </section>
+    </main>
+  </Document>
+);
+
+/** Opens one of our own pages at once. */
+export const Onward: FC<{ to: string }> = ({ to }) => (
+  <Document title="Opening" head={<meta http-equiv="refresh" content={`0; url=${to}`} />}>
+    <main class="solo">
+      <a href={to}>Open the dashboard</a>
     </main>
   </Document>
 );
@@ -64,13 +74,14 @@ export const ErrorPage: FC<{ status: number; message: Child }> = ({ status, mess
 interface FrameProps {
   visit: Visit;
   tenantName: string | undefined;
+  paused: boolean;
   pages: Page[];
   current: Page;
   screen: Screen;
   notice: Child;
 }
 
-export const Frame: FC<FrameProps> = ({ visit, tenantName, pages, current, screen, notice }) => (
+export const Frame: FC<FrameProps> = ({ visit, tenantName, paused, pages, current, screen, notice }) => (
   <Document title={screen.title}>
     <a class="skip button" href="#main">
       Skip to the content
@@ -106,7 +117,7 @@ export const Frame: FC<FrameProps> = ({ visit, tenantName, pages, current, scree
           {screen.tools && <div class="tools">{screen.tools}</div>}
         </header>
         {notice}
-        {visit.me.paused && (
+        {paused && (
           <Alert tone="warn" title="Rewriting is paused">
             No new views or folds are being made. Running conversations keep the ones they have.
           </Alert>

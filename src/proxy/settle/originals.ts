@@ -1,8 +1,10 @@
 // What a request leaves in D1 and KV. Every request holds all of its conversation's originals, so
 // those that an outage or a restart kept out of storage are simply stored by a later one.
+
 import { titleOf } from "../../agents/opening.ts";
 import { storedOriginals } from "../../isolate.ts";
 import { registerJournal } from "../../journal/registry.ts";
+import { withoutDeleted } from "../../originals/deleted.ts";
 import { saveOriginals, viewIdOf } from "../../originals/store.ts";
 import { promptSizeOf } from "../../planner/caching/snapshot.ts";
 import { type Replaced, replacedSince } from "../../planner/history/originals.ts";
@@ -47,10 +49,13 @@ async function storeBatch(request: Prepared, plan: Plan, wanted: Replaced[]): Pr
   const done = (): void => {
     for (const each of wanted) storedOriginals.set(nameOf(plan, each), true);
   };
+  const { tenantId, ownerId } = request.principal;
+  const scope = { tenantId, ownerId, conversationId };
+  const allowed = await withoutDeleted(request.env, scope, request.journal.address.shard, wanted);
   await saveOriginals(
     request.env,
     request.principal,
-    wanted.map(({ ref, view, read }) => ({
+    allowed.map(({ ref, view, read }) => ({
       ref,
       view,
       conversationId,
