@@ -92,6 +92,12 @@ test.each([
   }
 });
 
+test("the last state stays in output that has neither times nor levels", () => {
+  const states = { 10: "link up", 20: "link down", 30: "link up" };
+  const lines = times(400, (i) => states[i] ?? `sent packet number ${i}`);
+  expect(shown(lines.join("\n")).match(/link \w+/g)).toEqual(Object.values(states));
+});
+
 test("the last state of each of a few hosts stays", () => {
   const lines = times(
     300,

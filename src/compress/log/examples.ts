@@ -1,4 +1,5 @@
 import type { Entry } from "./entries.ts";
+import { isMarked } from "./kinds.ts";
 import { type Template, VALUE, VALUE_OR_PATH } from "./templates.ts";
 
 /** A slot with more values than this holds ids or measurements; with fewer, codes or names. */
@@ -17,6 +18,8 @@ const OUTLIER_RATIO = 10;
 const SERIES_STEPS = 8;
 const FRACTION = /^\d+\.\d+$/;
 const ITERATION = /\b(?:epoch|step|iter|iteration|round|batch)\b/i;
+const STATE =
+  /\b(?:is|are|now|up|down|off|state|status|ready|lost|(?:dis|re)?connect\w*|(?:un)?(?:healthy|locked)|(?:en|dis)abled|st(?:art|opp)ed|open(?:ed)?|closed|paused|resumed|o(?:n|ff)line)\b/i;
 const CLOCK = /\d:\d\d:\d\d/;
 
 /** What one variable position of a template held. */
@@ -81,6 +84,15 @@ class Slot {
   }
 }
 
+/**
+ * Whether a template's last entry may say how things stand now. Even in the words of the first, an event undoes
+ * what another line has said in between. A test's or a build's chatter does not.
+ */
+function mayGiveState({ isTimed, lines, message }: Entry, first: Entry): boolean {
+  if (isTimed || message !== first.message) return true;
+  return lines.length === 1 && (isMarked(message) || STATE.test(message));
+}
+
 /** The entries that stand for a template: its first, its last, and those that differ in a way that may matter. */
 export function examplesOf(
   { kind, members }: Template,
@@ -91,10 +103,9 @@ export function examplesOf(
   if (members.length === 1 || kind === "routine" || kind === "diagnostic") return examples;
   if (kind === "total" && members.length <= MAX_TOTALS) return members;
   const last = members.at(-1) as number;
-  // The last one says how things stand now. Even in the same words, it may undo what another line said since.
-  const { isTimed, lines, message } = entries[last] as Entry;
-  const isSameReport = !isTimed && lines.length > 1 && message === entries[members[0] as number]?.message;
-  if (!isSameReport && /[\p{L}\p{N}]/u.test(message)) examples.push(last);
+  const { message } = entries[last] as Entry;
+  if (kind === "total" || mayGiveState(entries[last] as Entry, entries[members[0] as number] as Entry))
+    examples.push(last);
   if (kind === "exact") return examples;
   const slots: Slot[] = [];
   for (const at of members) {
