@@ -170,7 +170,7 @@ export class Provider {
     Object.assign(exchange, { answer, usage: answer.usage, usd: account.pay(seen.model, answer.usage) });
     if (wire.stores?.(body))
       this.#stored.set(answer.id, [...seen.messages, { role: "assistant", parts: answer.parts }]);
-    if (!seen.stream) return { ...json(200, wire.whole(answer)), fault };
+    if (!seen.stream) return { ...json(200, wire.whole(answer, body)), fault };
 
     const events = wire.events(answer, body);
     if (fault?.type === "error_event") {

@@ -1,10 +1,13 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Answer } from "../../src/api/client.ts";
+import { matching } from "../arguments.ts";
 import { Client } from "../client.ts";
 import { signedInAgents } from "../clients/settings.ts";
+import { confirm } from "../confirm.ts";
 import { connect, locate } from "../connect.ts";
-import { Failure } from "../failure.ts";
-import { print, table } from "../output.ts";
+import { EXIT, Failure } from "../failure.ts";
+import type { LiveCheck, LiveOptions } from "../live/index.ts";
+import { note, plain, print, table } from "../output.ts";
 import { VERSION } from "../package.ts";
 import { roundTrip } from "../round-trip.ts";
 
@@ -12,15 +15,39 @@ type Verdict = [status: "ok" | "warn" | "fail", detail: string];
 
 type Me = Answer<"GET /api/me">;
 
+interface DoctorOptions extends LiveOptions {
+  live?: boolean;
+  yes?: boolean;
+}
+
 export function addDoctor(program: Command): void {
   program
     .command("doctor")
-    .description("check the gateway, your key and your clients' settings; calls no model")
+    .description("check the gateway, your key and your clients' settings; calls no model without --live")
+    .option("--live", "also test what the gateway assumes against your real provider, for a few cents")
+    .option("--model <model>", "the model to test (default: one of the provider whose key is at hand)")
+    .option(
+      "--upstream <name>",
+      "one of the tenant's named upstreams",
+      matching(/^\w[\w.-]*$/, "an upstream's name"),
+    )
+    .addOption(
+      new Option("--protocol <protocol>", "the wire format (default: by the model's name)").choices([
+        "anthropic",
+        "chat",
+        "responses",
+        "gemini",
+      ]),
+    )
+    .option("--no-thinking", "do not ask the model to think, if it cannot")
+    .option("--yes", "spend the stated amount without asking")
     .action(doctor);
 }
 
-async function doctor(_: unknown, command: Command): Promise<void> {
-  const checks: { check: string; status: Verdict[0]; detail: string }[] = [];
+async function doctor(options: DoctorOptions, command: Command): Promise<void> {
+  if (!options.live && (options.model || options.upstream || options.protocol))
+    throw new Failure("--model, --upstream and --protocol need --live.", "usage");
+  const checks: LiveCheck[] = [];
   const check = async (name: string, run: () => Promise<Verdict[]>): Promise<void> => {
     const verdicts = await run().catch((error): Verdict[] => {
       if (!(error instanceof Failure)) throw error;
@@ -47,9 +74,21 @@ async function doctor(_: unknown, command: Command): Promise<void> {
     await check("traffic", () => checkTraffic(client));
   }
   await check("shell", async () => checkShell(url));
+  if (options.live && me && !process.exitCode) {
+    const { liveChecks } = await import("../live/index.ts");
+    const agree = async (statement: string): Promise<void> =>
+      options.yes ? note(statement) : confirm(statement, false);
+    checks.push(...(await liveChecks(connect(command), me, options, agree)));
+    if (checks.some(({ status }) => status === "fail")) process.exitCode = EXIT.failed;
+  }
 
   const rows = checks.map(({ status, check, detail }) => [status, check, detail]);
-  print(command, { ok: !process.exitCode, checks }, table(rows));
+  const fixes = checks.flatMap(({ check, fix }) => (fix ? [plain(`To fix ${check}: ${fix}`)] : []));
+  print(
+    command,
+    { ok: !process.exitCode, checks },
+    [table(rows), fixes.join("\n")].filter(Boolean).join("\n\n"),
+  );
 }
 
 async function checkGateway(url: string): Promise<Verdict[]> {

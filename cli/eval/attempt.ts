@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Agent, AgentError, type Turn, type Usage } from "../../simulator/index.ts";
+import type { Item } from "../../src/api/client.ts";
 import { parseObject } from "../../src/json/exact.ts";
 import { sum } from "../../src/planner/history/draft.ts";
 import type { Client } from "../client.ts";
 import { codeOf, Failure, messageOf, unless } from "../failure.ts";
 import { answerIn, type Canary, INSTRUCTIONS, isRight } from "./canaries.ts";
 import type { Route } from "./routes.ts";
+
+export type LedgerRow = Item<"GET /api/conversations/{conversationId}/requests">;
 
 export interface Attempt {
   given: string;
@@ -32,11 +35,21 @@ function failureOf(error: unknown, { client }: Route): Failure {
   }
   const said = parseObject<{ error?: { message?: string } }>(error.body)?.error?.message ?? error.message;
   const kind = error.status === 401 || error.status === 403 ? "denied" : "failed";
-  return new Failure(`${client.baseUrl} answered ${error.status}: ${said}`, kind);
+  // A refusal of a hidden round comes as an event, after the status 200.
+  const isRejected = error.status === 400 || error.status === 422 || error.status === 200;
+  return new Failure(
+    `${client.baseUrl} answered ${error.status}: ${said}`,
+    kind,
+    isRejected ? "rejected" : kind,
+  );
 }
 
 /** The time is that of the try that worked, so that a rate limit counts against neither side. */
-async function step(agent: Agent, route: Route, waits = RETRY_WAITS_MS): Promise<Turn & { ms: number }> {
+export async function step(
+  agent: Agent,
+  route: Route,
+  waits = RETRY_WAITS_MS,
+): Promise<Turn & { ms: number }> {
   const started = performance.now();
   try {
     return { ...(await agent.step()), ms: performance.now() - started };
@@ -65,7 +78,7 @@ async function open(agent: Agent, route: Route): Promise<Turn & { ms: number }> 
 }
 
 /** A client is shown the usage of a reply's last round alone. The ledger has every round. */
-async function ledgerOf(gateway: Client, turns: Turn[]): Promise<{ usage: Usage; retrievals: number }[]> {
+export async function ledgerOf(gateway: Client, turns: Turn[]): Promise<LedgerRow[]> {
   const ids = new Set(turns.map(({ headers }) => headers.get("x-trimtab-request-id")));
   const conversation = turns[0]?.headers.get("x-trimtab-conversation-id") ?? "";
   for (let tries = 0; tries < LEDGER.tries; tries++) {

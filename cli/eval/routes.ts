@@ -21,7 +21,7 @@ export interface EvalOptions {
 }
 
 export interface Route {
-  client: Pick<AgentOptions, "protocol" | "model" | "baseUrl" | "key" | "headers">;
+  client: Pick<AgentOptions, "protocol" | "model" | "baseUrl" | "key" | "headers" | "host" | "thinking">;
   /** The mode that the gateway must confirm. A direct route has none. */
   mode?: Level | "off";
 }

@@ -5,6 +5,7 @@ import {
   type Lifetime,
   type Message,
   type Part,
+  partsOf,
   type Usage,
   type WireEvent,
 } from "../shape.ts";
@@ -36,6 +37,7 @@ interface Body extends CacheControl {
   tool_choice?: { type?: string };
   output_config?: { format?: unknown };
   compaction?: unknown;
+  safeguards?: { type: string }[];
   thinking?: { type: string };
   messages: { role: Message["role"]; content: string | Block[]; output_config?: unknown }[];
 }
@@ -109,14 +111,18 @@ export const anthropic: Wire<Body> = {
 
   whole,
 
-  events(answer) {
+  events(answer, body) {
     const opening = { content: [], stop_reason: null, usage: usageOf({ ...answer.usage, output: 1 }) };
     return [
       typed("message_start", { message: { ...whole(answer), ...opening } }),
       typed("ping"),
       ...answer.parts.flatMap(blockEvents),
       typed("message_delta", {
-        delta: { stop_reason: STOP_REASONS[answer.stop], stop_sequence: null },
+        delta: {
+          stop_reason: STOP_REASONS[answer.stop],
+          stop_sequence: null,
+          ...safeguardResults(answer, body),
+        },
         // As in Anthropic's own streams, the split by lifetime comes only at the start.
         usage: { ...usageOf(answer.usage), cache_creation: undefined },
       }),
@@ -214,7 +220,18 @@ export function writeBlock(part: Part): object {
   }
 }
 
-function whole({ id, model, parts, stop, usage }: Answer): object {
+/** Without a verdict on each call, Claude Code's auto mode says that the gateway is not compatible. */
+function safeguardResults({ parts }: Answer, body: Body | undefined): object {
+  const verdicts = partsOf(parts, "call").map(({ id }) => [
+    id,
+    { type: "evaluated", outcome: "not_flagged" },
+  ]);
+  const status = { type: "available", tool_uses: Object.fromEntries(verdicts) };
+  return body?.safeguards ? { safeguard_results: body.safeguards.map(({ type }) => ({ type, status })) } : {};
+}
+
+function whole(answer: Answer, body?: Body): object {
+  const { id, model, parts, stop, usage } = answer;
   return {
     id,
     type: "message",
@@ -224,6 +241,7 @@ function whole({ id, model, parts, stop, usage }: Answer): object {
     stop_reason: STOP_REASONS[stop],
     stop_sequence: null,
     usage: usageOf(usage),
+    ...safeguardResults(answer, body),
   };
 }
 

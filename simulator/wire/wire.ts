@@ -35,7 +35,7 @@ export interface Wire<Body = unknown> {
   read(body: Body, context: Context): Prompt;
   /** Whether the provider keeps this exchange for a later request to build on. */
   stores?(body: Body): boolean;
-  whole(answer: Answer): unknown;
+  whole(answer: Answer, body?: Body): unknown;
   events(answer: Answer, body: Body): WireEvent[];
   count?(tokens: number): unknown;
   error(rejection: Rejection): unknown;

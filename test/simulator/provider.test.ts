@@ -229,3 +229,21 @@ describe("Gemini", () => {
     await expect(agent.answer("a.txt").step()).rejects.toThrow(error);
   });
 });
+
+it.each([false, true])(
+  "Claude gives a verdict on each call when asked for safeguards (stream: %s)",
+  async (stream) => {
+    const { provider, agent } = setUp("anthropic", {
+      stream,
+      extra: { safeguards: [{ type: "dangerous_tool_use" }] },
+    });
+    provider.queue({ calls: [{ ...ls, id: "toolu_1" }] });
+    const { raw, events } = await agent.user("List.").step();
+    const holder = stream ? events.find(({ name }) => name === "message_delta").data.delta : JSON.parse(raw);
+    const tool_uses = { toolu_1: { type: "evaluated", outcome: "not_flagged" } };
+    expect(holder.safeguard_results).toEqual([
+      { type: "dangerous_tool_use", status: { type: "available", tool_uses } },
+    ]);
+    expect((await agent.rewind().fork({ extra: {} }).step()).raw).not.toContain("safeguard");
+  },
+);
