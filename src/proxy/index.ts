@@ -13,7 +13,7 @@ import { settle } from "./settle/index.ts";
 /** One request's whole path. Each stage returns a new read-only value, and only `exchange` loops. */
 async function serve(request: Request, context: RequestContext): Promise<Response> {
   const target = targetOf(request);
-  const heap = new HeapReservation();
+  const heap = new HeapReservation(context.abort.signal);
   // Until the body has shown its protocol, a refusal is written in the path's usual one.
   let [protocol] = target.route.protocols;
   try {

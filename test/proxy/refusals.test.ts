@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { Agent, type ClientRequest, request } from "node:http";
+import { Agent, request } from "node:http";
 import { text as textOf } from "node:stream/consumers";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { envelope, eventually, MB, PATHS, PROTOCOLS, startStage } from "../support/stage.ts";
+import { envelope, MB, PATHS, PROTOCOLS, startStage } from "../support/stage.ts";
 
 const { sim, gateway, agent, post, open } = await startStage();
 
@@ -49,25 +49,12 @@ describe("size", () => {
     expect(response.status).toBe(413);
   });
 
-  it("a request that there is no memory for gets a 503 to retry, until the large one's client leaves", async () => {
-    let large: ClientRequest;
-    // If one of the attempts is there first, it is the large request that has to try again.
-    const begin = () => {
-      large = open(PATHS.chat, { "content-length": 30 * MB }).once("response", begin);
-      large.write("{");
-    };
-    begin();
-    const attempt = async () => {
-      const { status, headers } = await post(
-        PATHS.chat,
-        JSON.stringify(agent({ protocol: "chat" }).user("Hi.").body()).padEnd(200_000),
-      );
-      return [status, headers.get("retry-after")];
-    };
-    await eventually(attempt).toEqual([503, "1"]);
-    await agent({ protocol: "chat" }).say("A small request still passes.");
-    large.destroy();
-    await eventually(attempt).toEqual([200, null]);
+  it("uploads that have stalled hold only what they have sent", async () => {
+    const stalled = Array.from({ length: 5 }, () => open(PATHS.chat, { "content-length": 30 * MB }));
+    await Promise.all(stalled.map((upload) => new Promise((sent) => upload.write("{".padEnd(MB), sent))));
+    const body = JSON.stringify(agent({ protocol: "chat" }).user("Hi.").body()).padEnd(15 * MB);
+    expect((await post(PATHS.chat, body)).status).toBe(200);
+    for (const upload of stalled) upload.destroy();
   });
 });
 

@@ -63,12 +63,11 @@ class Exchange {
   }
 
   async *run(): Events<Outcome> {
-    const { protocol, abort, heap, id } = this.#request;
+    const { protocol, abort, id } = this.#request;
     let ending: Ending;
     try {
       this.#adopt(await commitPlan(this.#request));
       const first = await this.#sendUntilAccepted();
-      heap.shrink();
       if (first.kind === "refused") ending = yield* this.#passOnFailure(first.failure);
       else ending = yield* this.#isStream(first.response) ? this.#readStream(first) : this.#readWhole(first);
     } catch (error) {

@@ -1,9 +1,9 @@
-import { Buffer } from "node:buffer";
 import { brotliDecompressSync, gunzipSync, inflateSync, zstdDecompressSync } from "node:zlib";
 import { Refusal } from "../../refusal.ts";
-import type { HeapReservation } from "./heap.ts";
+import { type ClaimMemory, heldFor, MAX_BODY_BYTES, receive, tooLarge } from "./upload.ts";
 
-const MAX_BODY_BYTES = 32 * 1024 * 1024;
+/** Conversations rarely compress better than this. */
+const USUAL_RATIO = 10;
 
 const DECODERS = new Map<string, (bytes: Uint8Array, options: { maxOutputLength: number }) => Uint8Array>([
   ["gzip", gunzipSync],
@@ -13,42 +13,17 @@ const DECODERS = new Map<string, (bytes: Uint8Array, options: { maxOutputLength:
   ["zstd", zstdDecompressSync],
 ]);
 
-function tooLarge(): Refusal {
-  return new Refusal(
-    413,
-    "request_too_large",
-    "The request body is larger than 32 MB. Compact the conversation.",
-  );
-}
-
-async function bytesOf(request: Request, heap: HeapReservation): Promise<Uint8Array> {
-  const declared = Number(request.headers.get("content-length") ?? Number.NaN);
-  if (declared > MAX_BODY_BYTES) throw tooLarge();
-  if (declared >= 0) {
-    heap.forBody(declared);
-    return request.bytes();
-  }
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length;
-    if (size > MAX_BODY_BYTES) throw tooLarge();
-    heap.forBody(size);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
-function decode(bytes: Uint8Array, encoding: string): Uint8Array {
+/** Returns nothing if the decoded body would be longer than `limit`. */
+function decode(bytes: Uint8Array, encoding: string, limit: number): Uint8Array | undefined {
   const decoder = DECODERS.get(encoding);
   if (!decoder) {
     const message = `The content-encoding "${encoding.slice(0, 40)}" is not supported. Use gzip, zstd, br or none.`;
     throw new Refusal(415, "unsupported_encoding", message);
   }
   try {
-    return decoder(bytes, { maxOutputLength: MAX_BODY_BYTES });
+    return decoder(bytes, { maxOutputLength: limit });
   } catch (error) {
-    if (error instanceof RangeError) throw tooLarge();
+    if (error instanceof RangeError) return undefined;
     throw new Refusal(
       400,
       "invalid_encoding",
@@ -57,12 +32,23 @@ function decode(bytes: Uint8Array, encoding: string): Uint8Array {
   }
 }
 
+async function unpack(sent: Uint8Array, encoding: string, claim: ClaimMemory): Promise<Uint8Array> {
+  // The decoded size is not known beforehand, so a likely one is claimed first, and the largest only if need be.
+  const likely = Math.min(MAX_BODY_BYTES, Math.max(1, sent.length * USUAL_RATIO));
+  for (const limit of new Set([likely, MAX_BODY_BYTES])) {
+    await claim(sent.length + limit);
+    const bytes = decode(sent, encoding, limit);
+    if (bytes) return bytes;
+  }
+  throw tooLarge();
+}
+
 /** The decoded body, without the byte-order mark that a saved file may bring. */
-export async function readBody(request: Request, heap: HeapReservation): Promise<Uint8Array> {
-  const sent = await bytesOf(request, heap);
+export async function readBody(request: Request, claim: ClaimMemory): Promise<Uint8Array> {
+  const sent = await receive(request, claim);
   const encoding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
-  const bytes = encoding === "identity" ? sent : decode(sent, encoding);
-  heap.forBody(bytes.length);
+  const bytes = encoding === "identity" ? sent : await unpack(sent, encoding, claim);
+  await claim(heldFor(bytes.length));
   const skip = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
   // One array type for every body keeps the scanner's loop specialised.
   return new Uint8Array(bytes.buffer, bytes.byteOffset + skip, bytes.length - skip);

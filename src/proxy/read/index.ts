@@ -13,7 +13,10 @@ export interface Parsed extends Admitted, Readonly<Recognised> {
 
 export async function read(request: Request, admitted: Admitted, heap: HeapReservation): Promise<Parsed> {
   const client = clientOf(request, admitted);
-  const root = Json.parse(await readBody(request, heap));
+  const { tenantId } = admitted.principal;
+  const root = Json.parse(await readBody(request, (...claim) => heap.resize(tenantId, ...claim)));
+  // The scanner's index has a number for each id.
+  heap.add(root.nextId * Uint32Array.BYTES_PER_ELEMENT);
   const headers = new Headers(admitted.headers);
   headers.delete("content-encoding");
   return {
