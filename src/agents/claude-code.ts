@@ -18,9 +18,11 @@ export const claudeCode: Agent = {
     // Its side requests have no tools, and say nothing about its settings.
     if (tools.length === 0) return [];
     const defers = tools.some(({ name, deferred }) => deferred || name === "ToolSearch");
+    // A subagent can have a long list of built-in tools, which is no sign of the setting.
+    const couldDefer = tools.length > USUAL_TOOLS && tools.some(({ name }) => name.startsWith("mcp__"));
     const shortLived = markers.length > 0 && markers.every(({ lifetime }) => lifetime === "5m");
     return [
-      ...(!defers && tools.length > USUAL_TOOLS ? (["deferred_tools_off"] as const) : []),
+      ...(!defers && couldDefer ? (["deferred_tools_off"] as const) : []),
       ...(shortLived ? (["long_cache_off"] as const) : []),
     ];
   },

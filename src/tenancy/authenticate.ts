@@ -6,6 +6,7 @@ import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { requireConfigured } from "./configured.ts";
 import { hashOf, KEY_PATTERN } from "./ids.ts";
+import { LAPSES_AT } from "./keys.ts";
 import {
   buildPrincipal,
   type Grant,
@@ -28,12 +29,14 @@ const LAST_USE_PRECISION_MS = 60_000;
 interface KeyRow extends TenantRow, Grant, Labels {
   expiresAt: number | null;
   revokedAt: number | null;
+  lapsesAt: number | null;
   lastUsedAt: number | null;
 }
 
 export interface Check {
   principal: Principal;
   expiresAt: number | null;
+  lapsesAt: number | null;
   at: number;
   /** The value of `generation` when the row was asked for. */
   generation: number;
@@ -75,7 +78,13 @@ export function keyHashOf(env: Env, key: string): string {
 
 /** The principal of a key of any role. */
 export async function identify(env: Env, hash: string): Promise<Principal> {
-  const { principal, expiresAt } = await currentCheck(env, hash);
+  const { principal, expiresAt, lapsesAt } = await currentCheck(env, hash);
+  if (Date.now() >= (lapsesAt ?? Infinity))
+    throw new Refusal(
+      401,
+      "lapsed_key",
+      "This Trimtab key has lapsed, because its owner has not signed on lately. Sign on at /dashboard, and it works again within a minute.",
+    );
   if (expiresAt === null || Date.now() < expiresAt) return principal;
   const when = new Date(expiresAt).toISOString();
   throw new Refusal(401, "expired_key", `This Trimtab key expired at ${when}. Ask an admin for a new one.`);
@@ -119,7 +128,7 @@ function startCheck(env: Env, hash: string): Promise<Check> {
 function keyRow(env: Env, column: "hash" | "id", value: string): Promise<KeyRow | null> {
   return env.DB.prepare(
     `SELECT ${TENANT_COLUMNS}, k.id AS keyId, k.owner_id AS ownerId, k.meter_id AS meterId, k.role, k.models,
-            k.policy, k.pause, k.limits, k.expires_at AS expiresAt, k.revoked_at AS revokedAt,
+            k.policy, k.pause, k.limits, k.expires_at AS expiresAt, k.revoked_at AS revokedAt, ${LAPSES_AT} AS lapsesAt,
             k.last_used_at AS lastUsedAt, k.name AS keyName, k.tags,
             (SELECT name FROM people WHERE id = k.owner_id) AS ownerName
        FROM keys k JOIN tenants t ON t.id = k.tenant_id, deployment d WHERE k.${column} = ?`,
@@ -147,7 +156,13 @@ async function readKey(env: Env, hash: string): Promise<Check> {
     throw new Refusal(401, code, `This Trimtab key ${state}. Ask an admin for a new one.`);
   }
   const principal = await buildPrincipal(env, row, row);
-  const check = { principal, expiresAt: row.expiresAt, ...asked, refreshedAt: asked.at };
+  const check = {
+    principal,
+    expiresAt: row.expiresAt,
+    lapsesAt: row.lapsesAt,
+    ...asked,
+    refreshedAt: asked.at,
+  };
   keyChecks.set(hash, check, { size: 2_000 + JSON.stringify(row).length });
   noteUse(env, row, asked.at);
   return check;

@@ -31,6 +31,12 @@ export const settingsSchema = z.strictObject({
     .partial()
     .nullable()
     .describe("Limits shared by the keys that a signed-on person makes. Null forbids making them."),
+  selfServiceKeyLapseDays: z
+    .int()
+    .min(1)
+    .max(365)
+    .nullable()
+    .describe("Days without a sign-on after which those keys stop, until the next. Null is never."),
 });
 
 export type TenantSettings = z.infer<typeof settingsSchema>;
@@ -48,6 +54,7 @@ export const DEFAULT_SETTINGS: TenantSettings = {
   learn: false,
   automaticTags: true,
   selfServiceKeys: {},
+  selfServiceKeyLapseDays: null,
 };
 
 /** Reads the `settings` column of `tenants`. */

@@ -163,3 +163,25 @@ describe("a session", () => {
     expect((await idle("GET", "/api/me")).body.error.code).toBe("session_ended");
   });
 });
+
+it("a person's own key lapses when they stop signing on, and one that an admin made does not", async () => {
+  const team = await newTeam(gateway, { settings: { selfServiceKeyLapseDays: 7 } });
+  const email = "dev@lapse.example";
+  const given = await team.newKey({ email });
+  const { body: own } = await (await signOn(email))("POST", `${team.path}/keys`, { name: "own" });
+  const use = async ({ key }) =>
+    (await gateway.api("GET", "/api/me", { token: key })).body.error?.code ?? "ok";
+  const wait = (days) => gateway.advanceClock(days * 86_400_000, { alarms: false });
+
+  await wait(6);
+  await (await signOn(email))("GET", "/api/me");
+  await wait(6);
+  expect(await use(own)).toBe("ok");
+  await wait(2);
+  expect([await use(own), await use(given)]).toEqual(["lapsed_key", "ok"]);
+  expect((await team.must("GET", `/keys/${own.id}`)).status).toBe("lapsed");
+
+  await (await signOn(email))("GET", "/api/me");
+  await wait(0.001);
+  expect(await use(own)).toBe("ok");
+});

@@ -381,6 +381,15 @@ describe("a deleted conversation", () => {
     expect(await stored()).toBe(true);
   });
 
+  it("takes the output that another conversation shares, as its dialog says", async () => {
+    const tenant = await team();
+    const [first, second] = [await shortened(tenant), await shortened(tenant)];
+    const page = await tenant.open(`/conversations/${first.id}`);
+    expect(page.html).toMatch(/data-confirm="[^"]*same output also goes from [^"]* other conversations/);
+    await page.press("delete-conversation");
+    expect(await second.stored()).toBe(false);
+  });
+
   it("stays deleted when a reply was still streaming, and that reply is still paid for", async () => {
     const tenant = await team();
     const { client, id } = await shortened(tenant);

@@ -45,7 +45,7 @@ export const timeline: Page = {
           <Button action="outcome">{conversation.solved ? "Mark not solved" : "Mark solved"}</Button>
           <Button
             action="delete-conversation"
-            confirm="Delete this conversation's originals, journal and requests for good?"
+            confirm="Delete this conversation's originals, journal and requests for good? The same output also goes from its owner's other conversations. If its agent goes on, that starts a new conversation, and these originals are not stored again."
           >
             Delete
           </Button>

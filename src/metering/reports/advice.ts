@@ -47,8 +47,8 @@ export const MISS_ADVICE: Record<Miss["cause"], Advice> = {
 
 export const HINT_ADVICE: Record<Hint, Advice & { setting: string }> = {
   deferred_tools_off: {
-    title: "Claude Code is sending every tool definition",
-    cure: "A custom base URL turns off deferred tool loading, which can cost more than compression saves.",
+    title: "Claude Code has been sending every MCP tool definition",
+    cure: "Deferred tool loading was off, as it can be behind a custom base URL. That can cost more than compression saves.",
     setting: "ENABLE_TOOL_SEARCH=true",
   },
   long_cache_off: {

@@ -284,6 +284,7 @@ describe("Claude Code", () => {
     [{ tools: many, markers: "5m" }, ["ENABLE_PROMPT_CACHING_1H=1", "ENABLE_TOOL_SEARCH=true"]],
     [{ tools: many, markers: "1h" }, ["ENABLE_TOOL_SEARCH=true"]],
     [{ tools: [tool("ToolSearch"), ...many], markers: "1h" }, []],
+    [{ tools: many.map((_, n) => tool(`BuiltIn${n}`)), markers: "1h" }, []],
     [{ tools: [], markers: "5m" }, []],
     [{ tools: many, markers: "5m", headers: {} }, []],
   ])("is told of the settings that its base URL has cost it (%#)", async (options, settings) => {
