@@ -1,11 +1,13 @@
 import { type Command, Option } from "commander";
 import type { Item } from "../../src/api/client.ts";
+import { assignments } from "../arguments.ts";
 import { print, table } from "../output.ts";
 import { connectToTenant, tenantOption } from "../tenant.ts";
 
 export type Upstream = Item<"GET /api/tenants/{tenantId}/upstreams">;
 
 interface SetOptions {
+  accountHeader?: Record<string, string> | false;
   credentialFile?: string;
   removeCredential?: boolean;
 }
@@ -36,14 +38,25 @@ export function addUpstreams(program: Command): void {
     )
     .option("--accepts-cache-key", "the provider takes prompt_cache_key")
     .option("--no-accepts-cache-key", "it does not")
+    .option(
+      "--account-header <name=value>",
+      "send this with the stored credential, such as openai-project=ID (repeatable)",
+      assignments,
+    )
+    .option("--no-account-header", "send none")
     .option("--credential-file <file>", "store the credential in this file; - reads standard input")
     .addOption(new Option("--remove-credential", "forget the stored credential").conflicts("credentialFile"))
     .action(
-      async (name: string, { credentialFile, removeCredential, ...fields }: SetOptions, command: Command) => {
+      async (
+        name: string,
+        { credentialFile, removeCredential, accountHeader, ...fields }: SetOptions,
+        command: Command,
+      ) => {
         const { readCredential } = await import("../credential.ts");
         const given = credentialFile === undefined ? undefined : await readCredential(credentialFile);
         const { client } = await connectToTenant(command);
-        const body = { ...fields, credential: removeCredential ? null : given };
+        const accountHeaders = accountHeader === false ? {} : accountHeader;
+        const body = { ...fields, accountHeaders, credential: removeCredential ? null : given };
         const upstream = await client.call("PUT /api/tenants/{tenantId}/upstreams/{name}", { name, body });
         print(command, upstream, upstreamTable([upstream]));
       },

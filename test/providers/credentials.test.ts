@@ -180,6 +180,29 @@ describe("access", () => {
   });
 });
 
+describe("account headers", () => {
+  const theirs = {
+    "openai-organization": "org-own",
+    "openai-project": "own",
+    "anthropic-workspace-id": "own",
+  };
+  const seen = () => Object.keys(theirs).map((name) => sim.last.headers[name]);
+
+  it("are the upstream's with a stored credential, and the caller's with their own", async () => {
+    const { key, url } = await connect("openai", { accountHeaders: { "openai-project": "team" } });
+    const agent = new Agent({ protocol: "chat", baseUrl: url, key, headers: theirs });
+    await agent.say("Hello.");
+    expect(seen()).toEqual([undefined, "team", undefined]);
+    await agent.fork({ key: "sk-own", headers: { ...theirs, "x-trimtab-key": key } }).say("Hello.");
+    expect(seen()).toEqual(Object.values(theirs));
+  });
+
+  it.each([{ authorization: "x" }, { "openai-project": "a\nb" }])("cannot be %j", async (accountHeaders) => {
+    const body = { accountHeaders };
+    expect((await gateway.api("PUT", "/api/tenants/local/upstreams/openai", { body })).status).toBe(400);
+  });
+});
+
 describe("a path at the root that is not one provider's alone", () => {
   it.each([
     ["/inference-profiles", "any", "bedrock"],

@@ -5,6 +5,7 @@ import { guardAddress } from "../../tenancy/address.ts";
 import { type Principal, principalFor } from "../../tenancy/principal.ts";
 import { addressOf, resolveUpstream, sealCredential, upstreamsOf } from "../../upstreams/config.ts";
 import {
+  accountHeadersSchema,
   type Credential,
   credentialSchema,
   type StoredUpstream,
@@ -32,6 +33,9 @@ const config = z.strictObject({
     .string()
     .regex(/^[a-z][a-z0-9-]{1,39}$/, "must be a region such as us-east-1")
     .optional(),
+  accountHeaders: accountHeadersSchema
+    .optional()
+    .describe("Sent with the stored credential, to choose the workspace or project that is billed."),
 });
 
 const changeSchema = config.partial().extend({
