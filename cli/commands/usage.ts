@@ -140,6 +140,8 @@ function summaryOf(totals: Figures): string {
     rows.push(["Requests with no known price", `${count(unpricedRequests)}, left out of the dollars`]);
   if (subscription.requests > 0)
     rows.push(["Subscription requests", `${count(subscription.requests)}, left out of the dollars`]);
+  if (totals.subscriptionValueUsd > 0)
+    rows.push(["Their value at API prices", `${money(totals.subscriptionValueUsd)}, which is not spend`]);
   if (shadow.requests > 0) rows.push(["Shadow mode would have saved", money(shadow.wouldSaveUsd)]);
   return table(rows);
 }

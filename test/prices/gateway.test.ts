@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { afterAll, expect, it } from "vitest";
+import { trimtab } from "../support/command.ts";
 import { startGateway } from "../support/gateway.ts";
 import { newTeam } from "../support/team.ts";
 
@@ -105,6 +106,8 @@ it("a subscription's value at API prices is kept apart from spend", async () => 
     costUsd: expect.closeTo(0.21, 6),
     subscriptionValueUsd: expect.closeTo(0.42, 6),
   });
+  const { stdout } = await trimtab(["usage"], { env: { TRIMTAB_URL: gateway.url, TRIMTAB_KEY: team.key } });
+  expect(stdout).toMatch(/value at API prices +\$0\.42, which is not spend/);
   expect((await report(team, "/requests")).items).toMatchObject([
     { costUsd: null, subscriptionValueUsd: expect.closeTo(0.42, 6) },
     { costUsd: expect.closeTo(0.21, 6), subscriptionValueUsd: null },

@@ -111,7 +111,9 @@ const Warnings: FC<Props> = ({ visit, report: { totals, hints } }) => {
       )}
       {subscription.requests > 0 && (
         <Alert tone="info" title={`A subscription covered ${plural(subscription.requests, "request")}`}>
-          Those count as {compact(subscription.tokens)} tokens, and as no dollars.
+          Those used {compact(subscription.tokens)} tokens, and are no part of the spend.
+          {totals.subscriptionValueUsd > 0 &&
+            ` At API prices they would have cost ${dollars(totals.subscriptionValueUsd)}.`}
         </Alert>
       )}
     </>
