@@ -54,6 +54,7 @@ export function caveatsOf(
   const models = new Set(lines.map(({ request }) => request.model));
   const unpriced = [...models].filter((model) => !ratesFor(model));
   const flatFee = sum(lines, ({ timeline, costUsd }) => (timeline.subscription ? costUsd : 0));
+  const unbilled = sum(all, ({ unbilledReplies }) => unbilledReplies);
   return [
     "Dollars are today's API list prices, before any discount or tax. Work done on a subscription was not paid for by the token, so its figure is a value, not spend.",
     among(
@@ -69,6 +70,8 @@ export function caveatsOf(
       ({ measured }) => !measured,
       "the bill is an estimate: the log has no usage, or an option changed it. Trimtab's own token counts leave out thinking and images.",
     ),
+    unbilled > 0 &&
+      `The logs have no readable usage for ${count(unbilled)} of the replies, so the cost leaves those out.`,
     outputUsd >= CENT &&
       `Some replies are longer than the output that their log counted, because the client wrote the count too early. The real bill is higher by about ${dollars(outputUsd)}, and by any thinking in those replies. No figure here includes that.`,
     subagentsUsd >= CENT &&

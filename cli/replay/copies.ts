@@ -16,7 +16,7 @@ function beginningsOf({ id, messages }: Conversation): string[] {
 /** Keeps the conversations that are read, so that each request is counted once. */
 export class Copies<Kept extends { timeline: Timeline }> {
   readonly #withUsage: Kept[] = [];
-  /** Simulated requests have no ids, so there only a conversation's longest copy counts. */
+  /** Without usage, requests have no ids, so only a conversation's longest copy counts. */
   readonly #longest = new Map<string, Kept>();
   readonly #covered = new Set<string>();
 

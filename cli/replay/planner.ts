@@ -1,6 +1,5 @@
 // Runs a conversation's requests through the gateway's own planner, and takes what it removes off their usage.
 import { clientFor } from "../../simulator/client/index.ts";
-import { cachesAtMessageEnds } from "../../simulator/models.ts";
 import type { Level } from "../../src/compress/types.ts";
 import { Json } from "../../src/json/node.ts";
 import { minimumCachedTokens } from "../../src/planner/caching/minimum.ts";
@@ -14,7 +13,9 @@ import { DEFAULT_POLICY } from "../../src/planner/policy.ts";
 import { contextWindowOf } from "../../src/prices/index.ts";
 import { anthropic } from "../../src/protocols/anthropic/index.ts";
 import { chat } from "../../src/protocols/chat/index.ts";
+import { cachesAtMessageEnds } from "../../src/protocols/model-rules.ts";
 import type { Recognised } from "../../src/protocols/recognise.ts";
+import { responses } from "../../src/protocols/responses/index.ts";
 import type { Conversation } from "../../src/protocols/shape.ts";
 import { promptTokensOf, type ReportedUsage } from "../../src/tokens/usage.ts";
 import { isClaude, type Rebuilt } from "./prompt.ts";
@@ -27,7 +28,7 @@ const AUTOMATIC_STEP = 128;
 
 /** The last request, read once. Each earlier request is this one with its later messages cut. */
 export function recognised({ prompt, lifetime }: Rebuilt): Recognised {
-  const protocol = prompt.protocol === "anthropic" ? anthropic : chat;
+  const protocol = [anthropic, responses].find(({ name }) => name === prompt.protocol) ?? chat;
   // At the top of the body, a marker follows the last message wherever the history is cut.
   const marker = protocol === anthropic && { cache_control: { type: "ephemeral", ttl: lifetime } };
   const body = { ...clientFor(prompt.protocol, undefined).write(prompt, {}), ...marker };

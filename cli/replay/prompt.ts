@@ -9,6 +9,7 @@ import {
 } from "../../simulator/index.ts";
 import { tokensOf } from "../../simulator/prefix.ts";
 import { sum } from "../../src/planner/history/draft.ts";
+import { reasoningAfterEdit } from "../../src/protocols/model-rules.ts";
 import { promptTokensOf } from "../../src/tokens/usage.ts";
 import type { Block, Conversation } from "../logs/index.ts";
 
@@ -60,7 +61,8 @@ export function rebuild(log: Conversation, assumed: Assumptions): Rebuilt {
   const model = assumed.model ?? modelOf(log);
   const lifetime = assumed.cacheLifetime ?? (log.longCache ? "1h" : "5m");
   // Signed thinking holds folds back until a person speaks, so its absence would flatter them.
-  const thinking = isClaude(model) && (assumed.thinking ?? log.thinks);
+  const reasonsOnPrefix = log.client === "codex" && reasoningAfterEdit(model) === "dropped";
+  const thinking = isClaude(model) ? (assumed.thinking ?? log.thinks) : reasonsOnPrefix;
   const thought: Part[] = thinking ? [{ type: "thinking", text: "…", signature: "unlogged" }] : [];
   const messages = log.messages.map(
     ({ role, content }): Message => ({
@@ -86,8 +88,8 @@ export function rebuild(log: Conversation, assumed: Assumptions): Rebuilt {
   const text = log.system + " rule".repeat(Math.min(Math.max(0, unlogged), MAX_FIXED_PROMPT));
   const system: Part[] = text.trim() ? [{ type: "text", text, marker: lifetime }] : [];
 
-  // Apart from Claude's, all caches work alike, so one protocol stands for the rest.
-  const protocol = isClaude(model) ? "anthropic" : "chat";
+  // Only Claude's protocol and Codex's carry rules of their own for caches and folds. Chat stands for the rest.
+  const protocol = isClaude(model) ? "anthropic" : log.client === "codex" ? "responses" : "chat";
   return {
     prompt: { protocol, model, stream: false, thinking, tools, system, messages },
     lifetime,

@@ -1,5 +1,5 @@
 // Puts each pause of the logs to the gateway's own decision on renewing the cache.
-import { cachesAtMessageEnds } from "../../simulator/models.ts";
+
 import { LIFETIME_MS } from "../../src/planner/caching/breakpoints.ts";
 import {
   countPause,
@@ -17,6 +17,8 @@ import {
   renewalIntervalMs,
   renewalsFor,
 } from "../../src/planner/caching/pauses.ts";
+import { DEFAULT_POLICY } from "../../src/planner/policy.ts";
+import { cachesAtMessageEnds } from "../../src/protocols/model-rules.ts";
 import { promptTokensOf, type ReportedUsage } from "../../src/tokens/usage.ts";
 import { isClaude } from "./prompt.ts";
 import { pauseBetween, type Request, type Timeline } from "./timeline.ts";
@@ -106,7 +108,7 @@ export function renewAfter(
     lifetimeMs,
     rates: { ...rates, cacheWrite: lifetimeMs === LIFETIME_MS["1h"] ? rates.cacheWrite1h : rates.cacheWrite },
     allowance: MAX_LOSS_SHARE * directUsd + savedUsd,
-    maxMs: LONGEST_PAUSE_MS,
+    maxMs: DEFAULT_POLICY.keepWarmMinutes * 60_000,
   };
   const { sent, isWarm } = playPause(
     lifetimeMs,

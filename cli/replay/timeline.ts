@@ -1,17 +1,17 @@
 // A conversation as a list of billed requests: from the log's own usage where it has any, else simulated.
 import { basename } from "node:path";
 import { Account, type Lifetime, type Message } from "../../simulator/index.ts";
-import { cachesAtMessageEnds } from "../../simulator/models.ts";
 import { tokensOf } from "../../simulator/prefix.ts";
 import { LIFETIME_MS } from "../../src/planner/caching/breakpoints.ts";
 import { sum } from "../../src/planner/history/draft.ts";
+import { cachesAtMessageEnds } from "../../src/protocols/model-rules.ts";
 import { promptTokensOf, type ReportedUsage } from "../../src/tokens/usage.ts";
 import type { Conversation } from "../logs/index.ts";
 import { type Assumptions, isClaude, type Rebuilt, rebuild } from "./prompt.ts";
 import { cachedAfter, resized, rewarmed } from "./usage.ts";
 
 export interface Request {
-  /** Copies of a request in other logs have the same id. A simulated request has none. */
+  /** Copies of a request in other logs have the same id. A log without usage gives none. */
   id: string | undefined;
   at: number | undefined;
   model: string;
@@ -33,6 +33,8 @@ export interface Timeline
   /** The usage is the provider's own, unchanged. */
   measured: boolean;
   guessedFixedPrompt: boolean;
+  /** Replies for which a log with usage has none that can be read. */
+  unbilledReplies: number;
   /** The system prompt and tools, in the provider's tokens. */
   fixedTokens: number;
   /** The provider's tokens for each of ours. */
@@ -77,6 +79,9 @@ export function withLifetime(timeline: Timeline, lifetime: Lifetime): Timeline {
   return { ...timeline, measured: false, lifetimeMs, requests };
 }
 
+const cachesAlike = (a: string, b: string): boolean =>
+  isClaude(a) === isClaude(b) && cachesAtMessageEnds(a) === cachesAtMessageEnds(b);
+
 type Billed = Pick<Request, "id" | "at" | "model" | "usage" | "reply">;
 
 /** Bills each request of the history on the simulator's cache, at the log's times. */
@@ -86,6 +91,7 @@ function simulate(log: Conversation, { prompt, lifetime }: Rebuilt, sizes: numbe
   const messages = prompt.messages.map(
     ({ role, parts }): Message => ({ role, parts: parts.filter(({ type }) => type !== "thinking") }),
   );
+  const ids = new Map(log.requests.map(({ reply, id }) => [reply, id]));
   let latest = log.messages.find(({ at }) => at !== undefined)?.at;
   return messages.flatMap(({ role, parts }, index) => {
     latest = latest && Math.max(latest, log.messages[index]?.at ?? 0);
@@ -94,7 +100,7 @@ function simulate(log: Conversation, { prompt, lifetime }: Rebuilt, sizes: numbe
     const marked = parts.map((part, i) => (i === parts.length - 1 ? { ...part, marker } : part));
     const sent = { ...prompt, messages: [...messages.slice(0, index), { role, parts: marked }] };
     const { usage } = account.charge(sent, latest ?? 0, sizes[index + 1]);
-    return { id: undefined, at: latest, model: prompt.model, usage, reply: index + 1 };
+    return { id: ids.get(index + 1), at: latest, model: prompt.model, usage, reply: index + 1 };
   });
 }
 
@@ -124,11 +130,9 @@ export function timelineOf(log: Conversation, assumed: Assumptions): Timeline {
   const sizes = messages.map(({ parts }) =>
     sum(parts, (part) => (part.type === "thinking" ? 0 : tokensOf(part))),
   );
-  // The log's counts say nothing of another fixed prompt, or of a provider that caches in another way.
+  // The log's counts say nothing of another fixed prompt, or of a model that caches in another way.
   const usesLog =
-    log.requests.length > 0 &&
-    assumed.fixedPrompt === undefined &&
-    isClaude(model) === isClaude(log.model ?? model);
+    log.requests.length > 0 && assumed.fixedPrompt === undefined && cachesAlike(model, log.model ?? model);
   const billed = usesLog
     ? log.requests.map((request) => ({ ...request, model: assumed.model ?? request.model ?? model }))
     : simulate(log, rebuilt, sizes);
@@ -156,6 +160,7 @@ export function timelineOf(log: Conversation, assumed: Assumptions): Timeline {
     project: projectOf(log),
     measured: usesLog && assumed.model === undefined,
     guessedFixedPrompt: !usesLog && rebuilt.guessedFixedPrompt,
+    unbilledReplies: messages.filter(({ role }, index) => role === "assistant" && !byReply.has(index)).length,
     fixedTokens: first ? Math.max(0, promptTokensOf(first.usage) - opening) : 0,
     lifetimeMs: isClaude(model) ? LIFETIME_MS[lifetime] : automaticMs,
   };

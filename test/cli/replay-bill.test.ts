@@ -125,6 +125,14 @@ describe("Claude Code's usage", () => {
     expect(await replay([damaged])).toMatchObject({ direct: { costUsd: near(COST) }, period: { days: 1 } });
   });
 
+  it("says so when a reply's usage cannot be read", async () => {
+    const { requests, caveats } = await replay([
+      claudeLog(STEPS.with(1, { minute: 1, read: "n/a", write: 1 })),
+    ]);
+    expect(requests).toBe(3);
+    expect(caveats).toContainEqual(expect.stringContaining("no readable usage for 1 of the replies"));
+  });
+
   it("is called an estimate once an option has changed it", async () => {
     // Haiku 4.5 costs a fifth as much.
     const { direct } = await replay([claudeLog(STEPS)], { model: "claude-haiku-4-5" });

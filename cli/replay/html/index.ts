@@ -31,7 +31,7 @@ function headline(report: Report, modes: string[]): Html {
     `The logs leave out some usage, worth about ${dollars(uncounted)} more.`;
   const flatFee =
     direct.subscriptionValueUsd > 0 &&
-    `At least ${dollars(direct.subscriptionValueUsd)} of that ran on a subscription, so it is value and not spend.`;
+    `At least ${dollars(direct.subscriptionValueUsd)} of that ran on a subscription, where a saving stretches the allowance and does not lower the fee.`;
   return html`<p class="summary">This work comes to <b>${dollars(direct.costUsd)}</b> at API list prices. ${flatFee} ${floor}
 Prompts that were paid for again, after the provider's cache had lost them, make up ${percent(shareOf(report, repaid))} of the total.
 Trimtab would have ${outcomes.join(", and ")}.</p>
