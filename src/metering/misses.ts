@@ -11,6 +11,9 @@ import type { Miss } from "./entry.ts";
 const TOLERANCE_TOKENS = 256;
 const TOLERANCE_SHARE = 0.03;
 
+/** The place of a miss that the gateway chose, and that is charged to it. */
+export const TOOL_ADDED = "retrieve tool added";
+
 /** The mean price of the prompt tokens that were not read from the cache. */
 function uncachedRate(usage: Usage, rates: Rates): number {
   const tokens = promptTokensOf(usage) - usage.cacheRead;
@@ -33,6 +36,8 @@ function causeOf(plan: Plan, usage: Usage): Pick<Miss, "cause" | "place"> {
   const idle = { cause: "idle_expiry", place: `${Math.round(pauseMs / 60_000)} min idle` } as const;
   if (hasExpired(plan)) return idle;
   if (was.tools !== is.tools) return { cause: "tools_changed", place: "tools" };
+  if (acts && pins.tool?.from === turn + 1 && !pins.tool.inHistory)
+    return { cause: "tools_changed", place: TOOL_ADDED };
   if (was.system !== is.system) return { cause: "system_changed", place: "system" };
   if (snapshot.settings !== settingsKeyOf(plan))
     return { cause: "model_changed", place: "thinking or tool settings" };

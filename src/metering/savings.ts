@@ -127,10 +127,11 @@ function rateAt(distance: number, usage: Usage, rates: Rates): number {
  * How far from the prompt's end the previous request ended, by the provider's own counts. Ours leave out
  * thinking, and would price an old result as new because the cache stopped a little short of it.
  */
-function distanceToOld({ draft, inputs }: Plan, usage: Usage): number {
+function distanceToOld({ draft, inputs, conversation }: Plan, usage: Usage): number {
   if (!draft.previous || draft.unseenFold) return 0;
   const step = inputs.cache.kind === "automatic" ? AUTOMATIC_STEP : 0;
-  return promptTokensOf(usage) - draft.previous.snapshot.promptTokens + step;
+  const { promptTokens, cachedTokens } = draft.previous.snapshot;
+  return promptTokensOf(usage) - (conversation.readLast ? cachedTokens : promptTokens) + step;
 }
 
 /** How much of the planned prompt the gateway's own markers would have had the provider keep. */

@@ -95,11 +95,17 @@ export interface Pins {
   instruction?: Note;
   /** Whether the one-hour cache lifetime is bought. */
   longCache?: boolean;
+  /** No cache key is added, since on this model one would only split the cache. */
+  sharesCache?: boolean;
 }
 
 export interface AddedTool {
   definition: ToolDefinition;
   tokens: number;
+  /** It is offered from the request that ends with this turn, and not from the first. */
+  from?: number;
+  /** It is declared after that turn, because a change to the list of tools would cost the model its reasoning. */
+  inHistory?: true;
 }
 
 export interface Note {
@@ -181,6 +187,8 @@ export interface Fold {
   views: Record<string, StoredView | null>;
   /** Thinking before this turn is left out. */
   thinkingFrom?: number;
+  /** Thinking from the first of these turns up to the second is left out. */
+  thinkingGap?: { from: number; to: number };
   /** Hidden retrievals before this turn are left out. */
   retrievalsFrom?: number;
   tool?: AddedTool;
@@ -198,6 +206,8 @@ export interface FoldedSpan {
   /** Turns in between that stay. */
   except?: number[];
   note: Note;
+  /** The later turn whose end carries the note. Without one, the turn before the span does. */
+  noteAt?: number;
   /** Names the transcript of the turns. */
   ref: string;
 }

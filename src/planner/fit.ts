@@ -25,7 +25,7 @@ export function isStranded({ inputs, draft, divergesAt, isNew }: PlannerState): 
 function dropRetrievals(draft: Draft): Fold {
   const holding = draft.turns.filter(({ hidden, removedBy }) => hidden && !removedBy);
   const end = draft.turns.length;
-  const isBound = draft.hasBoundThinking();
+  const isBound = draft.refusesEdits();
   return {
     depth: "retire",
     reason: "overflow",
@@ -48,7 +48,14 @@ function rescue(state: PlannerState, preamble: Preamble): Folded {
     {
       ...state,
       conversation: { ...conversation, compaction: undefined },
-      inputs: { ...inputs, window, refused: undefined, selfManaging: false, compacting: false },
+      inputs: {
+        ...inputs,
+        window,
+        windowIsGuess: false,
+        refused: undefined,
+        selfManaging: false,
+        compacting: false,
+      },
       // A compaction request often has no tools, and the client is about to replace this history anyway.
       policy: { ...policy, foldWithoutRetrieval: policy.foldWithoutRetrieval || inputs.compacting },
     },

@@ -1,12 +1,14 @@
 // Everything outside a request that its plan depends on, as plain data, so that planning does no I/O.
 import type { CompressorName } from "../compress/types.ts";
 import { contextWindowOf, type PriceOverrides, ratesFor } from "../prices/index.ts";
+import { cachesAtMessageEnds } from "../protocols/model-rules.ts";
 import type { Caching } from "../protocols/protocol.ts";
 import type { Recognised } from "../protocols/recognise.ts";
 import type { Conversation } from "../protocols/shape.ts";
 import type { Rates } from "../tokens/usage.ts";
 import type { Pins } from "./entries.ts";
 import type { Policy } from "./policy.ts";
+import { type PriceStep, priceStepOf } from "./price-step.ts";
 
 /** How the upstream caches prompts. Prices are multiples of the plain input price. */
 export interface CacheTerms {
@@ -27,7 +29,7 @@ export interface PlanInputs {
   /** Today's policy. */
   policy: Policy;
   /** What the conversation gets if it turns out to be new. */
-  fresh: Pick<Pins, "conversationId" | "mode" | "group" | "longCache">;
+  fresh: Pick<Pins, "conversationId" | "mode" | "group" | "longCache" | "sharesCache">;
   /** Replay what is on record, and make no new views or folds. */
   paused: boolean;
   pausedCompressors: CompressorName[];
@@ -36,6 +38,9 @@ export interface PlanInputs {
   cache: CacheTerms;
   /** The model's context window, in tokens. */
   window: number;
+  /** Nobody has stated the window, so no fold is forced by it. */
+  windowIsGuess?: boolean;
+  priceStep?: PriceStep | undefined;
   /** An agent that caches and compacts by itself, such as Claude Code. */
   selfManaging: boolean;
   /** The client says that this request is its own compaction. */
@@ -80,11 +85,17 @@ function cacheTermsOf(caching: Caching, conversation: Conversation, rates: Rates
 
 /** The gateway, the library and replay all put their inputs together here. */
 export function planInputs({ protocol, conversation }: Recognised, known: KnownInputs): PlanInputs {
-  const { prices, hasCache = true, window, ...rest } = known;
+  const { prices, hasCache = true, window, fresh, ...rest } = known;
   const { model } = conversation;
+  const statedWindow = known.policy.contextWindow ?? window ?? contextWindowOf(model);
   return {
     now: 0,
-    fresh: { conversationId: "", mode: known.policy.mode },
+    fresh: {
+      conversationId: "",
+      mode: known.policy.mode,
+      ...fresh,
+      ...(cachesAtMessageEnds(model) && { sharesCache: true }),
+    },
     paused: false,
     pausedCompressors: [],
     journal: "writable",
@@ -95,6 +106,8 @@ export function planInputs({ protocol, conversation }: Recognised, known: KnownI
     cache: hasCache
       ? cacheTermsOf(protocol.caching, conversation, ratesFor(model, { overrides: prices }))
       : NO_CACHE,
-    window: known.policy.contextWindow ?? window ?? contextWindowOf(model) ?? DEFAULT_WINDOW,
+    window: statedWindow ?? DEFAULT_WINDOW,
+    windowIsGuess: statedWindow === undefined,
+    priceStep: priceStepOf(model, prices),
   };
 }

@@ -1,6 +1,7 @@
 import { Patch } from "../json/patch.ts";
 import type { Protocol } from "../protocols/protocol.ts";
 import { originalOf, type Part, partsOf } from "../protocols/shape.ts";
+import type { FoldedSpan } from "./entries.ts";
 import type { Draft, DraftText, DraftTurn } from "./history/draft.ts";
 import { rewrites } from "./pins.ts";
 import type { Plan } from "./plan.ts";
@@ -25,6 +26,10 @@ export function rewrite(protocol: Protocol, plan: Plan): Patch {
     } else if (turn.source.side === "model") rewriteReply(protocol, patch, draft, turn);
     else rewriteClientTurn(protocol, patch, plan, turn, notes.get(turn.index) ?? []);
   }
+  const { tool } = draft;
+  const last = tool?.inHistory && draft.turns[tool.from ?? 0]?.source.messages.at(-1);
+  const declaration = tool && last && offersTool(plan) && protocol.writer.lateTool?.(tool.definition);
+  if (last && declaration) patch.insertAfter(last.node, declaration);
   return patch;
 }
 
@@ -37,7 +42,7 @@ function rewritePreamble({ writer, caching }: Protocol, patch: Patch, plan: Plan
   if (tools && sent.tools !== received.tools) {
     for (const [i, { node }] of conversation.tools.entries()) patch.replace(node, tools[i] as string);
   }
-  if (draft.tool && conversation.toolList && offersTool(plan)) {
+  if (draft.tool && !draft.tool.inHistory && conversation.toolList && offersTool(plan)) {
     patch.append(conversation.toolList, writer.tool(draft.tool.definition));
   }
   if (caching.kind !== "markers") return;
@@ -46,16 +51,26 @@ function rewritePreamble({ writer, caching }: Protocol, patch: Patch, plan: Plan
     for (const marker of conversation.markers) caching.setLifetime(patch, marker, "1h");
 }
 
-/** What the gateway says at the end of each client turn. A span's note goes on the turn before it. */
+/** The turn at whose end a span's note stands. When that turn is folded too, the note goes with that fold's. */
+function carrierOf(draft: Draft, { from, noteAt }: FoldedSpan): number {
+  if (noteAt === undefined) return draft.clientTurnBefore(from);
+  const { removedBy } = draft.turn(noteAt);
+  return removedBy ? carrierOf(draft, removedBy) : noteAt;
+}
+
+/** What the gateway says at the end of each client turn. */
 function notesOf({ draft, pins }: Plan): Map<number, string[]> {
   const notes = new Map<number, string[]>();
-  let current: string[] = [];
   for (const { index, source, note, removedBy } of draft.turns) {
-    if (removedBy?.from === index) current.push(removedBy.note.text);
     if (removedBy || source.side === "model") continue;
     const instruction = notes.size === 0 ? pins.instruction : undefined;
-    current = [instruction, note].flatMap((each) => each?.text ?? []);
-    notes.set(index, current);
+    notes.set(
+      index,
+      [instruction, note].flatMap((each) => each?.text ?? []),
+    );
+  }
+  for (const { index, removedBy } of draft.turns) {
+    if (removedBy?.from === index) notes.get(carrierOf(draft, removedBy))?.push(removedBy.note.text);
   }
   return notes;
 }
@@ -64,9 +79,9 @@ function rewriteReply(
   protocol: Protocol,
   patch: Patch,
   draft: Draft,
-  { index, source, hidden }: DraftTurn,
+  { index, source, hidden, lostThinking }: DraftTurn,
 ): void {
-  const keepsThinking = index >= draft.thinkingFrom;
+  const keepsThinking = index >= draft.thinkingFrom && !lostThinking;
   if (keepsThinking && !hidden) return;
   const unwanted = new Set<Part>(keepsThinking ? [] : partsOf(source, "thinking"));
   const next = draft.turns[index + 1]?.source;

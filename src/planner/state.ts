@@ -11,7 +11,7 @@ import { type OwnReplies, ownReplies, type Records } from "./history/twins.ts";
 import type { PlanInputs } from "./inputs.ts";
 import { omits, pinsFor, policyOf } from "./pins.ts";
 import type { Policy } from "./policy.ts";
-import { clientRetrieves, hasRoomForTool } from "./tools/retrieve.ts";
+import { clientRetrieves, hasRoomForTool, withToolPlaced } from "./tools/retrieve.ts";
 import { type ViewRules, viewOf } from "./views.ts";
 
 /** A request's clock stands still while it computes, so its work is limited by bytes. */
@@ -77,9 +77,9 @@ export function rebuildState(
   // With the journal down or unsure, the history most likely went through here, and is recomputed as it was.
   const isForeign = !known && inputs.journal !== "unreachable" && !own.replies.some((each) => each?.unsure);
   const frozen = mayFreeze && isForeign && draft.hasBoundThinking() && !continuesSummary(conversation);
-  const pins = known ?? pinsFor(conversation, inputs, frozen);
+  const pins = known ?? withToolPlaced(pinsFor(conversation, inputs, frozen), conversation);
   const liveFrom = conversation.turns.findLastIndex(({ side }) => side === "model");
-  draft.tool = pins.tool;
+  if ((pins.tool?.from ?? 0) < draft.turns.length) draft.tool = pins.tool;
 
   const result: PlannerState = {
     conversation,
@@ -144,6 +144,6 @@ export function rebuildState(
     result.entries.set(step.key, { parts, ...(reply && { reply }), ...(edited && { edited }) });
   }
   // History that fills the window cannot go on as it is, so there is no cache or thinking to be kept.
-  const isTooLong = frozen && draft.sentTokens() > inputs.window * FULL_SHARE;
+  const isTooLong = frozen && !inputs.windowIsGuess && draft.sentTokens() > inputs.window * FULL_SHARE;
   return isTooLong ? rebuildState(conversation, steps, records, inputs, false) : result;
 }

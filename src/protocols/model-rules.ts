@@ -26,4 +26,5 @@ export const rebilledTokensOf = (model: string): number => (/gemini-4/.test(mode
 
 /** Whether a model thinks without being asked to, and takes an effort that limits how long. */
 export const thinksByDefault = (model: string): boolean =>
-  (gptVersionOf(model) >= 5.5 && !/-pro|-chat/.test(model)) || /claude-[a-z]+-[5-9]/.test(model);
+  (gptVersionOf(model) >= 5.5 && !/-pro|-chat/.test(model)) ||
+  /claude-(?:opus|sonnet|fable|mythos)-[5-9]/.test(model);

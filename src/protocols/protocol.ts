@@ -51,6 +51,8 @@ export interface Answer {
 /** Spells the gateway's additions. Strings that it returns are JSON source. */
 export interface Writer {
   tool(tool: ToolDefinition): string;
+  /** A message that declares a tool, for a conversation that `takesLateTools`. */
+  lateTool?(tool: ToolDefinition): string;
   /** A result, in the form that can stand beside a client's result. */
   result(answer: Answer): string;
   /** The messages that carry such results on their own. */
@@ -74,6 +76,8 @@ export interface Question {
   model: string;
   prompt: string;
   maxOutputTokens: number;
+  /** For a model that thinks whether or not it is asked to. */
+  effort?: "low";
 }
 
 export type Caching =

@@ -44,6 +44,8 @@ export interface ThinkingPart {
   signature: Json | undefined;
   /** Its signature covers everything before it. */
   bound: boolean;
+  /** Only the provider holds its content, and takes it back only beside the ids of the items that followed. */
+  byReference?: boolean;
 }
 
 export interface OpaquePart {
@@ -100,6 +102,8 @@ export interface Conversation {
   maxOutputTokens: number | undefined;
   /** The strings of the system prompt, in order. */
   system: Json[];
+  /** The one of them that the model reads after the history, and that is never cached. */
+  readLast?: Json | undefined;
   tools: Tool[];
   /** The array that a new tool would join. */
   toolList: Json | undefined;
@@ -112,6 +116,10 @@ export interface Conversation {
   allowsRetrieval: boolean;
   /** The provider only acknowledges the request, and the client fetches the reply later from another path. */
   fetchedLater?: boolean;
+  /** The provider keeps the response, so the next request may name it instead of resending the history. */
+  isStored?: boolean;
+  /** A tool can be declared in the middle of the history. */
+  takesLateTools?: boolean;
   /** Earlier turns are held by the provider. */
   historyUpstream: boolean;
   /** This request is a compaction ("now"), or asks the provider to compact when needed. */

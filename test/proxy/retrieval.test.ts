@@ -166,7 +166,6 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     ["has no tools", { tools: [] }],
     ["may not call tools freely", { extra: forced }],
     ["has as many tools as OpenAI allows", { tools: crowd }],
-    ...(protocol === "responses" ? [["stores its responses", { extra: { store: true } }]] : []),
   ])("adds no tool and omits nothing when the request %s", async (_, options) => {
     await (await begun({ protocol, ...options })).step();
     expect(toolsOf(sim.seen)).not.toContain(RETRIEVE);

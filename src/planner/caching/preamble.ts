@@ -1,4 +1,5 @@
 import { Digest } from "../../json/digest.ts";
+import type { Json } from "../../json/node.ts";
 import type { Conversation } from "../../protocols/shape.ts";
 import { countTokens } from "../../tokens/index.ts";
 import type { Baseline, Outline, PreambleKeys } from "../entries.ts";
@@ -37,14 +38,16 @@ export function isStabilised({ conversation, inputs, pins, policy }: PlannerStat
 export const samePreamble = (a: PreambleKeys, b: PreambleKeys): boolean =>
   a.tools === b.tools && a.system === b.system;
 
-export const systemKeyOf = ({ system }: Conversation): string =>
-  system.reduce((digest, text) => digest.json(text), new Digest()).finish();
+export const systemKeyOf = ({ system }: Conversation): string => keyOfTexts(system);
+
+const keyOfTexts = (texts: Json[]): string =>
+  texts.reduce((digest, text) => digest.json(text), new Digest()).finish();
 
 function keysOf(conversation: Conversation): PreambleKeys {
   const loaded = conversation.tools.filter(({ deferred }) => !deferred);
   return {
     tools: loaded.reduce((digest, { node }) => digest.bytes(node.bytes), new Digest()).finish(),
-    system: systemKeyOf(conversation),
+    system: keyOfTexts(conversation.system.filter(({ id }) => id !== conversation.readLast?.id)),
   };
 }
 

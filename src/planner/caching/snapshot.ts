@@ -112,7 +112,7 @@ export function snapshotOf(plan: Plan, usage: Usage, storedUpTo = 0): CacheSnaps
     thoughts: draft.thoughts().length,
     // In `shadow` mode the provider counted the client's request, but folds are timed by the planned one.
     promptTokens: pins.mode === "shadow" ? Math.round(promptTokens - (before - after) * scale) : promptTokens,
-    cachedTokens: automatic ? promptTokens : promptTokens - usage.input,
+    cachedTokens: automatic && !conversation.readLast ? promptTokens : promptTokens - usage.input,
     lifetimeMs: historyLifetimeMs(plan) || LIFETIME_MS["5m"],
     storedUpTo,
     scale,

@@ -1,11 +1,12 @@
-import type { Preamble } from "../caching/preamble.ts";
-import type { Fold } from "../entries.ts";
+import { type Preamble, samePreamble } from "../caching/preamble.ts";
+import type { AddedTool, Fold } from "../entries.ts";
 import { type Draft, sum, viewTokensOf } from "../history/draft.ts";
 import { omits } from "../pins.ts";
 import { canRetrieve, type PlannerState, viewRulesOf } from "../state.ts";
 import { mayIntroduceTool, retrieveTool } from "../tools/retrieve.ts";
 import { viewOf } from "../views.ts";
 import { compact } from "./compact.ts";
+import { mayFoldByDeletion } from "./deletion.ts";
 import { exchangesOf } from "./exchanges.ts";
 import { type Cut, retire } from "./retire.ts";
 import { choose, coldSaving, type Pressure } from "./timing.ts";
@@ -46,31 +47,43 @@ function mendReferences(state: PlannerState, fold: Fold): void {
   }
 }
 
-function apply(
+/** Claude's signatures cover everything before them, so no thinking can follow an edit. What precedes it stays. */
+function thinkingLostTo(
   state: PlannerState,
-  cut: Cut,
-  reason: Fold["reason"],
-  settled: number,
-  addsTool: boolean,
-): Fold {
+  preamble: Preamble,
+  firstEdit: number,
+  changesTools: boolean,
+): Partial<Fold> {
+  const { draft, conversation } = state;
+  if (!draft.refusesEdits()) return {};
+  const snapshot = draft.previous?.snapshot;
+  const isSameStart =
+    !snapshot || (snapshot.model === conversation.model && samePreamble(snapshot.sent, preamble.sent));
+  const end = draft.turns.length;
+  return isSameStart && !changesTools ? { thinkingGap: { from: firstEdit, to: end } } : { thinkingFrom: end };
+}
+
+interface Decision {
+  cut: Cut;
+  reason: Fold["reason"];
+  settled: number;
+  tool: AddedTool | undefined;
+}
+
+function apply(state: PlannerState, preamble: Preamble, { cut, reason, settled, tool }: Decision): Fold {
   const { draft } = state;
   const before = draft.sentTokens();
-  const isBound = draft.hasBoundThinking();
-  const firstThought = draft.turns.findIndex(({ index }) => isBound && index >= draft.thinkingFrom);
   const textTurns = Object.keys(cut.views).map((id) => Number.parseInt(id, 10));
-  const firstEdit = Math.min(
-    ...textTurns,
-    ...cut.spans.map(({ from }) => draft.clientTurnBefore(from)),
-    isBound ? firstThought : Infinity,
-  );
+  const firstEdit = Math.min(...textTurns, ...cut.spans.map(({ from }) => draft.clientTurnBefore(from)));
   const lastEdit = Math.max(...textTurns, ...cut.spans.map(({ to }) => to));
+  const thinking = thinkingLostTo(state, preamble, firstEdit, tool !== undefined);
+  const firstChange = thinking.thinkingFrom ? Math.min(firstEdit, draft.thinkingFrom) : firstEdit;
   const fold: Fold = {
     ...cut,
     reason,
-    // Signatures cover everything before them, so none can follow the edit.
-    ...(isBound && { thinkingFrom: draft.turns.length }),
-    ...(addsTool && { tool: retrieveTool() }),
-    intactUpTo: settled >= 0 && settled < firstEdit ? settled : draft.clientTurnBefore(firstEdit),
+    ...thinking,
+    ...(tool && { tool }),
+    intactUpTo: settled >= 0 && settled < firstChange ? settled : draft.clientTurnBefore(firstChange),
     settledUpTo: -1,
     tokensRemoved: 0,
   };
@@ -94,7 +107,8 @@ export function mayCompact(state: PlannerState): boolean {
 }
 
 function needsTool(state: PlannerState): boolean {
-  return !state.draft.tool && !canRetrieve(state) && mayIntroduceTool(state.conversation);
+  const { draft, pins, conversation } = state;
+  return !draft.tool && !pins.tool && !canRetrieve(state) && mayIntroduceTool(conversation);
 }
 
 function mayFold(state: PlannerState): boolean {
@@ -107,7 +121,8 @@ function mayFold(state: PlannerState): boolean {
  */
 export function coldFoldTokens(plan: PlannerState & { preamble: Preamble }): number {
   if (!mayFold(plan)) return 0;
-  return coldSaving(plan, exchangesOf(plan, true), plan.preamble.tokens + plan.draft.sentTokens());
+  const tokens = plan.preamble.tokens + plan.draft.sentTokens();
+  return coldSaving(plan, exchangesOf(plan, true), tokens, mayFoldByDeletion(plan, needsTool(plan)));
 }
 
 /** Makes a fold if one is due, and applies it to the draft. */
@@ -118,21 +133,25 @@ export function planFold(
   const { draft, policy, inputs } = state;
   if (!mayFold(state)) return undefined;
   const addsTool = needsTool(state);
-
   const tokens = preamble.tokens + draft.sentTokens();
   const snapshot = draft.previous?.snapshot;
-  const scale = snapshot
+  const counted = snapshot
     ? snapshot.promptTokens / (snapshot.preambleTokens + snapshot.historyTokens || 1)
     : 1;
-  const limit = (inputs.window * policy.compactAt) / Math.min(MAX_SCALE, Math.max(1, scale));
+  const scale = Math.min(MAX_SCALE, Math.max(1, counted));
+  // Only the provider's own refusal can show that a window we guessed is full.
+  const limit = inputs.windowIsGuess ? Infinity : (inputs.window * policy.compactAt) / scale;
   const forced = inputs.refused?.overflow ? "overflow" : tokens > limit ? "window" : undefined;
   // A client that compacts for itself is waiting for exactly this error.
   if (forced === "overflow" && !mayCompact(state)) return undefined;
 
-  const pressure: Pressure = { tokens, forced, addsTool };
+  const deletesOnly = mayFoldByDeletion(state, addsTool);
+  const pressure: Pressure = { tokens, scale, forced, changesTools: addsTool && !deletesOnly, deletesOnly };
   const choice = forced === "overflow" ? undefined : choose(state, preamble, exchangesOf(state), pressure);
-  const cut = choice && retire(draft, choice);
+  const cut = choice && retire(draft, choice, deletesOnly);
   const removed = cut ? tokensRemovedBy(draft, cut) : 0;
+  const place = deletesOnly ? ({ from: draft.turns.length - 1, inHistory: true } as const) : {};
+  const tool = addsTool ? { ...retrieveTool(), ...place } : undefined;
   const staysTooLong = forced === "overflow" || tokens - removed > limit * HEADROOM;
   if (forced && mayCompact(state) && staysTooLong) {
     const compaction = compact(state, Math.min(limit, tokens));
@@ -140,9 +159,10 @@ export function planFold(
       compaction &&
       tokensRemovedBy(draft, compaction.cut) > Math.max(removed, tokens * MIN_COMPACTED_SHARE)
     ) {
-      return { fold: apply(state, compaction.cut, forced, -1, addsTool), summaryPrompt: compaction.prompt };
+      const fold = apply(state, preamble, { cut: compaction.cut, reason: forced, settled: -1, tool });
+      return { fold, summaryPrompt: compaction.prompt };
     }
   }
   if (!choice || !cut || removed < choice.worthwhile) return undefined;
-  return { fold: apply(state, cut, choice.reason, choice.settled, addsTool) };
+  return { fold: apply(state, preamble, { cut, reason: choice.reason, settled: choice.settled, tool }) };
 }

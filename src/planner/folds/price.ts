@@ -33,8 +33,7 @@ export function startingPoints(state: PlannerState): number[] {
   ];
 }
 
-/** The first turn that the provider will have to write again, when `chosen` go and all lie after `settled`. */
-export function firstRewrittenTurn(state: PlannerState, chosen: Exchange[], settled: number): number {
+function firstRewrittenTurn(state: PlannerState, chosen: Exchange[], settled: number): number {
   const { draft, inputs } = state;
   // A cache with markers matches only up to a marker. Most automatic ones match up to the edit itself.
   if (inputs.cache.kind !== "automatic") return settled + 1;
@@ -47,4 +46,15 @@ export function firstRewrittenTurn(state: PlannerState, chosen: Exchange[], sett
     .filter(({ source, removedBy }) => source.side === "client" && !removedBy);
   const staying = later.length - sum(chosen, ({ removable }) => Number(removable));
   return wasWritten && staying < MESSAGE_END_LOOKBACK ? edit : 0;
+}
+
+/** The cached tokens that the provider will not find again, when `chosen` go and all lie after `settled`. */
+export function rewrittenTokens(state: PlannerState, chosen: Exchange[], settled: number): number {
+  const { draft } = state;
+  const from = firstRewrittenTurn(state, chosen, settled);
+  // These notes are counted with their spans, but stand later.
+  const notes = sum(draft.turns.slice(0, from), ({ index, removedBy }) =>
+    removedBy?.from === index && (removedBy.noteAt ?? -1) >= from ? removedBy.note.tokens : 0,
+  );
+  return draft.sentTokens(from, draft.previous?.turn) + notes;
 }

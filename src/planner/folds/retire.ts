@@ -1,4 +1,3 @@
-import { remindersIn } from "../../agents/reminders.ts";
 import type { Fold } from "../entries.ts";
 import { callOf, stringsIn } from "../history/calls.ts";
 import { type Draft, type DraftText, sum, viewTokensOf } from "../history/draft.ts";
@@ -6,6 +5,7 @@ import { forwardedTextOf } from "../views.ts";
 import { Digests } from "./digest/index.ts";
 import { KnownNames } from "./digest/outline.ts";
 import { type Exchange, isWorthDigesting } from "./exchanges.ts";
+import { remindersToKeep } from "./reminders.ts";
 import type { Choice } from "./timing.ts";
 
 /** What a fold takes out and puts in. */
@@ -13,18 +13,6 @@ export type Cut = Pick<Fold, "depth" | "spans" | "views" | "calls">;
 
 /** Arguments up to this size are cheap enough to leave in place. */
 const SHORT_ARGUMENTS_TOKENS = 200;
-
-/** Each distinct reminder stays once, in the oldest result that still carries it. */
-function remindersToKeep(draft: Draft): Map<DraftText, string[]> {
-  const seen = new Set<string>();
-  const kept = new Map<DraftText, string[]>();
-  for (const text of draft.texts.values()) {
-    if (draft.turn(text.turn).removedBy) continue;
-    const fresh = remindersIn(forwardedTextOf(text)).filter((each) => !seen.has(each) && seen.add(each));
-    if (fresh.length > 0) kept.set(text, fresh);
-  }
-  return kept;
-}
 
 /**
  * Sorts exchanges into runs that go whole, and those whose calls stay. A run's note is written into
@@ -62,10 +50,13 @@ function namesLeftAfter(draft: Draft, removed: Exchange[], digested: DraftText[]
   return names;
 }
 
-/** Replaces the chosen exchanges by digests, wherever a digest turns out shorter. */
-export function retire(draft: Draft, choice: Choice): Cut {
+/**
+ * Replaces the chosen exchanges by digests, wherever a digest turns out shorter. With `deletesOnly` they all go
+ * whole, since one that stayed might refer to another, and their digests join the newest turn.
+ */
+export function retire(draft: Draft, choice: Choice, deletesOnly: boolean): Cut {
   const reminders = remindersToKeep(draft);
-  const { runs, inPlace } = arrange(draft, choice, reminders);
+  const { runs, inPlace } = arrange(draft, deletesOnly ? { ...choice, settled: -1 } : choice, reminders);
   const texts = inPlace.flatMap(({ client }) => client.texts).filter(isWorthDigesting);
   const depth = choice.chosen.every(({ run }) => run > 0) ? "collapse" : "retire";
   const terse = depth === "collapse" && choice.reason !== "rent";
@@ -74,8 +65,8 @@ export function retire(draft: Draft, choice: Choice): Cut {
     .map((text) => ({ text, view: digests.ofText(text, reminders.get(text) ?? []) }))
     .filter(({ text, view }) => view.tokens < viewTokensOf(text));
   const spans = runs
-    .map((run) => ({ run, span: digests.ofSpan(run) }))
-    .filter(({ run, span }) => span.note.tokens < sum(run, ({ tokens }) => tokens));
+    .map((run) => ({ run, span: digests.ofSpan(run, deletesOnly ? draft.turns.length - 1 : undefined) }))
+    .filter(({ run, span }) => deletesOnly || span.note.tokens < sum(run, ({ tokens }) => tokens));
   return {
     depth,
     spans: spans.map(({ span }) => span),

@@ -6,12 +6,14 @@ import { hasExpired } from "../caching/snapshot.ts";
 import type { Fold } from "../entries.ts";
 import { sum } from "../history/draft.ts";
 import type { PlannerState } from "../state.ts";
+import { deletable } from "./deletion.ts";
 import { type Exchange, isPersonsTurn } from "./exchanges.ts";
-import { firstRewrittenTurn, rewritePrice, savingOf, startingPoints } from "./price.ts";
+import { rewritePrice, rewrittenTokens, savingOf, startingPoints } from "./price.ts";
+import { remindersToKeep } from "./reminders.ts";
 
 /** Rent paid must reach this multiple of the rewrite's price, which also has to cover retrievals. */
 const RENT_MULTIPLE = 1.5;
-/** Where thinking is bound, the next chance is a person's turn away: less rent is asked, and it takes more. */
+/** Where a fold loses thinking, the next chance is a person's turn away: less rent is asked, and it takes more. */
 const RARE_RENT_MULTIPLE = 0.75;
 const RARE_LEAD = 6;
 /** A fold must remove at least this much. */
@@ -36,8 +38,13 @@ export interface Choice {
 export interface Pressure {
   /** The forwarded prompt, by our own count. */
   tokens: number;
+  /** The provider's tokens for each of ours. */
+  scale: number;
   forced: "window" | "overflow" | undefined;
-  addsTool: boolean;
+  /** The tool is added to the list of tools, so the preamble is written again too. */
+  changesTools: boolean;
+  /** The fold only deletes whole exchanges, which costs no reasoning. */
+  deletesOnly: boolean;
 }
 
 /** Whether this request will write the whole history anyway. */
@@ -51,43 +58,88 @@ function isCold(state: PlannerState, preamble: Preamble): boolean {
   );
 }
 
-/** Prices a fold of what lies after `settled`. `extraTokens` lie before the history and are rewritten too. */
+const losesThinking = ({ draft }: PlannerState, deletesOnly: boolean): boolean =>
+  !deletesOnly && draft.hasBoundThinking();
+
+const leastWorthwhile = (tokens: number): number => Math.max(MIN_TOKENS, tokens * MIN_SHARE);
+
+/** Those of `exchanges` that can go in this kind of fold. */
+function ableToGo({ draft }: PlannerState, exchanges: Exchange[], deletesOnly: boolean): Exchange[] {
+  return deletesOnly && exchanges.length > 0
+    ? deletable(draft, exchanges, remindersToKeep(draft))
+    : exchanges;
+}
+
+/** The exchanges that a fold would take. `isPressing`: the rewrite is free, or the room is needed. */
+function dueAmong(
+  state: PlannerState,
+  exchanges: Exchange[],
+  isPressing: boolean,
+  deletesOnly: boolean,
+): Exchange[] {
+  const lead = losesThinking(state, deletesOnly) ? RARE_LEAD : 0;
+  // A token written now costs as much as a dozen requests' rent, so long runs of reads go early.
+  const goesEarly = ({ run, inUse }: Exchange): boolean =>
+    state.policy.collapse === "always" ? run > 0 : isPressing && run >= LONG_RUN && !inUse;
+  return exchanges.filter((each) => each.overdue >= -lead || goesEarly(each));
+}
+
+/** What a fold of a cold prompt of `tokens` is expected to remove, or 0 if that is too little to fold for. */
+export function coldSaving(
+  state: PlannerState,
+  exchanges: Exchange[],
+  tokens: number,
+  deletesOnly: boolean,
+): number {
+  const saving = sum(dueAmong(state, exchanges, true, deletesOnly), savingOf);
+  return saving >= leastWorthwhile(tokens) ? Math.round(saving) : 0;
+}
+
+/** Prices a fold of `chosen`, which lie after `settled`. */
 function byRent(
   state: PlannerState,
-  { chosen: due, settled, worthwhile }: Omit<Choice, "reason">,
-  extraTokens: number,
+  preamble: Preamble,
+  { chosen, settled }: Pick<Choice, "chosen" | "settled">,
+  { tokens, changesTools, deletesOnly }: Pressure,
 ): (Choice & { gain: number }) | undefined {
   const { draft, inputs } = state;
   const { read } = inputs.cache;
-  const chosen = due.filter(({ model }) => model.index > settled);
   const saving = sum(chosen, savingOf);
+  const worthwhile = leastWorthwhile(tokens);
   if (saving < worthwhile) return undefined;
-  const from = firstRewrittenTurn(state, chosen, settled);
-  const price = rewritePrice(state, draft.sentTokens(from, draft.previous?.turn) - saving + extraTokens);
+  const rewritten = changesTools
+    ? preamble.tokens + draft.sentTokens(0, draft.previous?.turn)
+    : rewrittenTokens(state, chosen, settled);
+  const price = rewritePrice(state, rewritten - saving);
   const paid = read * sum(chosen, (exchange) => savingOf(exchange) * (1 + Math.max(0, exchange.overdue)));
   // A conversation tends to go on for as long again as it has so far.
   const ahead = read * saving * (draft.turns.length / 2);
-  const asked = price * (draft.hasBoundThinking() ? RARE_RENT_MULTIPLE : RENT_MULTIPLE);
+  const asked = price * (losesThinking(state, deletesOnly) ? RARE_RENT_MULTIPLE : RENT_MULTIPLE);
   if (paid < asked || ahead < price) return undefined;
   const needed = Math.max(worthwhile, (saving * asked * ESTIMATE_MARGIN) / (paid || 1));
   return { reason: "rent", chosen, settled, worthwhile: needed, gain: paid - price };
 }
 
-/** The exchanges that a fold would take. `isFree`: the history is being written again in any case. */
-function dueAmong({ draft, policy }: PlannerState, exchanges: Exchange[], isFree: boolean): Exchange[] {
-  const lead = draft.hasBoundThinking() ? RARE_LEAD : 0;
-  // A token written now costs as much as a dozen requests' rent, so long runs of reads go early.
-  const goesEarly = ({ run, inUse }: Exchange): boolean =>
-    policy.collapse === "always" ? run > 0 : isFree && run >= LONG_RUN && !inUse;
-  return exchanges.filter((each) => each.overdue >= -lead || goesEarly(each));
-}
-
-const leastWorthwhile = (tokens: number): number => Math.max(MIN_TOKENS, tokens * MIN_SHARE);
-
-/** What a fold of a cold prompt of `tokens` is expected to remove, or 0 if that is too little to fold for. */
-export function coldSaving(state: PlannerState, exchanges: Exchange[], tokens: number): number {
-  const saving = sum(dueAmong(state, exchanges, true), savingOf);
-  return saving >= leastWorthwhile(tokens) ? Math.round(saving) : 0;
+/** Past a price step every token costs more, so a fold back under it earns far more than its own rent. */
+function byPriceStep(
+  state: PlannerState,
+  exchanges: Exchange[],
+  { tokens, scale, deletesOnly }: Pressure,
+): Choice | undefined {
+  const { draft, inputs } = state;
+  const { priceStep, cache } = inputs;
+  const limit = (priceStep?.tokens ?? Infinity) / scale;
+  if (!priceStep || tokens <= limit) return undefined;
+  const chosen = ableToGo(state, dueAmong(state, exchanges, true, deletesOnly), deletesOnly);
+  const after = tokens - sum(chosen, savingOf);
+  const requests = draft.turns.length / 2;
+  const growth = sum(draft.turns.slice(1), (turn) => draft.sizeOf(turn).received) / requests;
+  const billOf = (prompt: number): number => cache.read * prompt + cache.write * growth;
+  const gain =
+    (priceStep.factor * billOf(tokens) - billOf(after)) * Math.min(requests, (limit - after) / growth);
+  if (after >= limit || gain < RENT_MULTIPLE * rewritePrice(state, after)) return undefined;
+  const worthwhile = Math.max(leastWorthwhile(tokens), tokens - limit + (limit - after) * ESTIMATE_MARGIN);
+  return { reason: "rent", chosen, settled: -1, worthwhile };
 }
 
 /** Decides whether a fold is due, and what it should take. */
@@ -95,27 +147,35 @@ export function choose(
   state: PlannerState,
   preamble: Preamble,
   exchanges: Exchange[],
-  { tokens, forced, addsTool }: Pressure,
+  pressure: Pressure,
 ): Choice | undefined {
   const { draft, policy } = state;
-  const isBound = draft.hasBoundThinking();
-  if (isBound && !forced && !isPersonsTurn(state, draft.turns.length - 1)) return undefined;
+  const { tokens, forced, changesTools, deletesOnly } = pressure;
+  const mustWait = losesThinking(state, deletesOnly) && !isPersonsTurn(state, draft.turns.length - 1);
+  if (mustWait && !forced) return undefined;
 
   const hasCache = historyLifetimeMs(state) > 0;
   const cold = hasCache && isCold(state, preamble);
-  const chosen = dueAmong(state, exchanges, cold || forced !== undefined);
-  const whole = { chosen, settled: -1, worthwhile: leastWorthwhile(tokens) };
-
+  const due = dueAmong(state, exchanges, cold || forced !== undefined, deletesOnly);
+  const worthwhile = leastWorthwhile(tokens);
   if (forced || cold || !hasCache) {
-    if (sum(chosen, savingOf) >= whole.worthwhile) return { ...whole, reason: forced ?? "cold" };
+    const chosen = ableToGo(state, due, deletesOnly);
+    if (sum(chosen, savingOf) >= worthwhile)
+      return { chosen, settled: -1, worthwhile, reason: forced ?? "cold" };
   } else {
     // Either only what has fallen due since the last fold goes, or everything does, for a longer rewrite.
-    const starts = addsTool ? [-1] : startingPoints(state);
-    const options = starts.flatMap(
-      (settled) => byRent(state, { ...whole, settled }, addsTool ? preamble.tokens : 0) ?? [],
-    );
-    if (options.length > 0) return options.reduce((best, each) => (each.gain > best.gain ? each : best));
+    const options = (changesTools ? [-1] : startingPoints(state)).flatMap((settled) => {
+      const later = due.filter(({ model }) => model.index > settled);
+      // Finding what can go reads every result, so it waits until a fold is in sight.
+      if (sum(later, savingOf) < worthwhile) return [];
+      return (
+        byRent(state, preamble, { chosen: ableToGo(state, later, deletesOnly), settled }, pressure) ?? []
+      );
+    });
+    const best = byPriceStep(state, exchanges, pressure) ?? options.sort((a, b) => b.gain - a.gain)[0];
+    if (best) return best;
   }
-  const runs = policy.collapse === "always" ? exchanges.filter(({ run }) => run > 0) : [];
+  const collapsible = policy.collapse === "always" ? exchanges.filter(({ run }) => run > 0) : [];
+  const runs = ableToGo(state, collapsible, deletesOnly);
   return runs.length > 0 ? { reason: "always", chosen: runs, settled: -1, worthwhile: 1 } : undefined;
 }

@@ -1,4 +1,5 @@
 import type { Json } from "../../json/node.ts";
+import { reasoningAfterEdit } from "../../protocols/model-rules.ts";
 import type { CallPart, Conversation, Part, ResultPart, Turn } from "../../protocols/shape.ts";
 import type {
   AddedTool,
@@ -46,6 +47,8 @@ export interface DraftTurn {
   note?: Note;
   hidden?: HiddenExchange;
   removedBy?: FoldedSpan;
+  /** Its thinking followed a fold's edit. */
+  lostThinking?: boolean;
 }
 
 /** A turn's tokens as the client sent it, and what each kind of change takes off or adds. */
@@ -79,7 +82,10 @@ export class Draft {
   /** A fold that the provider's cache has not seen yet. */
   unseenFold: Fold | undefined;
 
-  constructor({ turns }: Conversation) {
+  readonly #afterEdit: ReturnType<typeof reasoningAfterEdit>;
+
+  constructor({ turns, model }: Conversation) {
+    this.#afterEdit = reasoningAfterEdit(model);
     this.turns = turns.map((source, index) => ({
       index,
       source,
@@ -150,6 +156,8 @@ export class Draft {
       if (text) text.view = view ?? undefined;
     }
     for (const earlier of this.turns.slice(0, fold.retrievalsFrom ?? 0)) earlier.hidden = undefined;
+    const { from = 0, to = 0 } = fold.thinkingGap ?? {};
+    for (const later of this.turns.slice(Math.max(0, from), to)) later.lostThinking = true;
     this.tool ??= fold.tool;
     this.thinkingFrom = Math.max(this.thinkingFrom, fold.thinkingFrom ?? 0);
     this.unseenFold = fold;
@@ -182,17 +190,22 @@ export class Draft {
     return -1;
   }
 
-  /** Whether a signature covers the history, so that editing it would be refused. */
+  /** Whether a signature covers the history, so that the provider would refuse an edit that thinking follows. */
+  refusesEdits(): boolean {
+    return this.#afterEdit === "refused" && this.thoughts().some(({ bound }) => bound);
+  }
+
+  /** Whether an edit costs the thinking that follows it, which is either refused or silently dropped. */
   hasBoundThinking(): boolean {
-    return this.thoughts().some(({ bound }) => bound);
+    return this.#afterEdit === "dropped" ? this.thoughts().length > 0 : this.refusesEdits();
   }
 
   /** The thinking that is forwarded before a turn. */
   thoughts(to = this.turns.length): Extract<Part, { kind: "thinking" }>[] {
     return this.turns
       .slice(this.thinkingFrom, to)
-      .flatMap(({ source, removedBy }) =>
-        removedBy ? [] : source.parts.filter((part) => part.kind === "thinking"),
+      .flatMap(({ source, removedBy, lostThinking }) =>
+        removedBy || lostThinking ? [] : source.parts.filter((part) => part.kind === "thinking"),
       );
   }
 }

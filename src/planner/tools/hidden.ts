@@ -77,7 +77,9 @@ export function roundMessages(
   return rounds.flatMap(({ messages, answers }) => {
     const reply = readReply(protocol, messages);
     const own = new Patch(reply.root);
-    const dropped = partsOf(reply, "thinking").filter(({ signature }) => !keepsThought(signature?.string()));
+    const dropped = partsOf(reply, "thinking").filter(
+      ({ signature, byReference }) => byReference || !keepsThought(signature?.string()),
+    );
     removeParts(own, reply.messages, new Set(dropped));
     return [
       own.render().subarray(1, -1),

@@ -1,6 +1,7 @@
-import type { Conversation } from "../../protocols/shape.ts";
+import { reasoningAfterEdit } from "../../protocols/model-rules.ts";
+import { type Conversation, partsOf } from "../../protocols/shape.ts";
 import { countTokens } from "../../tokens/index.ts";
-import type { AddedTool } from "../entries.ts";
+import type { AddedTool, Pins } from "../entries.ts";
 
 export const RETRIEVE = "trimtab_retrieve";
 
@@ -16,6 +17,18 @@ export function retrieveTool(): AddedTool {
     },
   };
   return { definition, tokens: countTokens(JSON.stringify(definition)) };
+}
+
+/**
+ * A client whose responses are stored may go on from one by its id,
+ * where no view could be undone. So the tool waits until the client has shown that it resends its history.
+ */
+export function withToolPlaced(pins: Pins, { isStored, takesLateTools, turns, model }: Conversation): Pins {
+  if (!pins.tool || !isStored) return pins;
+  const answered = turns.findIndex((turn) => partsOf(turn, "result").length > 0);
+  const inHistory = takesLateTools && reasoningAfterEdit(model) === "dropped";
+  const from = answered < 0 ? turns.length + 1 : answered;
+  return { ...pins, tool: { ...pins.tool, from, ...(inHistory && { inHistory }) } };
 }
 
 /** Whether the client has the tool itself, from the MCP server. Clients add prefixes to its name. */

@@ -127,11 +127,12 @@ export const writer: Writer = {
     const content = message.node.get("content");
     if (content) extendContent(patch, content, "text", texts, marker && markerFields(marker));
   },
-  ask: ({ model, prompt, maxOutputTokens }, _, path) => ({
+  ask: ({ model, prompt, maxOutputTokens, effort }, _, path) => ({
     path,
     body: JSON.stringify({
       model,
       max_tokens: maxOutputTokens,
+      output_config: effort && { effort },
       messages: [{ role: "user", content: prompt }],
     }),
   }),

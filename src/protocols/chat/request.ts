@@ -87,8 +87,8 @@ export const writer: Writer = {
     return true;
   },
   // No output limit is sent, because servers disagree on the field's name.
-  ask: ({ model, prompt }, _, path) => ({
+  ask: ({ model, prompt, effort }, _, path) => ({
     path,
-    body: JSON.stringify({ model, messages: [{ role: "user", content: prompt }] }),
+    body: JSON.stringify({ model, reasoning_effort: effort, messages: [{ role: "user", content: prompt }] }),
   }),
 };

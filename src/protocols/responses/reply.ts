@@ -42,10 +42,13 @@ const CLOSING = new Set<unknown>(["response.completed", "response.incomplete"]);
 
 export const isPrelude = ({ data }: Frame): boolean => OPENING.has(parseObject<StreamEvent>(data)?.type);
 
-/** With `store: false` the provider may refuse an id as unknown, and reasoning can only return encrypted. */
+/**
+ * With `store: false` the provider may refuse an id as unknown, so ids go. Reasoning that is not encrypted
+ * is never sent back, and keeps its id only so that the client's copy can be recognised.
+ */
 function asInput(output: Item[]): Item[] {
   return output.flatMap(({ id, ...item }) => {
-    if (item.type === "reasoning") return item.encrypted_content ? [item] : [];
+    if (item.type === "reasoning") return item.encrypted_content ? [item] : [{ id, ...item }];
     return item.type === "function_call" || item.type === "message" ? [item] : [{ id, ...item }];
   });
 }

@@ -12,8 +12,9 @@ import {
   typeOf,
 } from "../content.ts";
 import { IS_MEDIA, withMedia } from "../media.ts";
+import { readsInstructionsLast } from "../model-rules.ts";
 import { choosesFreely, roleOf, splitPreamble } from "../openai.ts";
-import type { Writer } from "../protocol.ts";
+import type { ToolDefinition, Writer } from "../protocol.ts";
 import { type Conversation, type Message, type Part, type ResultPart, turnsOf } from "../shape.ts";
 
 function readOutput(node: Json, type: string): ResultPart {
@@ -52,8 +53,15 @@ function readItem(node: Json): Message {
   const from = (role: Message["role"], part: Part): Message => ({ role, node, parts: [part] });
   if (type === "message") return { role: roleOf(node), node, parts: readContent(node.get("content")) };
   if (type === "reasoning") {
-    const signature = node.get("encrypted_content") ?? node.get("id");
-    return from("assistant", { kind: "thinking", node, signature, bound: false });
+    const content = node.get("encrypted_content");
+    const signature = content?.string() ? content : node.get("id");
+    return from("assistant", {
+      kind: "thinking",
+      node,
+      signature,
+      bound: false,
+      byReference: !content?.string(),
+    });
   }
   if (PROVIDERS_OWN.test(type) || node.get("execution")?.string() === "server")
     return from("assistant", readProvidersOwn(node, type));
@@ -87,20 +95,25 @@ export function read(root: Json, path: string): Conversation | undefined {
   const refersUpstream = messages.some(({ node }) => typeOf(node) === "item_reference");
   const historyUpstream = refersUpstream || present(root, "previous_response_id", "conversation").length > 0;
   const tools = toolLists.flatMap((list) => list.items().map(readTool));
+  const model = root.get("model")?.string() ?? "";
+  const [instructions] = textsOf(root.get("instructions"));
   return {
     root,
     history,
-    model: root.get("model")?.string() ?? "",
+    model,
     stream: isTrue(root.get("stream")),
     maxOutputTokens: numberOf(root.get("max_output_tokens")),
     system: [root.get("instructions"), ...preamble.map(({ node }) => node.get("content"))].flatMap(textsOf),
+    readLast: readsInstructionsLast(model) ? instructions : undefined,
     tools,
     toolList: toolLists.find((list) => list.items().length > 0),
     turns: turnsOf(messages, historyUpstream && programMayCall(tools)),
     markers: [],
     cacheSettings: present(root, "text", "reasoning"),
-    // A stored or background response would hold the hidden call, and could be read without the gateway.
-    allowsRetrieval: choosesFreely(root) && root.get("store")?.raw() === "false" && !inBackground,
+    // A background response would hold the hidden call, and is read without the gateway's splicing.
+    allowsRetrieval: choosesFreely(root) && !inBackground,
+    isStored: root.get("store")?.raw() !== "false",
+    takesLateTools: true,
     fetchedLater: inBackground && !isTrue(root.get("stream")),
     historyUpstream,
     compaction: compactsNow ? "now" : providerCompacts ? "by-provider" : undefined,
@@ -109,9 +122,13 @@ export function read(root: Json, path: string): Conversation | undefined {
 
 const userMessage = (content: string): string => JSON.stringify({ role: "user", content });
 
+const declared = (tool: ToolDefinition): object => ({ type: "function", ...tool, strict: false });
+
 export const writer: Writer = {
   isMedia: IS_MEDIA.responses,
-  tool: (tool) => JSON.stringify({ type: "function", ...tool, strict: false }),
+  tool: (tool) => JSON.stringify(declared(tool)),
+  lateTool: (tool) =>
+    JSON.stringify({ type: "additional_tools", role: "developer", tools: [declared(tool)] }),
   result: ({ callId, text, media }) =>
     JSON.stringify({
       type: "function_call_output",
@@ -127,8 +144,14 @@ export const writer: Writer = {
       patch.replace(node, JSON.stringify([node.string(), ...texts].join("\n\n")));
     else patch.insertAfter(node, ...texts.map(userMessage));
   },
-  ask: ({ model, prompt, maxOutputTokens }, _, path) => ({
+  ask: ({ model, prompt, maxOutputTokens, effort }, _, path) => ({
     path,
-    body: JSON.stringify({ model, input: prompt, max_output_tokens: maxOutputTokens, store: false }),
+    body: JSON.stringify({
+      model,
+      input: prompt,
+      max_output_tokens: maxOutputTokens,
+      reasoning: effort && { effort },
+      store: false,
+    }),
   }),
 };

@@ -24,7 +24,7 @@ export interface Rendered {
 /** A history held upstream is longer than it looks, and may have been cached under our key. */
 function wantsCacheKey({ conversation, pins, policy, inputs }: Plan, isCacheable: boolean): boolean {
   const continuesUpstream = conversation.historyUpstream && conversation.turns.length > 0;
-  const repairs = policy.stabilise && rewrites(pins.mode) && !inputs.selfManaging;
+  const repairs = policy.stabilise && rewrites(pins.mode) && !inputs.selfManaging && !pins.sharesCache;
   return repairs && inputs.cache.kind !== "none" && (isCacheable || continuesUpstream);
 }
 

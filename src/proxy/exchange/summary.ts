@@ -1,6 +1,8 @@
 import { causeOf, log } from "../../log.ts";
 import type { Attempt } from "../../metering/attempts.ts";
 import { readReply } from "../../planner/tools/hidden.ts";
+import { thinksByDefault } from "../../protocols/model-rules.ts";
+import type { Question } from "../../protocols/protocol.ts";
 import { textOf } from "../../protocols/shape.ts";
 import { bodySplicerFor } from "../../protocols/tolerant.ts";
 import { checkModel } from "../../tenancy/models.ts";
@@ -10,6 +12,8 @@ import { sendAttempt } from "../../upstreams/attempt.ts";
 import type { Parsed } from "../read/index.ts";
 
 const MAX_OUTPUT_TOKENS = 4000;
+/** Thinking counts towards the limit, and a summary that is cut off is paid for and thrown away. */
+const MAX_TOKENS_WITH_THINKING = 16_000;
 const DEADLINE_MS = 60_000;
 
 /** Asks the tenant's summary model, through the request's own upstream. Any failure gives no text. */
@@ -21,7 +25,9 @@ export async function writeSummary(
   // A subscription's terms allow its token to be relayed, but not used for the gateway's own calls.
   if (request.client.subscription) return { attempts: [] };
   const { protocol, conversation, principal, destinations, abort } = request;
-  const question = { model, prompt, maxOutputTokens: MAX_OUTPUT_TOKENS };
+  const question: Question = thinksByDefault(model)
+    ? { model, prompt, maxOutputTokens: MAX_TOKENS_WITH_THINKING, effort: "low" }
+    : { model, prompt, maxOutputTokens: MAX_OUTPUT_TOKENS };
   const { path, body } = protocol.writer.ask(question, conversation, request.path);
   const headers = new Headers(request.headers);
   headers.delete("idempotency-key");

@@ -1,7 +1,7 @@
 // Folds beside what clients do for themselves.
 import { describe, expect, it } from "vitest";
 import { promptTokens } from "../../../simulator/index.ts";
-import { bash, OUTPUT, retrieval, SYSTEM, source, startStage } from "../../support/stage.ts";
+import { bash, OUTPUT, retrieval, SYSTEM, source, startStage, toolsOf } from "../../support/stage.ts";
 import { longOutput } from "../../support/work.ts";
 
 const { sim, gateway, team, agent, begun, post, rows, expectAppendOnly } = await startStage();
@@ -147,4 +147,69 @@ it.each([
   expect([idOf(second), second.text]).toEqual([idOf(first), "Found."]);
   await client.say("Thanks.");
   expectAppendOnly();
+});
+
+describe("a Responses client that leaves `store` on", () => {
+  const stored = { protocol: "responses", extra: { store: undefined } };
+
+  it.each([
+    ["gpt-5.5", 1],
+    ["gpt-6.2-sol", 0],
+  ])("gets views and retrieval once it resends its history, on %s, for %i edits", async (model, edited) => {
+    const client = await begun({ ...stored, model, stream: true });
+    expect(toolsOf(sim.seen)).not.toContain("trimtab_retrieve");
+    sim.queue((seen) => ({ calls: [retrieval(seen)] }), { text: "Found." });
+    expect((await client.step()).text).toBe("Found.");
+    await client.say("Thanks.");
+    expect(sim.seen.results[1].text).toContain("service-123");
+    expect(sim.totals).toMatchObject({ rejected: 0, edited });
+    expect(sim.requests.flatMap(({ answer }) => answer.dropped ?? [])).toEqual([]);
+  });
+
+  it("never sends back a hidden round's reasoning that only the provider holds", async () => {
+    const client = await begun(stored);
+    const thought = { type: "reasoning", id: "rs_held", summary: [] };
+    const whole = (...output) => ({
+      fault: { type: "status", status: 200, body: { status: "completed", output } },
+    });
+    sim.queue((seen) => {
+      const { name, input } = retrieval(seen);
+      return whole(thought, {
+        type: "function_call",
+        id: "fc_1",
+        call_id: "c1",
+        name,
+        arguments: JSON.stringify(input),
+      });
+    });
+    const body = client.body();
+    const { output } = await (await client.post()).json();
+    expect(output[0]).toEqual(thought);
+    const input = [...body.input, ...output, { role: "user", content: "Thanks." }];
+    await post("/v1/responses", JSON.stringify({ ...body, input }));
+    expect(sim.seen.calls.at(-1).name).toBe("trimtab_retrieve");
+    expect(sim.requests.filter(({ text }) => text.includes("rs_held"))).toEqual([]);
+  });
+});
+
+it.each([
+  ["gpt-5.5", true],
+  ["gpt-5.6", false],
+])("on %s, a cache key is added: %s", async (model, isAdded) => {
+  await (await begun({ protocol: "chat", model, system: SYSTEM })).step();
+  expect("prompt_cache_key" in sim.last.json).toBe(isAdded);
+});
+
+it.each([
+  ["anthropic", "claude-opus-5-5", { output_config: { effort: "low" }, max_tokens: 16_000 }],
+  ["responses", "gpt-6.2-sol", { reasoning: { effort: "low" }, max_output_tokens: 16_000 }],
+  ["anthropic", "claude-haiku-4-5", { max_tokens: 4000 }],
+])("a summary on %s by %s is asked for with %j", async (protocol, summaryModel, fields) => {
+  const client = agent({ protocol, tenant: await team({ folds: true, contextWindow: 4000, summaryModel }) });
+  sim.options.reply = ({ turn }) => ({ text: source(turn) });
+  for (let turn = 0; turn < 5; turn++) await client.say(`Part ${turn}.`);
+  const { model, messages, input, store, ...asked } = sim.requests.find(
+    ({ seen }) => seen.model === summaryModel,
+  ).json;
+  expect(asked).toEqual(fields);
 });

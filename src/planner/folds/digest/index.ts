@@ -70,8 +70,8 @@ export class Digests {
     return { text: digest, tokens: countTokens(digest), ref, lossy: true };
   }
 
-  /** For consecutive exchanges that go whole. */
-  ofSpan(exchanges: Exchange[]): FoldedSpan {
+  /** For consecutive exchanges that go whole. `noteAt`: the later turn that carries the note, if one does. */
+  ofSpan(exchanges: Exchange[], noteAt?: number): FoldedSpan {
     const [from, to] = [exchanges[0]?.model.index ?? 0, exchanges.at(-1)?.client.index ?? 0];
     const ref = refOf(transcriptOfSpan(this.#draft, { from, to }));
     const calls = exchanges.flatMap(({ model }) => model.calls);
@@ -87,12 +87,17 @@ export class Digests {
         else lines.push({ entry, times: 1, call });
       }
     }
+    const first = this.#draft.calls.findIndex(({ turn }) => turn === from) + 1;
+    const which =
+      noteAt === undefined
+        ? `your next ${counted(calls.length, "call")}`
+        : `${counted(calls.length, "earlier call")} of yours, from call ${first} of the ${this.#draft.calls.length} so far,`;
     const text = [
-      marker(`your next ${counted(calls.length, "call")} folded; tool output is quoted`, ref),
+      marker(`${which} folded; tool output is quoted`, ref),
       ...folders.legend,
       ...lines.map(({ entry, times }) => `- ${times > 1 ? `${times} times: ` : ""}${entry}`),
     ].join("\n");
-    return { from, to, ref, note: noteOf(text.toWellFormed()) };
+    return { from, to, ref, note: noteOf(text.toWellFormed()), ...(noteAt !== undefined && { noteAt }) };
   }
 
   #entryOf(own: DraftCall, { shorten, usual }: Folders, detail: number): string {
