@@ -1,5 +1,6 @@
 export { Account, type Bill, type Rules } from "./account.ts";
 export { Agent, AgentError, type AgentOptions, type Turn } from "./agent.ts";
+export { loadedTools } from "./deferred.ts";
 export type { Exchange } from "./exchange.ts";
 export { DEFAULT_MODELS, type Rates } from "./models.ts";
 export { Provider, type ProviderOptions, SERVICE_ACCOUNT_TOKEN } from "./provider.ts";

@@ -21,6 +21,10 @@ export const cachesAtMessageEnds = (model: string): boolean => gptVersion(model)
 /** From GPT-6.2, reasoning is bound to what came before it, and `instructions` come after the input, uncached. */
 export const isBoundGpt = (model: string): boolean => gptVersion(model) >= 6.2;
 
+/** Tools can be deferred from Claude 4.5 and GPT-5.4. */
+export const defersTools = (model: string): boolean =>
+  !(gptVersion(model) < 5.4) && !/claude-(?:3|[a-z]+-4(?![-.][5-9]\b))/.test(model);
+
 /** Claude 3 and 4 do not check what their thinking followed. */
 export const checksThinking = (model: string): boolean => !/claude-(?:3|[a-z]+-4)/.test(model);
 

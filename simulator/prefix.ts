@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { countTokens } from "../src/tokens/index.ts";
-import type { Lifetime, Message, Part, Prompt, Tool } from "./shape.ts";
+import type { Lifetime, Message, Part, Prompt, Result, Tool } from "./shape.ts";
 
 const FRAMING_TOKENS = 3;
 const IMAGE_TOKENS = 1_500;
@@ -92,10 +92,14 @@ function identity(piece: Position["piece"], json: (value: unknown) => string): s
     case "call":
       return `call\0${piece.signature}\0${piece.id}\0${piece.name}\0${json(piece.input)}`;
     case "result":
-      return `result\0${piece.id}\0${!!piece.failed}\0${json(piece.attachments ?? [])}\0${piece.text}`;
+      return `result\0${piece.id}\0${!!piece.failed}\0${json(piece.attachments ?? [])}\0${piece.text}${definitionsIn(piece).map((tool) => identity(tool, json))}`;
     case "opaque":
       return `opaque\0${json(piece.block)}`;
   }
+}
+
+function definitionsIn({ loads = [] }: Result): Position["piece"][] {
+  return loads.map((tool) => ({ ...tool, type: "tool" }));
 }
 
 function sortedJson(value: unknown): string {
@@ -117,6 +121,7 @@ function contentTokens(piece: Position["piece"]): number {
     case "call":
       return countTokens(`${piece.name} ${JSON.stringify(piece.input)}`);
     case "result":
+      if (piece.loads) return definitionsIn(piece).reduce((n, tool) => n + tokensOf(tool), 0);
       return (piece.attachments ?? []).reduce<number>((n, b) => n + blockTokens(b), countTokens(piece.text));
     case "opaque":
       return blockTokens(piece.block);

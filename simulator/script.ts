@@ -67,7 +67,14 @@ export function answerOf(reply: Reply, { seen, wire, positions, serial, usage }:
   if (said.text) parts.push({ type: "text", text: said.text });
   for (const [index, call] of (said.calls ?? []).entries()) {
     const id = call.id ?? `${callPrefix}${name}_${index}`;
-    parts.push({ type: "call", id, name: call.name, input: call.input ?? {} });
+    const { namespace } = seen.tools.find((tool) => tool.name === call.name) ?? {};
+    parts.push({
+      type: "call",
+      id,
+      name: call.name,
+      input: call.input ?? {},
+      ...(namespace && { namespace }),
+    });
   }
   const carrier = partsOf(parts, "call")[0] ?? partsOf(parts, "text")[0];
   if (thinking === "on_calls" && carrier)

@@ -32,6 +32,7 @@ export interface Call extends Markable, Signable {
   name: string;
   /** An object, or free text for a custom tool. */
   input: unknown;
+  namespace?: string | undefined;
 }
 
 export interface Result extends Markable {
@@ -42,6 +43,8 @@ export interface Result extends Markable {
   failed?: boolean | undefined;
   /** Images and other blocks beside the text, as they were on the wire. */
   attachments?: unknown[] | undefined;
+  /** The deferred tools that it refers to, whose definitions the model reads here. */
+  loads?: Tool[];
 }
 
 /** A block that the simulator does not know. It still takes up room and a place in the prefix. */
@@ -65,6 +68,10 @@ export interface Tool extends Markable {
   custom?: boolean | undefined;
   /** Outside the prefix until something refers to it. */
   deferred?: boolean | undefined;
+  /** Declared by a message, whose place in the prompt it takes. */
+  inHistory?: boolean;
+  /** What OpenAI adds to each call of a deferred function, and wants back with it. */
+  namespace?: string | undefined;
 }
 
 export interface Prompt {

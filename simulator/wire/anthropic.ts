@@ -1,3 +1,5 @@
+import { expandReferences } from "../deferred.ts";
+import { defersTools } from "../models.ts";
 import { demand, type Rejection } from "../rejection.ts";
 import {
   type Answer,
@@ -96,6 +98,11 @@ export const anthropic: Wire<Body> = {
       tools.length === 0 || tools.some((tool) => !tool.deferred),
       "tools: All tools cannot be deferred.",
     );
+    demand(
+      defersTools(body.model) || !tools.some((tool) => tool.deferred),
+      `'${body.model}' does not support defer_loading.`,
+    );
+    expandReferences(messages, tools);
     return {
       protocol: "anthropic",
       model: body.model,

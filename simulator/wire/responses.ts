@@ -1,4 +1,5 @@
-import { isBoundGpt } from "../models.ts";
+import { RESERVED_NAMESPACES } from "../deferred.ts";
+import { defersTools, isBoundGpt } from "../models.ts";
 import { demand } from "../rejection.ts";
 import {
   type Answer,
@@ -27,7 +28,7 @@ export type Item =
   | { type?: "message"; role: string; content: Content }
   | { type: "additional_tools"; tools: WireTool[] }
   | { type: "reasoning"; id?: string; summary: { text: string }[]; encrypted_content?: string | null }
-  | { type: "function_call"; call_id: string; name: string; arguments: string }
+  | { type: "function_call"; call_id: string; name: string; namespace?: string; arguments: string }
   | { type: "custom_tool_call"; call_id: string; name: string; input: string }
   | { type: "function_call_output" | "custom_tool_call_output"; call_id: string; output: Content };
 
@@ -59,14 +60,23 @@ export const responses: Wire<Body> = {
     demand(!previous || stored.has(previous), `Previous response with id '${previous}' not found.`);
     const messages = [...(stored.get(previous ?? "") ?? [])];
     const tools = readTools(body.tools ?? []);
+    checkDeferred(body, tools);
     const items = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
     for (const [at, item] of (items as Item[]).entries()) {
       if (item.type === "additional_tools") {
         const added = readTools(item.tools);
         // Tools that arrive later take their place in the history, and leave the prefix before them alone.
-        tools.push(...added.map((tool) => (messages.length > 0 ? { ...tool, deferred: true } : tool)));
+        tools.push(
+          ...added.map((tool) => (messages.length > 0 ? { ...tool, deferred: true, inHistory: true } : tool)),
+        );
         if (messages.length === 0) continue;
+        demand(defersTools(body.model), `Item 'additional_tools' is not supported with ${body.model}.`);
       }
+      if (item.type === "function_call")
+        demand(
+          item.namespace || !tools.find(({ name }) => name === item.name)?.namespace,
+          `Missing namespace for function_call '${item.name}'. It does not exist in the default namespace.`,
+        );
       append(messages, roleOf(item), readItem(item));
       const next = items[at + 1] as Item | undefined;
       demand(
@@ -111,9 +121,24 @@ export const responses: Wire<Body> = {
     typed("response.failed", { response: { status: "failed", error: { code: "server_error", message } } }),
 };
 
-function readTools(tools: WireTool[]): Tool[] {
+function checkDeferred({ model, tools: declared = [] }: Body, tools: Tool[]): void {
+  for (const { namespace } of tools) {
+    if (!namespace) continue;
+    demand(defersTools(model), `Parameter 'defer_loading' is not supported with ${model}.`);
+    demand(
+      declared.some(({ type }) => type === "tool_search"),
+      "Deferred tools require tools.tool_search.",
+    );
+    demand(
+      !RESERVED_NAMESPACES.includes(namespace),
+      `Function '${namespace}.${namespace}' is not allowed in reserved namespace '${namespace}'.`,
+    );
+  }
+}
+
+function readTools(tools: WireTool[], isTopLevel = true): Tool[] {
   return tools.flatMap((tool) => {
-    if (tool.tools) return readTools(tool.tools);
+    if (tool.tools) return readTools(tool.tools, false);
     demand(tool.type !== "function" || tool.name, "Missing required parameter: 'tools[].name'.");
     return {
       name: tool.name ?? tool.type,
@@ -121,6 +146,7 @@ function readTools(tools: WireTool[]): Tool[] {
       schema: tool.parameters ?? tool.format,
       custom: tool.type === "custom",
       deferred: tool.defer_loading,
+      ...(isTopLevel && tool.defer_loading && { namespace: tool.name }),
     };
   });
 }
@@ -143,7 +169,15 @@ export function readItem(item: Item): Part[] {
     }
     case "function_call":
       demand(typeof item.arguments === "string", "Invalid type for 'arguments': expected a string.");
-      return [{ type: "call", id: item.call_id, name: item.name, input: parseArguments(item.arguments) }];
+      return [
+        {
+          type: "call",
+          id: item.call_id,
+          name: item.name,
+          input: parseArguments(item.arguments),
+          ...(item.namespace && { namespace: item.namespace }),
+        },
+      ];
     case "custom_tool_call":
       return [{ type: "call", id: item.call_id, name: item.name, input: item.input }];
     case "function_call_output":
@@ -164,7 +198,7 @@ export function writeItem(part: Part): object {
       return { type: "reasoning", id: part.id, summary, encrypted_content: part.signature };
     }
     case "call": {
-      const call = { call_id: part.id, name: part.name };
+      const call = { call_id: part.id, name: part.name, namespace: part.namespace };
       return typeof part.input === "string"
         ? { type: "custom_tool_call", ...call, input: part.input }
         : { type: "function_call", ...call, arguments: JSON.stringify(part.input) };
