@@ -85,7 +85,12 @@ export class Budgets {
     return both.flatMap(({ limitUsd, ...rest }) => (limitUsd === null ? [] : [{ meter, limitUsd, ...rest }]));
   }
 
-  deny({ meter, period, limitUsd, spentUsd, resetsAt }: BudgetStatus, usd: number): Denial | undefined {
+  /** `id` names a hold that this amount would replace. */
+  deny(
+    { meter, period, limitUsd, spentUsd, resetsAt }: BudgetStatus,
+    usd: number,
+    id?: string,
+  ): Denial | undefined {
     const left = limitUsd - spentUsd + ROUNDING_USD;
     const budget = `This ${meter.of}'s ${period} budget of ${formatDollars(limitUsd)}`;
     if (usd > left) {
@@ -97,13 +102,13 @@ export class Budgets {
         retryAfterSeconds: Math.ceil((resetsAt - this.#now) / 1000),
       };
     }
-    if (usd === 0 || usd + this.#held(meter) <= left) return undefined;
+    if (usd === 0 || usd + this.#held(meter, id) <= left) return undefined;
     const message = `${budget} is reserved by requests that are still running. Try again when they end.`;
     return { code: "budget_reserved", message, retryAfterSeconds: 5 };
   }
 
   hold(meter: Meter, id: string, usd: number): void {
-    this.#sql.exec("INSERT INTO holds VALUES (?, ?, ?, ?)", meter.id, id, usd, this.#now);
+    this.#sql.exec("REPLACE INTO holds VALUES (?, ?, ?, ?)", meter.id, id, usd, this.#now);
   }
 
   heldSince(meter: Meter, id: string): number | undefined {
@@ -132,9 +137,9 @@ export class Budgets {
     };
   }
 
-  #held(meter: Meter): number {
-    const query = "SELECT total(usd) AS usd FROM holds WHERE meter = ? AND at > ?";
-    return this.#sql.exec<{ usd: number }>(query, meter.id, this.#now - HOLD_MS).one().usd;
+  #held(meter: Meter, except = ""): number {
+    const query = "SELECT total(usd) AS usd FROM holds WHERE meter = ? AND id != ? AND at > ?";
+    return this.#sql.exec<{ usd: number }>(query, meter.id, except, this.#now - HOLD_MS).one().usd;
   }
 
   #save(meter: Meter, dayUsd: number, monthUsd: number, reconciledAt: number): void {

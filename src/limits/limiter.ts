@@ -20,6 +20,8 @@ export interface Amount {
 export interface Claim extends Amount {
   id: string;
   tenantId: string;
+  /** The most that it can cost. It is admitted by `usd`, and this is held. */
+  mostUsd: number;
   meters: Meter[];
   hasWebhooks: boolean;
   names: Names;
@@ -77,9 +79,20 @@ export class Limiter extends DurableObject<Env> {
       .sort((a, b) => b.retryAfterSeconds - a.retryAfterSeconds);
     if (longest) return { denial: longest };
 
-    for (const meter of budgeted(claim)) budgets.hold(meter, claim.id, claim.usd ?? 0);
+    for (const meter of budgeted(claim)) budgets.hold(meter, claim.id, claim.mostUsd);
     for (const meter of rated(claim)) rates.add(meter, { requests: 1, tokens: claim.tokens });
     return { reservedAt: now };
+  }
+
+  /** Admits a running request again with a larger claim, which takes the place of its hold. */
+  extend(claim: Claim): Denial | undefined {
+    const budgets = new Budgets(this.#sql, Date.now());
+    const denial = budgeted(claim)
+      .flatMap((meter) => budgets.statuses(meter))
+      .map((status) => budgets.deny(status, claim.usd ?? 0, claim.id))
+      .find(Boolean);
+    if (!denial) for (const meter of budgeted(claim)) budgets.hold(meter, claim.id, claim.mostUsd);
+    return denial;
   }
 
   async settle(claim: Claim, reservedAt: number, used: Amount): Promise<void> {

@@ -86,6 +86,33 @@ describe("a budget", () => {
     },
   );
 
+  it("holds all that a request may use, but admits a lone one that will probably fit", async () => {
+    const { key } = await team({ budgetUsd: 1000 });
+    sim.fail({ type: "stall" });
+    // Each may cost $6,400, and is likely to cost at most $410.
+    const first = post(key, { max_tokens: 64_000 });
+    await expect.poll(() => sim.requests.length, { timeout: 20_000 }).toBe(1);
+    const second = await post(key, { max_tokens: 64_000 });
+    sim.release();
+    expect([(await first).status, second.status]).toEqual([200, 429]);
+  });
+
+  it("ends a reply whose next hidden round it cannot cover", async () => {
+    const { key } = await newTeam(gateway, {
+      policy: { mode: "balanced" },
+      settings: { prices },
+      limits: { budgetUsd: 16 },
+    });
+    const retrieving = {
+      text: "word ".repeat(20),
+      calls: [{ name: "trimtab_retrieve", input: { ref: "r1" } }],
+    };
+    sim.queue(...Array(5).fill(retrieving));
+    const { body } = await post(key, { tools: [{ name: "bash", input_schema: { type: "object" } }] });
+    expect(body.content.at(-1).text).toMatch(/reply was ended.*budget of \$16/);
+    expect(sim.requests).toHaveLength(2);
+  });
+
   it("is charged what was used, survives rotation and a restart, and resets with its period", async () => {
     const tenant = await team();
     const old = await tenant.newKey({ dailyBudgetUsd: 20, budgetUsd: 25 });

@@ -7,6 +7,8 @@ import type { PlanInputs } from "../../planner/inputs.ts";
 import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { Refusal } from "../../refusal.ts";
+import { countTokens } from "../../tokens/index.ts";
+import { reserveSummary } from "../prepare/budget.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { planSafely } from "../prepare/planning.ts";
 import { writeSummary } from "./summary.ts";
@@ -42,6 +44,12 @@ function succeeding(first: Plan, next: Plan): Plan {
 async function withSummary(request: Prepared, plan: Plan): Promise<Replanned> {
   const { summaryPrompt, policy, pins } = plan;
   if (!summaryPrompt || !policy.summaryModel || !rewrites(pins.mode)) return { plan, attempts: [] };
+  // If the budget has no room for it, the mechanical summary stands.
+  const isPaid = await reserveSummary(request, policy.summaryModel, countTokens(summaryPrompt)).then(
+    () => true,
+    () => false,
+  );
+  if (!isPaid) return { plan, attempts: [] };
   const { text, attempts } = await writeSummary(request, policy.summaryModel, summaryPrompt);
   return { plan: text ? replan(request, plan, { summary: text }) : plan, attempts };
 }

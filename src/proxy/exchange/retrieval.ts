@@ -16,8 +16,13 @@ import { readReply } from "../../planner/tools/hidden.ts";
 import { RETRIEVE } from "../../planner/tools/retrieve.ts";
 import type { Answer, Round } from "../../protocols/protocol.ts";
 import { type CallPart, type Part, partsOf } from "../../protocols/shape.ts";
+import { Refusal } from "../../refusal.ts";
+import { NO_USAGE } from "../../tokens/usage.ts";
+import { reserveRound } from "../prepare/budget.ts";
+import type { Prepared } from "../prepare/index.ts";
 import type { Parsed } from "../read/index.ts";
 import { roomForAnswers, tokensOfAnswer, withinRoom } from "./room.ts";
+import { usageOfRound } from "./usage.ts";
 
 /** Rounds that are answered in one response. One more tells the model to stop. */
 export const MAX_ROUNDS = 6;
@@ -100,8 +105,30 @@ async function retrieve(
   }
 }
 
+/** A hidden round is a call like any other, so it too must fit the budget. Returns why it does not. */
+async function refusalOfNextRound(
+  request: Prepared,
+  plan: Plan,
+  round: ReadRound,
+  answers: Answer[],
+): Promise<string | undefined> {
+  const { usage = NO_USAGE } = usageOfRound(plan, round, round.parts);
+  try {
+    await reserveRound(request, plan, usage, sum(answers, tokensOfAnswer));
+    return undefined;
+  } catch (error) {
+    if (error instanceof Refusal) return error.message;
+    throw error;
+  }
+}
+
 /** Adds a round to the reply, and answers its hidden calls. */
-export async function addRound(request: Parsed, plan: Plan, reply: Reply, round: ReadRound): Promise<Reply> {
+export async function addRound(
+  request: Prepared,
+  plan: Plan,
+  reply: Reply,
+  round: ReadRound,
+): Promise<Reply> {
   const { messages, parts, ours, state } = round;
   const shown = [...reply.shown, ...parts.filter((part) => part.kind !== "call" || !ours.includes(part))];
   if (ours.length === 0 || state !== "finished") return { ...reply, shown, continues: false };
@@ -109,11 +136,11 @@ export async function addRound(request: Parsed, plan: Plan, reply: Reply, round:
   const calls = partsOf(round, "call");
   const isAlone = ours.length === calls.length;
   const { rounds } = reply.hidden;
-  if (isAlone && rounds.length > MAX_ROUNDS) {
-    const { protocol } = request;
-    const remark = readReply(protocol, [protocol.writer.userMessage(GAVE_UP)]);
-    return { ...reply, shown: [...shown, ...remark.parts], continues: false, remark: GAVE_UP };
-  }
+  const endedWith = (remark: string): Reply => {
+    const { parts: said } = readReply(request.protocol, [request.protocol.writer.userMessage(remark)]);
+    return { ...reply, shown: [...shown, ...said], continues: false, remark };
+  };
+  if (isAlone && rounds.length > MAX_ROUNDS) return endedWith(GAVE_UP);
   const wanted = await Promise.all(
     ours.map(async (call, i): Promise<Answer> => {
       const refused = (isAlone && rounds.length === MAX_ROUNDS) || i >= MAX_CALLS_PER_ROUND;
@@ -123,6 +150,9 @@ export async function addRound(request: Parsed, plan: Plan, reply: Reply, round:
   );
   const answers = withinRoom(wanted, roomForAnswers(plan, round.usage, reply.hidden.tokens));
   const tokens = reply.hidden.tokens + sum(ours, tokensOf) + sum(answers, tokensOfAnswer);
+  const refusal = isAlone && (await refusalOfNextRound(request, plan, round, answers));
+  if (refusal)
+    return endedWith(marker(`the reply was ended before the model had retrieved some text. ${refusal}`));
   const besideOf = (call: CallPart, i: number): HiddenExchange["beside"][number] => ({
     call: call.node.raw(),
     after: calls.indexOf(call) - i,

@@ -1,23 +1,17 @@
 import { stepKeys } from "../../isolate.ts";
 import { JournalSession } from "../../journal/session.ts";
-import { type Reservation, reserve } from "../../limits/index.ts";
-import { type Payer, ratesOf } from "../../metering/attempts.ts";
-import { predictedUsageOf } from "../../planner/caching/snapshot.ts";
+import type { Reservation } from "../../limits/index.ts";
+import type { Payer } from "../../metering/attempts.ts";
 import { type Step, stepsOf } from "../../planner/history/steps.ts";
 import type { Plan } from "../../planner/plan.ts";
-import { costOf } from "../../prices/index.ts";
-import { termsAskedIn } from "../../protocols/terms.ts";
 import { Refusal } from "../../refusal.ts";
 import { checkModel } from "../../tenancy/models.ts";
-import { NO_USAGE, promptTokensOf } from "../../tokens/usage.ts";
 import { type Attribution, attributionOf } from "../attribution.ts";
 import type { Parsed } from "../read/index.ts";
+import { reserveFor } from "./budget.ts";
 import { inputsOf } from "./inputs.ts";
 import { planSafely } from "./planning.ts";
 import { endPause } from "./renewals.ts";
-
-/** Agents allow far more than they use, and reserving all of it would refuse work that a budget covers. */
-const LONG_REPLY_TOKENS = 4096;
 
 /** A request that has a plan and is within its limits. Nothing has been written or spent yet. */
 export interface Prepared extends Parsed {
@@ -28,20 +22,6 @@ export interface Prepared extends Parsed {
   readonly attribution: Attribution;
   /** Nothing for a token count, which is not billed. */
   readonly reservation: Reservation | undefined;
-}
-
-/** Reserves the price of no cache hit and a long reply. */
-function reserveFor(
-  { env, principal, conversation }: Parsed,
-  plan: Plan,
-  payer: Payer,
-): Promise<Reservation> {
-  const { model, maxOutputTokens = LONG_REPLY_TOKENS } = conversation;
-  const output = Math.max(0, Math.min(maxOutputTokens, LONG_REPLY_TOKENS));
-  const usage = { ...NO_USAGE, input: promptTokensOf(predictedUsageOf(plan)), output };
-  const rates = ratesOf(payer, { model, usage: { ...usage, ...termsAskedIn(conversation.root) } });
-  const use = { tokens: usage.input + output, usd: rates && costOf(usage, rates) };
-  return reserve(env, principal, { model, subscription: payer.subscription, ...use });
 }
 
 /** A stored credential does not reach the path that gives a background job's result, nor could it be metered. */
