@@ -1,6 +1,9 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env.ts";
+import { causeOf, log } from "../log.ts";
+import { findReplies, type ReplyQuery, requestIn } from "./reply-keys.ts";
 import { type Found, type Row, tagOf, type Write, type WritePrecondition } from "./rows.ts";
+import { estimateOf, PRESUMED_DEAD_MS, Unbooked } from "./unbooked.ts";
 
 /** SQLite rows hold 2 MB here, so larger entries take several. */
 const CHUNK_BYTES = 1_500_000;
@@ -15,10 +18,20 @@ function areSameRows(some: Row[], others: Row[]): boolean {
 /** One shard of the journal. It stores sealed entries by key, and cannot read them. */
 export class Journal extends DurableObject<Env> {
   readonly #sql = this.ctx.storage.sql;
+  readonly #unbooked = new Unbooked(this.ctx.storage);
+  #hasEstimates = false;
 
-  read(keys: string[]): Found {
+  /** Returns the entries of some steps, and those that may be of the replies that are asked for. */
+  read(keys: string[], replies: ReplyQuery[] = []): Found {
     const epoch = this.#epoch();
-    return { epoch: epoch ?? "", rows: epoch ? this.#select(keys) : [] };
+    if (!epoch) return { epoch: "", rows: [] };
+    const steps = this.#select(keys);
+    const found = new Set<string | undefined>(steps.map(({ key }) => key));
+    const wanted = replies.filter(({ unless }) => !found.has(unless));
+    return {
+      epoch,
+      rows: [...steps, ...this.#select(wanted.flatMap((query) => findReplies(this.#sql, query)))],
+    };
   }
 
   /**
@@ -30,6 +43,7 @@ export class Journal extends DurableObject<Env> {
     retentionMs,
     steps,
     replies,
+    estimate,
     precondition,
     continues,
   }: Write): Promise<string | undefined> {
@@ -39,11 +53,20 @@ export class Journal extends DurableObject<Env> {
     const standing = this.#select(steps.map(({ key }) => key));
     // A caller whose answer was lost sends the same write again, and has not lost a race.
     if (standing.length > 0) return areSameRows(standing, steps) ? epoch : undefined;
-    for (const { key } of replies) this.#sql.exec("DELETE FROM entries WHERE key = ?", key);
-    for (const { key, sealed } of [...steps, ...replies]) {
+    const rows = [...steps, ...replies];
+    if (estimate && rows.length === 0) rows.push({ key: estimate.id, sealed: new Uint8Array(1) });
+    for (const [i, { key, sealed }] of rows.entries()) {
       for (let at = 0; at < sealed.length; at += CHUNK_BYTES) {
         const chunk = sealed.slice(at, at + CHUNK_BYTES).buffer;
-        this.#sql.exec("INSERT INTO entries VALUES (?, ?, ?, ?)", key, at, conversationId, chunk);
+        const note = estimate && i + at === 0 ? estimateOf(estimate) : null;
+        this.#sql.exec(
+          "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?)",
+          key,
+          at,
+          conversationId,
+          chunk,
+          note,
+        );
       }
     }
     const expiresAt = Date.now() + retentionMs;
@@ -54,10 +77,14 @@ export class Journal extends DurableObject<Env> {
       expiresAt,
       TOUCH_EVERY_MS,
     );
-    if (rowsWritten > 0 && expiresAt < ((await this.ctx.storage.getAlarm()) ?? Infinity)) {
-      await this.ctx.storage.setAlarm(expiresAt);
-    }
+    if (estimate) await this.#ringBy(Math.min(expiresAt, Date.now() + PRESUMED_DEAD_MS));
+    else if (rowsWritten > 0) await this.#ringBy(expiresAt);
     return epoch;
+  }
+
+  /** Keeps a long request from being taken for one that was cut off. */
+  stillRunning(requestId: string): void {
+    if (this.#epoch()) this.#unbooked.postpone(requestId);
   }
 
   /** Deletes some of the shard's conversations, or all of them. */
@@ -68,17 +95,25 @@ export class Journal extends DurableObject<Env> {
       this.#sql.exec("DELETE FROM entries WHERE conversation IN (SELECT value FROM json_each(?))", ids);
       this.#sql.exec("DELETE FROM conversations WHERE id IN (SELECT value FROM json_each(?))", ids);
       this.ctx.storage.kv.put("epoch", crypto.randomUUID());
+      this.#unbooked.afterDeleting();
     }
     const { next } = this.#sql
       .exec<{ next: number | null }>("SELECT min(expires_at) AS next FROM conversations")
       .one();
-    if (conversationIds && next !== null)
-      return this.ctx.storage.setAlarm(Math.max(next, Date.now() + TOUCH_EVERY_MS));
+    if (conversationIds && next !== null) {
+      const expiry = Math.max(next, Date.now() + TOUCH_EVERY_MS);
+      return this.ctx.storage.setAlarm(this.#unbooked.nextCheck() ?? expiry);
+    }
     await this.ctx.storage.deleteAlarm();
     await this.ctx.storage.deleteAll();
   }
 
   override async alarm(): Promise<void> {
+    if (!this.#epoch()) return;
+    // The estimates stay where they are, for the next alarm.
+    await this.#unbooked
+      .book(this.env)
+      .catch((error) => log("warn", "estimates_unchecked", { cause: causeOf(error) }));
     if (!this.#epoch()) return;
     const idle = this.#sql.exec<{ id: string }>(
       "SELECT id FROM conversations WHERE expires_at <= ?",
@@ -87,9 +122,20 @@ export class Journal extends DurableObject<Env> {
     await this.erase(idle.toArray().map(({ id }) => id));
   }
 
+  async #ringBy(time: number): Promise<void> {
+    if (time < ((await this.ctx.storage.getAlarm()) ?? Infinity)) await this.ctx.storage.setAlarm(time);
+  }
+
   /** Nothing until the first write, so that a read leaves no storage behind to be billed. */
   #epoch(): string | undefined {
-    return this.ctx.storage.kv.get<string>("epoch");
+    const epoch = this.ctx.storage.kv.get<string>("epoch");
+    if (epoch && !this.#hasEstimates) {
+      // A shard of the first release lacks the column.
+      const { columnNames } = this.#sql.exec("SELECT * FROM entries LIMIT 0");
+      if (!columnNames.includes("estimate")) this.#sql.exec("ALTER TABLE entries ADD COLUMN estimate TEXT");
+      this.#hasEstimates = true;
+    }
+    return epoch;
   }
 
   #has(conversationId: string): boolean {
@@ -98,15 +144,15 @@ export class Journal extends DurableObject<Env> {
   }
 
   #holds({ epoch, reply }: WritePrecondition): boolean {
-    const [found] = epoch === this.#epoch() ? this.#select([reply.key]) : [];
-    return found !== undefined && tagOf(found.sealed) === reply.tag;
+    const found = epoch === this.#epoch() ? findReplies(this.#sql, reply.query) : [];
+    return found.includes(reply.key) && found.every((key) => requestIn(key) === requestIn(reply.key));
   }
 
   #create(): string {
     this.#sql.exec(`
       CREATE TABLE entries (
         key TEXT NOT NULL, offset INTEGER NOT NULL, conversation TEXT NOT NULL, sealed BLOB NOT NULL,
-        PRIMARY KEY (key, offset)
+        estimate TEXT, PRIMARY KEY (key, offset)
       );
       CREATE TABLE conversations (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID;`);
     const epoch = crypto.randomUUID();

@@ -1,4 +1,6 @@
 // What passes between an isolate and a shard of the journal.
+import type { LedgerEntry } from "../metering/entry.ts";
+import type { ReplyQuery } from "./reply-keys.ts";
 
 export interface Row {
   key: string;
@@ -10,8 +12,9 @@ export interface Write {
   retentionMs: number;
   /** Never replace what has the key. */
   steps: Row[];
-  /** Replace what has the key. */
   replies: Row[];
+  /** The request's ledger row, should it never write its own. */
+  estimate?: LedgerEntry | undefined;
   precondition?: WritePrecondition | undefined;
   /** The conversation was on record when the request began. If it no longer is, it has been deleted. */
   continues?: boolean;
@@ -20,7 +23,8 @@ export interface Write {
 /** What a caller that skipped its read took the journal to hold. */
 export interface WritePrecondition {
   epoch: string;
-  reply: { key: string; tag: string };
+  /** The search would find this row, and no other request's. */
+  reply: { query: ReplyQuery; key: string };
 }
 
 /** Tells one sealed entry from any other, by the cipher's own authentication tag. */

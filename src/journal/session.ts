@@ -1,33 +1,45 @@
-import { Buffer } from "node:buffer";
 import { DAY_MS } from "../days.ts";
 import { within } from "../deadline.ts";
 import type { Env } from "../env.ts";
 import { Digest } from "../json/digest.ts";
 import { causeOf, log } from "../log.ts";
-import type { ReplyEntry, StepEntry } from "../planner/entries.ts";
-import { replyKeyAt, type Step } from "../planner/history/steps.ts";
+import type { LedgerEntry } from "../metering/entry.ts";
+import type { ReplyEntry, ReplyMarks, ReplyOrigin, StepEntry } from "../planner/entries.ts";
+import { type Asker, chooseReply, marksOf } from "../planner/history/replies.ts";
+import type { Step } from "../planner/history/steps.ts";
 import type { Records } from "../planner/state.ts";
 import type { Turn } from "../protocols/shape.ts";
 import type { Principal } from "../tenancy/principal.ts";
-import { type Copy, copyOf, dropCopy, keepCopy } from "./copies.ts";
+import { type Copy, copyOf, dropCopy, keepCopy, replyCopyNames } from "./copies.ts";
 import { callShard, formerAddress, type ShardAddress } from "./registry.ts";
-import type { Found, Row, Write, WritePrecondition } from "./rows.ts";
+import { answers, type ReplyQuery, rowKeyOf } from "./reply-keys.ts";
+import type { Found, Write, WritePrecondition } from "./rows.ts";
+import { type Opened, openEntry, rowOf, sealEntry } from "./seal.ts";
 
-const FORMAT = 1;
 /** A shard's first use can take a few hundred milliseconds, and giving up risks a changed prefix. */
 const DEADLINE_MS = 3000;
 const LOOKUP_MS = 500;
+/** For an estimate in a shard that D1 does not list, and that no deletion would find. */
+const UNLISTED_RETENTION_MS = 60 * 60_000;
 
 /** Equal for two entries that forward their step alike. */
 function effectOf({ parts, fold, reply = {} }: StepEntry): string {
   return JSON.stringify([parts, fold, reply.hidden, reply.note, reply.fold, reply.thinkingFrom]);
 }
 
+/** A reply in the client's history whose own entry is needed. */
+interface WantedReply {
+  /** The key of the step that it opens. */
+  step: string;
+  marks: ReplyMarks;
+  query: ReplyQuery;
+  copy: Copy | undefined;
+}
+
 /** What the isolate's copies lack. */
 interface Gaps {
   steps: string[];
-  /** The step that each reply opens, by the reply's key. */
-  replies: Map<string, string>;
+  replies: WantedReply[];
   /** Of the copies that were used. */
   epochs: Set<string>;
 }
@@ -38,6 +50,7 @@ export class JournalSession implements Records {
   readonly replies = new Map<string, ReplyEntry>();
   reachable = true;
   address: ShardAddress;
+  readonly asker: Asker;
   readonly #env: Env;
   readonly #principal: Principal;
   readonly #history: Step[];
@@ -46,8 +59,11 @@ export class JournalSession implements Records {
   #precondition: WritePrecondition | undefined;
   /** The conversation that this request has seen the journal accept a write for. */
   #written: string | undefined;
+  /** The request's estimate, until a write has taken it. */
+  #estimate: LedgerEntry | undefined;
 
-  constructor(env: Env, principal: Principal, history: Step[], turns: Turn[]) {
+  constructor(env: Env, principal: Principal, history: Step[], turns: Turn[], asker: Asker) {
+    this.asker = asker;
     this.#history = history;
     this.#turns = turns;
     this.#env = env;
@@ -97,12 +113,14 @@ export class JournalSession implements Records {
   async write(conversationId: string, entries: ReadonlyMap<string, StepEntry>): Promise<boolean> {
     const all = new Map([...this.#unsaved, ...entries]);
     if (all.size === 0) return true;
-    const rows = await Promise.all([...all].map((pair) => this.#seal(...pair)));
-    const write = { ...this.#writeOf(conversationId, rows, []), precondition: this.#precondition };
+    const estimate = this.#takeEstimate(conversationId);
+    const rows = await Promise.all([...all].map((pair) => sealEntry(this.#principal.cipher, ...pair)));
+    const write = { ...this.#writeOf(conversationId, rows, []), estimate, precondition: this.#precondition };
     this.#precondition = undefined;
     const epoch = this.reachable ? await this.#attempt("write", () => this.#send(write)) : undefined;
     if (this.reachable && epoch === undefined) {
       await this.read(false);
+      this.#estimate = estimate;
       return false;
     }
     if (epoch !== undefined) this.#written = conversationId;
@@ -110,7 +128,7 @@ export class JournalSession implements Records {
       const whole = all.get(row.key) as StepEntry;
       // A fold that is not on record could not be replayed by another isolate.
       const entry = this.reachable ? whole : { ...whole, fold: undefined };
-      keepCopy(this.address, row, entry, epoch);
+      keepCopy(this.address, { ...row, entry }, epoch);
       this.steps.set(row.key, entry);
     }
     this.#unsaved.clear();
@@ -122,72 +140,136 @@ export class JournalSession implements Records {
     for (const [key, entry] of entries) if (!this.steps.has(key)) this.steps.set(key, entry);
   }
 
-  /** Another isolate may replace a reply's entry, so its copy is only trusted as far as the journal agrees. */
-  async writeReply(conversationId: string, key: string, entry: ReplyEntry): Promise<void> {
-    const row = await this.#seal(key, entry);
-    keepCopy(this.address, row, entry);
+  /** Another isolate may file a rival reply, so the copy is only trusted as far as the journal agrees. */
+  async writeReply(after: string, at: number, entry: ReplyEntry & { origin: ReplyOrigin }): Promise<void> {
+    const { origin } = entry;
+    const { conversationId } = origin;
+    const estimate = origin.unfinished === undefined ? undefined : this.#takeEstimate(conversationId);
+    const row = await sealEntry(this.#principal.cipher, rowKeyOf(after, at, origin), entry);
+    const names = replyCopyNames({ after, ...origin });
+    for (const name of names) keepCopy(this.address, row, undefined, name);
     const write = {
       ...this.#writeOf(conversationId, [], [row]),
+      estimate,
       continues: this.#written === conversationId,
     };
     const epoch = await this.#attempt("write_reply", () => this.#send(write));
-    if (epoch !== undefined) keepCopy(this.address, row, entry, epoch);
-    else if (this.reachable) dropCopy(this.address, key);
+    for (const name of names.filter((each) => copyOf(this.address, each)?.key === row.key)) {
+      if (epoch !== undefined) keepCopy(this.address, row, epoch, name);
+      else if (this.reachable) dropCopy(this.address, name);
+    }
+  }
+
+  /** Has the next write take along a ledger row for the request, in case it is cut off. */
+  carry(estimate: LedgerEntry): void {
+    this.#estimate = estimate;
+  }
+
+  /** Writes that row by itself, if no write has taken it. A failure says nothing about the conversation's entries. */
+  async writeEstimate(conversationId: string, isListed: boolean): Promise<void> {
+    const estimate = this.#takeEstimate(conversationId);
+    if (!estimate || !this.reachable) return;
+    const retention = isListed ? {} : { retentionMs: UNLISTED_RETENTION_MS };
+    await this.#send({ ...this.#writeOf(conversationId, [], []), ...retention, estimate });
+  }
+
+  stillRunning(requestId: string): Promise<void> {
+    return callShard(this.#env, this.address, (shard) => shard.stillRunning(requestId));
+  }
+
+  #takeEstimate(conversationId: string): LedgerEntry | undefined {
+    const estimate = this.#estimate;
+    this.#estimate = undefined;
+    return estimate && { ...estimate, conversationId: estimate.conversationId && conversationId };
   }
 
   #useCopies(): Gaps {
-    const gaps: Gaps = { steps: [], replies: new Map(), epochs: new Set() };
+    const gaps: Gaps = { steps: [], replies: [], epochs: new Set() };
     for (const held of [this.steps, this.replies, this.#unsaved]) held.clear();
-    for (const [index, { key }] of this.#history.entries()) {
+    const last = this.#history.findLast(({ replyTurn }) => replyTurn !== undefined);
+    for (const [index, step] of this.#history.entries()) {
+      const { key, replyTurn } = step;
       const copy = copyOf(this.address, key);
       if (copy) this.steps.set(key, copy.entry as StepEntry);
-      if (copy?.epoch !== undefined) {
-        gaps.epochs.add(copy.epoch);
-        continue;
+      if (copy?.epoch !== undefined) gaps.epochs.add(copy.epoch);
+      else {
+        if (copy) this.#unsaved.set(key, copy.entry as StepEntry);
+        gaps.steps.push(key);
       }
-      if (copy) this.#unsaved.set(key, copy.entry as StepEntry);
-      gaps.steps.push(key);
-      const replyKey = replyKeyAt(this.#history, index, this.#turns);
-      if (!replyKey) continue;
-      gaps.replies.set(replyKey, key);
-      const reply = copyOf(this.address, replyKey);
-      if (reply?.epoch !== undefined) gaps.epochs.add(reply.epoch);
-      if (reply) this.replies.set(key, reply.entry as ReplyEntry);
+      // A step on record holds its reply's entry, but the last may be on record for a twin.
+      const turn = this.#turns[replyTurn ?? -1];
+      if (!turn || (copy?.epoch !== undefined && step !== last)) continue;
+      const reply = this.#wantedReply(key, this.#history[index - 1]?.key, turn, step === last);
+      if (reply.copy?.epoch !== undefined) gaps.epochs.add(reply.copy.epoch);
+      gaps.replies.push(reply);
+      this.#choose(reply, []);
     }
     return gaps;
   }
 
-  #preconditionFor({ replies, epochs }: Gaps): WritePrecondition | undefined {
-    const [key = ""] = replies.keys();
-    const { epoch, tag = "" } = copyOf(this.address, key) ?? {};
-    const isWhole = replies.size === 1 && epochs.size === 1 && this.#unsaved.size === 0;
-    return isWhole && epoch !== undefined ? { epoch, reply: { key, tag } } : undefined;
+  #wantedReply(step: string, after: string | undefined, turn: Turn, isLast: boolean): WantedReply {
+    const marks = marksOf(after, turn);
+    const query = {
+      ...(!isLast && { unless: step }),
+      after: after ?? "",
+      identity: marks.identity,
+      asker: this.asker.key,
+      calls: marks.calls === true,
+    };
+    const copy = replyCopyNames(query)
+      .map((name) => copyOf(this.address, name))
+      .find(Boolean);
+    return { step, marks, query, copy };
+  }
+
+  #choose({ step, marks, copy }: WantedReply, filed: Opened[]): void {
+    const isUnfiled = copy && !filed.some(({ key }) => key === copy.key);
+    const entries = [...filed, ...(isUnfiled ? [copy] : [])].map(({ entry }) => entry as ReplyEntry);
+    const chosen = chooseReply(entries, marks, this.asker);
+    if (chosen) this.replies.set(step, chosen);
+  }
+
+  #preconditionFor({ steps, replies, epochs }: Gaps): WritePrecondition | undefined {
+    const [reply] = replies;
+    if (!reply?.copy?.epoch || replies.length > 1 || epochs.size > 1 || this.#unsaved.size > 0)
+      return undefined;
+    // Unless the reply's step is new, no write may follow to check anything.
+    if (!steps.includes(reply.step) || this.replies.get(reply.step) !== reply.copy.entry) return undefined;
+    return { epoch: reply.copy.epoch, reply: { query: reply.query, key: reply.copy.key } };
   }
 
   async #fill({ steps, replies, epochs }: Gaps): Promise<void> {
-    const keys = [...steps, ...replies.keys()];
-    const { epoch, rows } = await callShard<Found>(this.#env, this.address, (shard) => shard.read(keys));
-    const opened = await this.#open(rows);
+    const queries = replies.map(({ query }) => query);
+    const { epoch, rows } = await callShard<Found>(this.#env, this.address, (shard) =>
+      shard.read(steps, queries),
+    );
+    const opened = await Promise.all(rows.map((row) => openEntry(this.#principal.cipher, row)));
     // An answer that comes after the deadline must not change what the plan was made from.
     if (!this.reachable) return;
     if ([...epochs].some((held) => held !== epoch)) {
-      for (const key of [...this.steps.keys(), ...replies.keys()]) dropCopy(this.address, key);
+      for (const name of [...this.steps.keys(), ...queries.flatMap(replyCopyNames)])
+        dropCopy(this.address, name);
       return this.#fill(this.#useCopies());
     }
-    const refutes = ([{ key }, entry]: (typeof opened)[number]): boolean => {
+    const stepKeys = new Set(steps);
+    const [stepRows, replyRows] = [true, false].map((isStep) =>
+      opened.filter(({ key }) => stepKeys.has(key) === isStep),
+    ) as [Opened[], Opened[]];
+    const refutes = ({ key, entry }: Opened): boolean => {
       const guess = this.#unsaved.get(key);
       return guess !== undefined && effectOf(guess) !== effectOf(entry as StepEntry);
     };
-    if (opened.some(refutes)) this.#dropGuesses();
-    for (const [row, entry] of opened) {
-      const stepKey = replies.get(row.key);
-      if (stepKey) this.replies.set(stepKey, entry as ReplyEntry);
-      else {
-        keepCopy(this.address, row, entry, epoch);
-        this.#unsaved.delete(row.key);
-        this.steps.set(row.key, entry as StepEntry);
-      }
+    if (stepRows.some(refutes)) this.#dropGuesses();
+    for (const row of stepRows) {
+      keepCopy(this.address, row, epoch);
+      this.#unsaved.delete(row.key);
+      this.steps.set(row.key, row.entry as StepEntry);
     }
+    for (const reply of replies)
+      this.#choose(
+        reply,
+        replyRows.filter(({ key }) => answers(key, reply.query)),
+      );
   }
 
   /** These were planned in an outage, on top of guesses that the journal has now shown to be wrong. */
@@ -217,24 +299,8 @@ export class JournalSession implements Records {
     return callShard(this.#env, this.address, (shard) => shard.write(write));
   }
 
-  #writeOf(conversationId: string, steps: Row[], replies: Row[]): Write {
+  #writeOf(conversationId: string, steps: Opened[], replies: Opened[]): Write {
     const retentionMs = this.#principal.settings.journalRetentionDays * DAY_MS;
-    return { conversationId, retentionMs, steps, replies };
-  }
-
-  async #seal(key: string, entry: Copy["entry"]): Promise<Row> {
-    return { key, sealed: await this.#principal.cipher.seal(Buffer.from(JSON.stringify([FORMAT, entry]))) };
-  }
-
-  #open(rows: Row[]): Promise<[Row, Copy["entry"]][]> {
-    return Promise.all(
-      rows.map(async (row) => {
-        const [format, entry] = JSON.parse(
-          new TextDecoder().decode(await this.#principal.cipher.open(row.sealed)),
-        );
-        if (format !== FORMAT) throw new Error(`The journal holds format ${format}, from a later version.`);
-        return [row, entry];
-      }),
-    );
+    return { conversationId, retentionMs, steps: steps.map(rowOf), replies: replies.map(rowOf) };
   }
 }

@@ -8,6 +8,7 @@ import { prepare } from "./prepare/index.ts";
 import { HeapReservation } from "./read/heap.ts";
 import { read } from "./read/index.ts";
 import { relay } from "./relay.ts";
+import { guardAgainstCrash } from "./settle/cut-off.ts";
 import { settle } from "./settle/index.ts";
 
 /** One request's whole path. Each stage returns a new read-only value, and only `exchange` loops. */
@@ -23,6 +24,7 @@ async function serve(request: Request, context: RequestContext): Promise<Respons
     protocol = parsed.protocol;
     const prepared = await prepare(parsed);
     const { events, outcome } = exchange(prepared);
+    guardAgainstCrash(prepared, outcome);
     context.background(
       "settle_failed",
       outcome.then((ended) => settle(prepared, ended)),

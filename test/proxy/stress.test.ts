@@ -1,11 +1,22 @@
 // Conversations at the edge of the window, twins, interruptions and crowds.
 import { randomBytes } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
 import { afterEach, describe, expect, it } from "vitest";
 import { promptTokens } from "../../simulator/index.ts";
-import { bash, refIn, source, startStage } from "../support/stage.ts";
+import {
+  bash,
+  eventually,
+  MINUTE,
+  OUTPUT,
+  refIn,
+  retrieval,
+  SYSTEM,
+  source,
+  startStage,
+} from "../support/stage.ts";
 import { longOutput } from "../support/work.ts";
 
-const { sim, gateway, team, agent, begun } = await startStage();
+const { sim, gateway, team, agent, begun, allRows, expectAppendOnly } = await startStage();
 afterEach(() => gateway.fault("JOURNAL", undefined));
 
 const CLAUDE_CODE = { "user-agent": "claude-cli/2.1.0" };
@@ -133,4 +144,115 @@ describe("an image in compacted turns", () => {
     await gateway.settled();
     expect((await gateway.api("GET", `/api/originals/${imageRef}`, { token: tenant.key })).body).toBe(first);
   });
+});
+
+describe("two people who open alike and get the same greeting", () => {
+  const names = ["alice", "bob"];
+
+  /** They go on saying the same, and getting the same answers. */
+  async function twins(options, systemOf) {
+    sim.options.reply = ({ turn }) => ({ text: `Answer ${turn}.` });
+    const opening = `Hi ${crypto.randomUUID()}`;
+    const clients = names.map(() => agent({ protocol: "anthropic", markers: "none", ...options }));
+    const ids = names.map(() => new Set());
+    for (const [turn, words] of [opening, "Where is my order?", "And then?", "Thanks."].entries()) {
+      for (const i of turn % 2 ? [1, 0] : [0, 1]) {
+        clients[i].options.system = `Session id: ${names[i]}\n${systemOf(turn)}\n${SYSTEM}`;
+        ids[i].add((await clients[i].say(words)).headers.get("x-trimtab-conversation-id"));
+        expect(sim.last.text).not.toContain(names[1 - i]);
+      }
+    }
+    return ids;
+  }
+
+  it("each keep their own system prompt and conversation", async () => {
+    const [alices, bobs] = await twins({ thinking: false }, () => "");
+    expect([alices.size, bobs.size, alices.union(bobs).size]).toEqual([1, 1, 2]);
+    expectAppendOnly();
+  });
+
+  it("are told apart by their thinking when their prompts also hold a clock", async () => {
+    await twins({ thinking: true }, (turn) => `Time: 09:1${turn}`);
+    expectAppendOnly();
+  });
+
+  it("are sent as they came when nothing tells them apart", async () => {
+    await twins({ thinking: false }, (turn) => `Time: 09:1${turn}`);
+    expect(sim.last.text).toContain("09:13");
+  });
+});
+
+describe("a reply that is not the one filed last, or not all of it", () => {
+  const text =
+    "I will read the failing test first, and then the code that it covers, before I change anything.";
+  const claude = { protocol: "anthropic", stream: true, system: SYSTEM };
+
+  it.each([5, 80])("keeps the prefix when the client holds %i characters, and no call", async (length) => {
+    const client = agent(claude).user(`Check ${crypto.randomUUID()}.`);
+    const interrupt = async (...replies) => {
+      sim.queue(...replies, { text, calls: [bash()] });
+      await client.step();
+      const reply = client.messages.at(-1);
+      reply.parts = [
+        ...reply.parts.filter(({ type }) => type === "thinking"),
+        { type: "text", text: text.slice(0, length) },
+      ];
+      await run(client.user("No, stop."), OUTPUT);
+    };
+    await interrupt();
+    await interrupt((seen) => ({ calls: [retrieval(seen)] }));
+    expectAppendOnly();
+  });
+
+  it("keeps the prefix when the client is back before the gateway has seen it leave", async () => {
+    const client = agent(claude).user(`Check ${crypto.randomUUID()}.`);
+    sim.queue({ text, fault: { type: "stall", afterEvents: 3 } });
+    const stalled = await client.post();
+    client.messages.push({ role: "assistant", parts: [{ type: "text", text: "I will" }] });
+    const next = await client.user("No, stop.").step();
+    expect(next.headers.get("x-trimtab-conversation-id")).toBe(
+      stalled.headers.get("x-trimtab-conversation-id"),
+    );
+    sim.release();
+    await stalled.text();
+  });
+
+  it.each([true, false])(
+    "is the retry's, though the first attempt ends later (thinking: %s)",
+    async (thinking) => {
+      const client = await begun({ protocol: "anthropic", system: SYSTEM, thinking });
+      const slow = Promise.withResolvers();
+      sim.queue(() => slow.promise);
+      const first = client.fork().step();
+      await eventually(() => sim.requests.length).toBe(2);
+      sim.queue((seen) => ({ calls: [retrieval(seen)] }), { text });
+      await client.step();
+      slow.resolve({ text });
+      await first;
+      await client.say("Thanks.");
+      expect(sim.seen.calls.map(({ name }) => name)).toEqual(["bash", "trimtab_retrieve"]);
+      expectAppendOnly();
+    },
+  );
+});
+
+it("gives a request that a crash cut off one estimated ledger row, and the others no second one", async () => {
+  const tenant = await team();
+  const clients = [
+    await begun({ protocol: "anthropic", tenant }),
+    agent({ protocol: "chat", tenant }).user("Hi."),
+  ];
+  await gateway.settled();
+  sim.fail({ type: "stall" }, { type: "stall" });
+  const cut = Promise.allSettled(clients.map((client) => client.step()));
+  await eventually(() => sim.requests.length).toBe(3);
+  // A first request leaves its estimate a moment after it is sent.
+  await setTimeout(300);
+  await gateway.restart({ atOnce: true });
+  await cut;
+  for (const minutes of [11, 1, 30]) await gateway.advanceClock(minutes * MINUTE);
+  const rows = await allRows(tenant);
+  expect(rows.map(({ outcome }) => outcome).sort()).toEqual(["complete", "failed", "failed"]);
+  for (const row of rows.filter(({ outcome }) => outcome === "failed"))
+    expect([row.estimated, row.costUsd > 0]).toEqual([true, true]);
 });

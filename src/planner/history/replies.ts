@@ -58,6 +58,10 @@ function beginsAlike(entry: ReplyEntry, held: ReplyMarks, asker: Asker): boolean
   );
 }
 
+/** Equal for two attempts at one request. Twins that were first seen in mid-history can share an id. */
+const lineageOf = ({ origin, outline, earlier }: ReplyEntry): string =>
+  JSON.stringify([origin?.conversationId, outline?.exact, earlier]);
+
 /** Keeps the entries that pass a test, unless none does. */
 function preferring(entries: ReplyEntry[], test: (entry: ReplyEntry) => boolean): ReplyEntry[] {
   return entries.some(test) ? entries.filter(test) : entries;
@@ -85,7 +89,7 @@ export function chooseReply(filed: ReplyEntry[], held: ReplyMarks, asker: Asker)
   // A client gives up on an attempt before it makes the next, so it holds the reply to the last that it began.
   const [latest] = entries.toSorted((a, b) => (b.visit?.at ?? 0) - (a.visit?.at ?? 0));
   if (!latest || isAskedBy(latest, asker)) return latest;
-  const hasTwin = entries.some(({ origin }) => origin?.conversationId !== latest.origin?.conversationId);
+  const hasTwin = new Set(entries.map(lineageOf)).size > 1;
   const mayLackOwn = filed.length >= MAX_CANDIDATES && !isSigned(latest, held) && !isWhole(latest, held);
   return hasTwin || mayLackOwn ? { unsure: true } : latest;
 }

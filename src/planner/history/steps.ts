@@ -102,7 +102,7 @@ export function stepsOf(turns: Turn[], memo?: KeyMemo): Step[] {
   return steps;
 }
 
-/** Where a reply's entry is filed: under the request before it, and what clients keep of the reply. */
+/** Names a reply by the request before it, and by what clients keep of the reply. */
 export function replyKeyOf(requestKey: string | undefined, reply: { parts: Part[] }): string {
   const identity = partsOf(reply, "call")[0]?.id ?? textOf(reply).replace(/\s+/g, "");
   return new Digest()
@@ -110,10 +110,4 @@ export function replyKeyOf(requestKey: string | undefined, reply: { parts: Part[
     .text(requestKey ?? "")
     .text(identity)
     .finish();
-}
-
-/** The key of the reply that opens a step, if one does. */
-export function replyKeyAt(steps: Step[], index: number, turns: Turn[]): string | undefined {
-  const reply = turns[steps[index]?.replyTurn ?? -1];
-  return reply && replyKeyOf(steps[index - 1]?.key, reply);
 }

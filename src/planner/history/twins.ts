@@ -23,7 +23,8 @@ function effectOf({ visit: _visit, origin: _origin, ...effect }: ReplyEntry): Re
 }
 
 function isAnothers(recorded: ReplyEntry | undefined, own: ReplyEntry | undefined): own is ReplyEntry {
-  if (!(own?.origin || own?.unsure) || !(recorded?.visit || recorded?.unsure)) return false;
+  if (own?.unsure) return recorded !== undefined;
+  if (!own?.origin || !(recorded?.visit || recorded?.unsure)) return false;
   const whose = ({ origin }: ReplyEntry): string => `${origin?.asker} ${origin?.thoughts}`;
   return (
     whose(recorded) !== whose(own) && JSON.stringify(effectOf(recorded)) !== JSON.stringify(effectOf(own))

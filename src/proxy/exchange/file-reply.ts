@@ -1,7 +1,8 @@
 import { Json } from "../../json/node.ts";
-import { snapshotOf } from "../../planner/caching/snapshot.ts";
+import { predictedUsageOf, snapshotOf } from "../../planner/caching/snapshot.ts";
 import type { HiddenExchange, ReplyEntry } from "../../planner/entries.ts";
-import { replyKeyOf } from "../../planner/history/steps.ts";
+import { marksOf } from "../../planner/history/replies.ts";
+import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
 import type { Usage } from "../../tokens/usage.ts";
 import type { Prepared } from "../prepare/index.ts";
@@ -25,29 +26,53 @@ function afterBeginning(request: Prepared, plan: Plan, hidden: HiddenExchange): 
   };
 }
 
-/**
- * Files what the next request needs. The client must not have the end of the reply before this is done.
- * `usage` is the first round's.
- */
-export async function fileReply(
+function write(
   request: Prepared,
   plan: Plan,
   { shown, hidden }: Reply,
   usage: Usage,
+  unfinished?: number,
 ): Promise<void> {
-  const { steps, journal } = request;
-  if (plan.inputs.journal === "read-only") return;
+  const { steps, journal, id, startedAt } = request;
   const last = plan.conversation.turns.at(-1);
   const begun = last?.side === "model" ? last : undefined;
-  const key = replyKeyOf(steps.at(begun ? -2 : -1)?.key, { parts: [...(begun?.parts ?? []), ...shown] });
+  const after = steps.at(begun ? -2 : -1)?.key;
   const entry: ReplyEntry = {
     ...plan.pendingReplyEntry,
     visit: snapshotOf(plan, usage, storedUpTo(request, plan)),
   };
   if (hidden.tokens > 0) entry.hidden = begun ? afterBeginning(request, plan, hidden) : hidden;
-  const wasReachable = journal.reachable;
-  const write = journal.writeReply(plan.pins.conversationId, key, entry);
+  const origin = {
+    ...marksOf(after, { parts: [...(begun?.parts ?? []), ...shown] }),
+    conversationId: plan.pins.conversationId,
+    request: id.slice(-8),
+    asker: journal.asker.key,
+    unfinished,
+  };
+  return journal.writeReply(after ?? "", startedAt, { ...entry, origin });
+}
+
+/**
+ * Files what the next request needs. The client must not have the end of the reply before this is done.
+ * `usage` is the first round's.
+ */
+export async function fileReply(request: Prepared, plan: Plan, reply: Reply, usage: Usage): Promise<void> {
+  if (plan.inputs.journal === "read-only") return;
+  const wasReachable = request.journal.reachable;
+  const writing = write(request, plan, reply, usage);
   // A journal that has already failed this request is not waited for twice.
-  if (wasReachable) await write;
-  else request.background("reply_lost", write);
+  if (wasReachable) await writing;
+  else request.background("reply_lost", writing);
+}
+
+/**
+ * Files a stream's reply as a round begins, if the next request's prefix depends on it, which it seldom does.
+ * A client that interrupts the reply may be back before the gateway has noticed that it left.
+ */
+export function fileUnfinished(request: Prepared, plan: Plan, reply: Reply): void {
+  const { rounds } = reply.hidden;
+  const matters =
+    plan.conversation.stream && (rounds.length > 0 || Object.keys(plan.pendingReplyEntry).length > 0);
+  if (plan.inputs.journal !== "writable" || !rewrites(plan.pins.mode) || !matters) return;
+  request.background("reply_lost", write(request, plan, reply, predictedUsageOf(plan), rounds.length));
 }

@@ -11,6 +11,8 @@ import { countTokens } from "../../tokens/index.ts";
 import { reserveSummary } from "../prepare/budget.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { planSafely } from "../prepare/planning.ts";
+import { fileUnfinished } from "./file-reply.ts";
+import { NO_REPLY } from "./retrieval.ts";
 import { writeSummary } from "./summary.ts";
 
 /** No model has a smaller window. */
@@ -60,10 +62,11 @@ export async function commitPlan(request: Prepared): Promise<Replanned> {
   let { plan, attempts } = await withSummary(request, request.plan);
   // An opening is only counted, so a conversation's first request waits for no write.
   const hasReply = steps.some(({ replyTurn }) => replyTurn !== undefined);
-  if (plan.inputs.journal === "read-only" || !hasReply) return { plan, attempts };
+  const writes = hasReply && plan.inputs.journal !== "read-only";
   // A write fails if another request was first, or the journal is down. The journal's version stands.
-  while (!(await journal.write(plan.pins.conversationId, plan.entries)))
+  while (writes && !(await journal.write(plan.pins.conversationId, plan.entries)))
     plan = succeeding(plan, replan(request, plan, journal.reachable ? {} : { journal: "unreachable" }));
+  fileUnfinished(request, plan, NO_REPLY);
   return { plan, attempts };
 }
 

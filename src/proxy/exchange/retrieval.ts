@@ -21,6 +21,7 @@ import { NO_USAGE } from "../../tokens/usage.ts";
 import { reserveRound } from "../prepare/budget.ts";
 import type { Prepared } from "../prepare/index.ts";
 import type { Parsed } from "../read/index.ts";
+import { fileUnfinished } from "./file-reply.ts";
 import { roomForAnswers, tokensOfAnswer, withinRoom } from "./room.ts";
 import { usageOfRound } from "./usage.ts";
 
@@ -161,5 +162,7 @@ export async function addRound(
   const hidden = isAlone
     ? { rounds: [...rounds, { messages, answers }], beside: [], tokens }
     : { rounds, beside: ours.map(besideOf), tokens };
-  return { shown, hidden, retrievals: reply.retrievals + answers.length, continues: isAlone };
+  const longer = { shown, hidden, retrievals: reply.retrievals + answers.length, continues: isAlone };
+  if (isAlone) fileUnfinished(request, plan, longer);
+  return longer;
 }

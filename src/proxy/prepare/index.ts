@@ -2,6 +2,7 @@ import { stepKeys } from "../../isolate.ts";
 import { JournalSession } from "../../journal/session.ts";
 import type { Reservation } from "../../limits/index.ts";
 import type { Payer } from "../../metering/attempts.ts";
+import { askerOf } from "../../planner/history/replies.ts";
 import { type Step, stepsOf } from "../../planner/history/steps.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { Refusal } from "../../refusal.ts";
@@ -43,7 +44,13 @@ export async function prepare(parsed: Parsed): Promise<Prepared> {
     scope: `${principal.ownerId} ${protocol.name}`,
     blocks: stepKeys,
   });
-  const journal = new JournalSession(env, principal, steps, conversation.turns);
+  const journal = new JournalSession(
+    env,
+    principal,
+    steps,
+    conversation.turns,
+    askerOf(conversation, client.mode),
+  );
   const readOnly = route.kind === "count" || conversation.historyUpstream;
   // A summary is paid for before the write, which would be too late to learn that one exists.
   if (!conversation.historyUpstream) await journal.read(!readOnly && !principal.policy.summaryModel);
