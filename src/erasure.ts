@@ -7,6 +7,7 @@ import { eraseLedger } from "./metering/retention.ts";
 import { eraseDeletionMarks } from "./originals/deleted.ts";
 import { eraseOriginals } from "./originals/retention.ts";
 import type { Scope } from "./tenancy/deleting.ts";
+import { eraseWarming } from "./warming/index.ts";
 
 /**
  * A request that was admitted before a deletion can still write after it, for as long as a key's
@@ -18,7 +19,7 @@ const STRAGGLERS_MS = 45 * 60_000;
 export async function erase(env: Env, scope: Scope): Promise<void> {
   const wholeTenant = scope.ownerId === undefined && scope.conversationId === undefined;
   const results = await Promise.allSettled([
-    eraseJournals(env, scope),
+    eraseWarming(env, scope).then(() => eraseJournals(env, scope)),
     eraseOriginals(env, scope),
     eraseMemory(env, scope),
     eraseDeletionMarks(env, scope),

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Argument, type Command } from "commander";
 import { RECIPES } from "../../src/recipes/index.ts";
 import type { Variables } from "../../src/recipes/recipe.ts";
@@ -10,8 +11,11 @@ import type { Routes } from "../../src/recipes/route.ts";
 import { checkoutHeaders } from "../clients/git.ts";
 import { LAUNCHERS } from "../clients/launch.ts";
 import { discoverRoutes, noteWhoPays, withRouteOptions } from "../clients/route.ts";
+import { connect } from "../connect.ts";
 import { codeOf, Failure, messageOf } from "../failure.ts";
 import { stateFolderOf } from "../local/state.ts";
+
+const REPORT_MS = 2000;
 
 export function addWrap(program: Command): void {
   withRouteOptions(program.command("wrap"))
@@ -30,9 +34,10 @@ async function wrap(
 ): Promise<void> {
   const discovered = await discoverRoutes(command);
   const checkout = checkoutHeaders();
+  const runId = crypto.randomUUID();
   const routes: Routes = (provider) => {
     const route = discovered(provider);
-    return { ...route, headers: { ...route.headers, ...checkout } };
+    return { ...route, headers: { ...route.headers, ...checkout, "x-trimtab-run": runId } };
   };
   noteWhoPays(RECIPES[name], routes);
   const folder = mkdtempSync(join(tmpdir(), "trimtab-"));
@@ -49,7 +54,14 @@ async function wrap(
     process.exitCode = await run(name, [...(launch.args ?? []), ...args], { ...launch.env, ...withheld });
   } finally {
     rmSync(folder, { recursive: true, force: true });
+    await reportExit(command, runId);
   }
+}
+
+/** Stops the renewal of the client's caches. If the gateway cannot be told, they stop by themselves later. */
+async function reportExit(command: Command, runId: string): Promise<void> {
+  const told = connect(command).send("POST /api/runs/{run}/end", { run: runId });
+  await Promise.race([told.catch(() => {}), sleep(REPORT_MS, undefined, { ref: false })]);
 }
 
 /** Runs the client in this terminal, and resolves to its exit code. */

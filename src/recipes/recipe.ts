@@ -42,7 +42,7 @@ export function headerList(
 ): string | undefined {
   const theirs = existing
     .split(separator)
-    .filter((line) => line.trim() && !/^\s*x-trimtab-(key|mode|repo|branch)\s*:/i.test(line));
+    .filter((line) => line.trim() && !/^\s*x-trimtab-(key|mode|repo|branch|run)\s*:/i.test(line));
   const ours = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
   return [...theirs, ...ours].join(separator) || undefined;
 }

@@ -181,6 +181,10 @@ it("sends no renewal that is not allowed, or that no request would follow", asyn
       changed((tenant) => gateway.api("PATCH", `${tenant.path}/limits`, { body: { budgetUsd: 0.01 } })),
     "key revoked": () => changed((tenant) => gateway.api("DELETE", `${tenant.path}/keys/${tenant.keyId}`)),
     "tenant deleted": () => changed((tenant) => gateway.api("DELETE", tenant.path)),
+    "conversation deleted": () =>
+      changed((tenant, { headers }) =>
+        asked(tenant, "DELETE", `/api/conversations/${headers.get("x-trimtab-conversation-id")}`),
+      ),
     "client exited": () => changed((tenant) => asked(tenant, "POST", "/api/runs/run-1/end")),
     subscription: () =>
       working(usual, {

@@ -23,8 +23,8 @@ const NEVER = EDGES_MS.length - 1;
 const LATER_FROM_REPLIES = 4;
 /** A call waits for a permission, a test run or a subagent, and nearly always gets its result. */
 const PRIOR_RETURN: Record<PauseKind, number> = { call: 0.85, early: 0.5, later: 0.65 };
-/** What is believed beforehand weighs as much as this many counted pauses. */
-const PRIOR_WEIGHT = 20;
+/** What is believed beforehand weighs as much as this many counted pauses. Ten lengths take more evidence than one share. */
+const PRIOR_WEIGHT = { returning: 20, lengths: 100 };
 /** Counts are halved here, so that habits that change are followed. */
 const MAX_COUNTED = 400;
 
@@ -47,26 +47,26 @@ function shareLeft(from: number, to: number, ms: number): number {
   return Math.min(1, Math.max(0, (1 / ms - 1 / to) / (1 / from - 1 / to)));
 }
 
-function priorOf(kind: PauseKind): number[] {
-  const left = (i: number): number => shareLeft(SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS, EDGES_MS[i] as number);
-  return EDGES_MS.map((_, i) =>
-    i === NEVER ? 1 - PRIOR_RETURN[kind] : PRIOR_RETURN[kind] * (left(i) - left(i + 1)),
-  );
-}
+const PRIOR_LENGTHS = EDGES_MS.slice(0, NEVER).map(
+  (from, i) =>
+    shareLeft(SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS, from) -
+    shareLeft(SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS, EDGES_MS[i + 1] as number),
+);
 
 /**
  * Returns the chance that a pause which is long enough to count is still going on after so many
  * milliseconds. `evidence` runs from the general to the particular: a tenant's counts, then an owner's.
  */
 export function chanceOfLasting(kind: PauseKind, evidence: PauseCounts[]): (ms: number) => number {
-  const shares = evidence.reduce((believed, { [kind]: counts = [] }) => {
-    const weight = PRIOR_WEIGHT + total(counts);
-    return believed.map((share, i) => (share * PRIOR_WEIGHT + (counts[i] ?? 0)) / weight);
-  }, priorOf(kind));
-  return (ms) =>
-    total(
-      shares.map((share, i) =>
-        i === NEVER ? share : share * shareLeft(EDGES_MS[i] as number, EDGES_MS[i + 1] as number, ms),
-      ),
+  let [returning, lengths] = [PRIOR_RETURN[kind], PRIOR_LENGTHS];
+  for (const { [kind]: counts = [] } of evidence) {
+    const returned = total(counts.slice(0, NEVER));
+    returning = (returning * PRIOR_WEIGHT.returning + returned) / (PRIOR_WEIGHT.returning + total(counts));
+    lengths = lengths.map(
+      (share, i) => (share * PRIOR_WEIGHT.lengths + (counts[i] ?? 0)) / (PRIOR_WEIGHT.lengths + returned),
     );
+  }
+  const left = (ms: number): number =>
+    total(lengths.map((share, i) => share * shareLeft(EDGES_MS[i] as number, EDGES_MS[i + 1] as number, ms)));
+  return (ms) => 1 - returning + returning * left(ms);
 }
