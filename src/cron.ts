@@ -8,11 +8,13 @@ import { sweepDeletionMarks } from "./originals/deleted.ts";
 import { sweepOriginals } from "./originals/retention.ts";
 import { sweepAudit } from "./tenancy/audit.ts";
 import { sweepSessions } from "./tenancy/sessions.ts";
+import { sweepOutages } from "./upstreams/health.ts";
 
 const SWEEPS = {
   originals: sweepOriginals,
   deletionMarks: sweepDeletionMarks,
   journals: sweepJournals,
+  outages: sweepOutages,
   memory: sweepMemory,
   ledger: sweepLedger,
   audit: sweepAudit,

@@ -1,10 +1,12 @@
 // Everything that an isolate remembers from one request to the next, apart from the results of pure
 // functions. Any of it can vanish at any time, and each comment says what that costs.
+
 import { LRUCache } from "lru-cache";
 import type { Copy } from "./journal/copies.ts";
 import type { SpanQueue } from "./metering/otlp/export.ts";
 import type { HeapReservation } from "./proxy/read/heap.ts";
 import type { Check } from "./tenancy/authenticate.ts";
+import type { Health } from "./upstreams/health.ts";
 
 const MB = 1024 * 1024;
 
@@ -54,3 +56,9 @@ export const heldBlocks = new LRUCache<string, Set<string>>({
   maxSize: 50_000,
   sizeCalculation: ({ size }) => size + 1,
 });
+
+/** How each model has fared at each upstream. Without it, a failing upstream gets a few more attempts. */
+export const upstreamHealth = new LRUCache<string, Health>({ max: 2000 });
+
+/** When each request was last retried. Without it, a client's own retry is retried too. */
+export const recentlyRetried = new LRUCache<string, number>({ max: 2000 });

@@ -44,6 +44,13 @@ export function addUpstreams(program: Command): void {
       assignments,
     )
     .option("--no-account-header", "send none")
+    .option(
+      "--fallbacks <names>",
+      "other upstreams to try when this one fails, separated by commas",
+      (names) => names.split(/\s*,\s*/).filter(Boolean),
+    )
+    .option("--models <ASKED=OWN>", "as a fallback, its own name for a model (repeatable)", assignments)
+    .option("--project <id>", "the Google Cloud project, for a fallback on Vertex")
     .option("--credential-file <file>", "store the credential in this file; - reads standard input")
     .addOption(new Option("--remove-credential", "forget the stored credential").conflicts("credentialFile"))
     .action(
@@ -73,6 +80,13 @@ export function addUpstreams(program: Command): void {
 }
 
 function upstreamTable(upstreams: Upstream[]): string {
-  const rows = upstreams.map((it) => [it.name, it.kind, it.baseUrl, it.credentialType ?? "none"]);
-  return table([["NAME", "KIND", "ADDRESS", "STORED CREDENTIAL"], ...rows]);
+  const rows = upstreams.map((it) => [
+    it.name,
+    it.kind,
+    it.baseUrl,
+    it.credentialType ?? "none",
+    it.fallbacks?.join(", ") ?? "",
+    it.outages.map(({ model }) => model).join(", "),
+  ]);
+  return table([["NAME", "KIND", "ADDRESS", "STORED CREDENTIAL", "FALLBACKS", "FAILING"], ...rows]);
 }

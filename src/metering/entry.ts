@@ -29,6 +29,7 @@ export const MISS_CAUSES = [
   "provider",
   /** Trimtab changed the prefix without a fold, which is a bug. */
   "gateway",
+  "failover",
 ] as const;
 
 export interface Miss {
@@ -46,6 +47,8 @@ export type Notice =
   | "journal_unreachable"
   | "paused"
   | "planning_failed"
+  | "retried"
+  | "failover"
   | "location_refused";
 
 /** A view first forwarded in this request. */
@@ -132,6 +135,8 @@ export interface LedgerEntry {
   purpose?: "renewal";
   /** The rewrite that this request was spared, because renewals had kept its cache warm. */
   renewalEarnedUsd?: number;
+  /** The upstream that would have served this request, had it not been failing. */
+  movedFrom?: string | undefined;
   /** Every call to a provider behind this entry, in order. */
   attempts?: PricedAttempt[];
 }

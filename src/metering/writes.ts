@@ -12,7 +12,9 @@ export interface Write {
 }
 
 /** The `detail` column. */
-export type Detail = Partial<Pick<LedgerEntry, "views" | "fold" | "hints" | "notices" | "renewalEarnedUsd">>;
+export type Detail = Partial<
+  Pick<LedgerEntry, "views" | "fold" | "hints" | "notices" | "renewalEarnedUsd" | "attempts">
+>;
 
 /** Names that a client chose are cut to this, so that no request can make a row too large for D1. */
 const MAX_NAME = 300;
@@ -221,7 +223,14 @@ function rowOf(entry: LedgerEntry): Columns {
   };
 }
 
-function detailOf({ views, fold, hints, notices, renewalEarnedUsd }: LedgerEntry): string | undefined {
+function detailOf({
+  views,
+  fold,
+  hints,
+  notices,
+  renewalEarnedUsd,
+  attempts = [],
+}: LedgerEntry): string | undefined {
   const listed = views.slice(0, MAX_LISTED).map((view) => ({ ...view, tool: view.tool.slice(0, MAX_NAME) }));
   const detail: Detail = {
     views: listed.length > 0 ? listed : undefined,
@@ -229,6 +238,8 @@ function detailOf({ views, fold, hints, notices, renewalEarnedUsd }: LedgerEntry
     hints: hints.length > 0 ? hints : undefined,
     notices: notices.length > 0 ? notices : undefined,
     renewalEarnedUsd,
+    // A lone attempt says nothing that its row does not.
+    attempts: attempts.length > 1 ? attempts : undefined,
   };
   const json = JSON.stringify(detail);
   return json === "{}" ? undefined : json;

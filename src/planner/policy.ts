@@ -37,6 +37,11 @@ export const policySchema = z.strictObject({
     .describe("Whether to renew the cache while people pause, when that is likely to pay."),
   keepWarmMinutes: z.int().min(5).max(240).describe("The longest that one pause is renewed for."),
   longCache: z.boolean().describe("Whether to buy the one-hour cache for owners whose pauses justify it."),
+  retries: z
+    .int()
+    .min(0)
+    .max(5)
+    .describe("How often a request that fails at the provider is sent there again."),
   brevity: z.boolean().describe("Whether to add one fixed instruction to answer tersely."),
 });
 
@@ -62,5 +67,6 @@ export const DEFAULT_POLICY: Policy = {
   keepWarm: true,
   keepWarmMinutes: 120,
   longCache: false,
+  retries: 2,
   brevity: false,
 };

@@ -6,6 +6,7 @@ import { requireConfigured } from "../tenancy/configured.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { upstreamFor } from "../upstreams/config.ts";
 import { upstreamAtRoot } from "../upstreams/defaults.ts";
+import { fallbacksOf } from "../upstreams/fallbacks.ts";
 import { ACCOUNT_HEADERS, type Upstream } from "../upstreams/schema.ts";
 import type { Destination } from "../upstreams/send.ts";
 import { type Declared, declaredIn } from "./attribution.ts";
@@ -37,7 +38,7 @@ export interface Admitted extends RequestContext {
   readonly route: Route;
   readonly principal: Principal;
   readonly declared: Declared;
-  /** Where it may be sent, in order of preference. */
+  /** Where it may be sent, which is the upstream that it names and then that one's fallbacks. */
   readonly destinations: readonly [Destination, ...Destination[]];
   readonly pathname: string;
   /** With its query. */
@@ -125,6 +126,8 @@ export async function admit(request: Request, target: Target, context: RequestCo
         "Send a Bedrock API key, or store AWS keys for the upstream and use your Trimtab key as the access key id.",
     );
   }
+  // A caller's own credential never goes to another upstream.
+  const fallbacks = usesStoredCredential ? await fallbacksOf(env, principal, upstream) : [];
   const query = fields.filter((field) => !(usesStoredCredential && isKeyField(field))).join("&");
   const path = query ? `${pathname}?${query}` : pathname;
   return {
@@ -132,7 +135,7 @@ export async function admit(request: Request, target: Target, context: RequestCo
     route,
     principal,
     declared: declaredIn(request.headers),
-    destinations: [{ upstream, usesStoredCredential }],
+    destinations: [{ upstream, usesStoredCredential }, ...fallbacks],
     pathname,
     path,
     headers,

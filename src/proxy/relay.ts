@@ -5,13 +5,20 @@ import type { Parsed } from "./read/index.ts";
 
 const KEEP_ALIVE_MS = 10_000;
 
-function withOwnHeaders(response: Response, { plan, notices }: Progress): Response {
+function withOwnHeaders(response: Response, { plan, notices, attempts, destination }: Progress): Response {
   const { headers } = response;
   const { before, after } = promptSizeOf(plan);
   headers.set("x-trimtab-tokens-before", String(before));
   headers.set("x-trimtab-tokens-after", String(after));
   headers.set("x-trimtab-mode", plan.pins.mode);
   if (!plan.conversation.historyUpstream) headers.set("x-trimtab-conversation-id", plan.pins.conversationId);
+  headers.set("x-trimtab-upstream", destination.upstream.name);
+  const failed = attempts.filter(({ purpose, usage }) => purpose === "request" && !usage);
+  if (failed.length > 0)
+    headers.set(
+      "x-trimtab-failed-attempts",
+      failed.map(({ upstream, status }) => `${upstream}=${status ?? 0}`).join(", "),
+    );
   if (notices.length > 0) headers.set("x-trimtab-notice", notices.join(", "));
   return response;
 }

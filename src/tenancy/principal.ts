@@ -20,6 +20,16 @@ export interface RenewalBackoff {
   until: number;
 }
 
+/** A model that keeps failing at an upstream. */
+export interface Outage {
+  upstream: string;
+  model: string;
+  since: number;
+  failedAt: number;
+  /** The latest status, or 0 if no response came. */
+  status: number;
+}
+
 /** Who is calling, with everything that a request needs from D1, so that it is read in one trip. */
 export interface Principal {
   tenantId: string;
@@ -45,6 +55,7 @@ export interface Principal {
   meters: Meter[];
   upstreams: StoredUpstream[];
   renewalBackoffs: RenewalBackoff[];
+  outages: Outage[];
   hasWebhooks: boolean;
   /** Where the tenant's spans go, sealed. */
   collector: string | null;
@@ -60,6 +71,8 @@ export const TENANT_COLUMNS = `
      FROM upstreams WHERE tenant_id = t.id) AS upstreams,
   (SELECT json_group_array(json_object('upstream', upstream, 'model', model, 'until', until))
      FROM renewal_backoffs WHERE tenant_id = t.id) AS renewalBackoffs,
+  (SELECT json_group_array(json_object('upstream', upstream, 'model', model, 'since', since, 'failedAt', failed_at, 'status', status))
+     FROM (SELECT * FROM outages WHERE tenant_id = t.id ORDER BY failed_at DESC LIMIT 50)) AS outages,
   ${TENANT_DEFAULTS} AS tenantDefaults,
   EXISTS (SELECT 1 FROM webhooks WHERE tenant_id = t.id) AS hasWebhooks`;
 
@@ -74,6 +87,7 @@ export interface TenantRow extends WrappedKey {
   deploymentPause: string;
   upstreams: string;
   renewalBackoffs: string;
+  outages: string;
   tenantDefaults: string;
   hasWebhooks: number;
   collector: string | null;
@@ -141,6 +155,7 @@ export async function buildPrincipal(env: Env, tenant: TenantRow, grant: Grant &
     models: JSON.parse(grant.models),
     meters: meters.filter((meter) => Object.values(meter.limits).some((limit) => limit !== null)),
     upstreams: JSON.parse(tenant.upstreams),
+    outages: JSON.parse(tenant.outages),
     renewalBackoffs: JSON.parse(tenant.renewalBackoffs),
     hasWebhooks: tenant.hasWebhooks === 1,
     collector: tenant.collector,

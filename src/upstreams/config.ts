@@ -59,14 +59,14 @@ export async function resolveUpstream(
   cipher: Cipher,
   stored: StoredUpstream,
 ): Promise<Upstream> {
-  const { kind, cache = "auto", acceptsCacheKey = kind === "openai", region, accountHeaders } = stored.config;
+  const { kind, cache = "auto", acceptsCacheKey = kind === "openai" } = stored.config;
   const baseUrl = addressOf(rules, stored.config) ?? "";
   const sealed = stored.credential
     ? await openJson<{ baseUrl: string; credential: Credential }>(cipher, stored.credential)
     : undefined;
   const isForHere = sealed && [sealed.baseUrl, corrected(sealed.baseUrl)].includes(baseUrl);
   const credential = isForHere ? sealed.credential : undefined;
-  return { name: stored.name, kind, baseUrl, credential, cache, acceptsCacheKey, region, accountHeaders };
+  return { ...stored.config, name: stored.name, baseUrl, credential, cache, acceptsCacheKey };
 }
 
 export async function upstreamFor(rules: AddressRules, principal: Holder, name: string): Promise<Upstream> {

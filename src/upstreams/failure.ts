@@ -7,6 +7,13 @@ export const OVERFLOW =
 
 const KINDS = [
   ["signature", [400], /signature.{0,40}thinking|thinking.{0,80}(?:signature|bound to|cannot be modified)/is],
+  // Reasoning that another of OpenAI's or Azure's accounts encrypted.
+  ["signature", [400], /invalid_encrypted_content/],
+  [
+    "spend_limit",
+    [400, 429],
+    /enforced_spend_limit_reached|insufficient_quota|API usage limits|credit balance is too low/i,
+  ],
   ["overflow", [400, 413], OVERFLOW],
   ["location", [400, 403], /unsupported_country|Request not allowed|location is not supported/i],
 ] as const;

@@ -58,13 +58,18 @@ export interface Upstream {
   /** Whether the provider takes OpenAI's `prompt_cache_key`. */
   acceptsCacheKey: boolean;
   region?: string;
+  /** The Google Cloud project, which a fallback on Vertex needs for its paths. */
+  project?: string;
+  /** Other upstreams' names, in the order to try when this one fails. */
+  fallbacks?: string[];
+  /** What this upstream calls the models that it serves as a fallback. */
+  models?: Record<string, string>;
   /** Sent with the stored credential, in place of the caller's. */
   accountHeaders?: z.infer<typeof accountHeadersSchema>;
 }
 
 /** What a tenant chose. The rest follows from the kind. */
-export type UpstreamConfig = Pick<Upstream, "kind"> &
-  Partial<Pick<Upstream, "baseUrl" | "cache" | "acceptsCacheKey" | "region" | "accountHeaders">>;
+export type UpstreamConfig = Pick<Upstream, "kind"> & Partial<Omit<Upstream, "name" | "credential">>;
 
 export interface StoredUpstream {
   name: string;

@@ -7,6 +7,7 @@ export const EVENTS = [
   "errors.spike",
   "cache.gateway_miss",
   "savings.negative",
+  "upstream.failover",
 ] as const;
 
 export interface Alert {
@@ -24,6 +25,7 @@ export interface Observation {
   requestId: string;
   failed: boolean;
   savedUsd: number;
+  failover?: { from: string; to: string; model: string } | undefined;
   gatewayMiss: { conversationId: string | undefined; place: string; tokens: number } | undefined;
 }
 
@@ -60,6 +62,17 @@ export function trafficAlerts(sql: SqlStorage, seen: Observation, now: number): 
   if (seen.gatewayMiss) {
     const text = `Trimtab broke a prompt cache in request ${seen.requestId}. This is a bug: please report it.`;
     add("cache.gateway_miss", HOUR_MS, { requestId: seen.requestId, ...seen.gatewayMiss }, text);
+  }
+  if (seen.failover) {
+    const { from, to, model } = seen.failover;
+    const text = `Requests for ${model} are going to the upstream ${to}, because ${from} is failing.`;
+    alerts.push({
+      type: "upstream.failover",
+      text,
+      data: { requestId: seen.requestId, ...seen.failover },
+      subject: `${from} ${to}`,
+      quietUntil: now + HOUR_MS,
+    });
   }
   if (seen.failed) {
     const { requests, failures } = totals(SPIKE.minutes);

@@ -18,6 +18,9 @@ export async function watch(
       requestId: entry.id,
       failed: entry.outcome === "failed",
       savedUsd: Object.values({ ...savings }).reduce((sum, part) => sum + part, 0),
+      failover: entry.movedFrom
+        ? { from: entry.movedFrom, to: entry.upstream, model: entry.model }
+        : undefined,
       gatewayMiss:
         miss?.cause === "gateway" ? { conversationId, place: miss.place, tokens: miss.tokens } : undefined,
     };

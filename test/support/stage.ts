@@ -39,7 +39,7 @@ export function envelope(protocol: string, wording: RegExp) {
     : { error: { ...error, param: null, code: expect.any(String) } };
 }
 
-/** Call it at the top of a test file. Folds and renewals are off unless a test asks for them. */
+/** Call it at the top of a test file. Folds, renewals and retries are off unless a test asks for them. */
 export async function startStage(runtime = {}) {
   const sim = await startSimulator({ rates: (model, promptTokens) => ratesFor(model, { promptTokens }) });
   const gateway = await startGateway({ upstream: sim.url, ...runtime });
@@ -52,7 +52,10 @@ export async function startStage(runtime = {}) {
   });
 
   const team = (policy = {}, settings = {}) =>
-    newTeam(gateway, { policy: { mode: "balanced", folds: false, keepWarm: false, ...policy }, settings });
+    newTeam(gateway, {
+      policy: { mode: "balanced", folds: false, keepWarm: false, retries: 0, ...policy },
+      settings,
+    });
   const usual = await team();
 
   /** A client with a provider account of its own, so that its cache and its bill are too. */

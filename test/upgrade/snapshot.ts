@@ -43,7 +43,7 @@ export function save(file: string, snapshot: object): void {
 /** What the gateway forwards for a request. The provider refuses it, so that no reply is needed. */
 export async function forwardedFor({ path, headers, body }, gateway, sim): Promise<string> {
   sim.reset();
-  sim.fail({ type: "status", status: 529 });
+  sim.fail({ type: "status", status: 529, headers: { "x-should-retry": "false" } });
   await (await fetch(gateway.url + path, { method: "POST", headers, body })).arrayBuffer();
   return sim.last.text;
 }

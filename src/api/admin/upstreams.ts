@@ -18,11 +18,15 @@ import { ADMINS, commit, EVERYONE, endpoint, notFound } from "../endpoint.ts";
 import { pageOf, pageQuery, pageSchema } from "../http/paging.ts";
 
 const MOST_UPSTREAMS = 50;
+const MOST_FALLBACKS = 5;
+const MOST_MODELS = 100;
 const NAME = /^[a-z0-9][a-z0-9_-]{0,39}$/;
 const OWN_CREDENTIAL: Partial<Record<UpstreamKind, Credential["type"]>> = {
   bedrock: "aws",
   vertex: "service_account",
 };
+
+const modelName = z.string().min(1).max(300);
 
 const config = z.strictObject({
   kind: z.enum(UPSTREAM_KINDS),
@@ -36,6 +40,21 @@ const config = z.strictObject({
   accountHeaders: accountHeadersSchema
     .optional()
     .describe("Sent with the stored credential, to choose the workspace or project that is billed."),
+  project: z
+    .string()
+    .regex(/^[\w.:-]{1,100}$/, "must be a Google Cloud project's id")
+    .optional()
+    .describe("For a fallback on Vertex."),
+  fallbacks: z
+    .array(z.string().max(40))
+    .max(MOST_FALLBACKS)
+    .optional()
+    .describe("Other upstreams' names, in the order to try when this one fails."),
+  models: z
+    .record(modelName, modelName)
+    .refine((all) => Object.keys(all).length <= MOST_MODELS, `At most ${MOST_MODELS} models can be renamed`)
+    .optional()
+    .describe("As a fallback, this upstream's own name for each model that clients ask for."),
 });
 
 const changeSchema = config.partial().extend({
@@ -43,6 +62,8 @@ const changeSchema = config.partial().extend({
     .nullish()
     .describe("The client's path is appended to it. Null is the kind's usual address."),
   region: config.shape.region.nullable().describe("Null removes it."),
+  project: config.shape.project.nullable().describe("Null removes it."),
+  models: config.shape.models.nullable().describe("Null removes them."),
   credential: credentialSchema
     .nullable()
     .optional()
@@ -54,6 +75,15 @@ const upstreamSchema = z
     name: z.string(),
     ...config.shape,
     credentialType: z.string().nullable().describe("The kind of credential stored for this address, if any."),
+    outages: z
+      .array(
+        z.object({
+          model: z.string(),
+          since: z.iso.datetime(),
+          status: z.int().describe("0 if no response came."),
+        }),
+      )
+      .describe("Models that keep failing on the stored credential. Empty while it is healthy."),
   })
   .meta({ id: "Upstream" });
 
@@ -67,7 +97,10 @@ async function describe(
   stored: StoredUpstream,
 ): Promise<z.infer<typeof upstreamSchema>> {
   const { credential, ...shown } = await resolveUpstream(env, tenant.cipher, stored);
-  return { ...shown, credentialType: credential?.type ?? null };
+  const outages = tenant.outages
+    .filter(({ upstream }) => upstream === stored.name)
+    .map(({ model, since, status }) => ({ model, since: new Date(since).toISOString(), status }));
+  return { ...shown, credentialType: credential?.type ?? null, outages };
 }
 
 function configOf(env: Env, name: string, wanted: Partial<UpstreamConfig>): UpstreamConfig {
@@ -86,6 +119,16 @@ function checkCredential(env: Env, kind: UpstreamKind, credential: Credential): 
   }
   if (credential.type === "service_account" && credential.tokenUri !== undefined) {
     guardAddress(env, "credential.tokenUri", credential.tokenUri);
+  }
+}
+
+function checkFallbacks(tenant: Principal, name: string, fallbacks: string[]): void {
+  const known = upstreamsOf(tenant).map((stored) => stored.name);
+  for (const [index, fallback] of fallbacks.entries()) {
+    if (fallback === name) throw invalid("An upstream cannot fall back to itself.");
+    if (fallbacks.indexOf(fallback) < index) throw invalid(`The fallback ${fallback} is named twice.`);
+    if (!known.includes(fallback))
+      throw invalid(`There is no upstream called ${fallback} to fall back to. Add it first.`);
   }
 }
 
@@ -144,6 +187,7 @@ export const upstreams = [
           Object.entries({ ...old?.config, ...wanted }).filter(([, value]) => value !== null),
         ),
       );
+      checkFallbacks(tenant, name, wanted.fallbacks ?? []);
       const address = addressOf(c.env, next);
       if (!address)
         throw invalid(

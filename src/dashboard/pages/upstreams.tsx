@@ -1,6 +1,9 @@
+import type { FC } from "hono/jsx";
+import type { Item } from "../../api/client.ts";
 import { Refusal } from "../../refusal.ts";
 import { UPSTREAM_KINDS } from "../../upstreams/schema.ts";
 import { changesIn, type Field, postedText, type Values, valuesIn } from "../fields.ts";
+import { moment } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card } from "../ui/basics.tsx";
 import { Button, Folded, targetOf } from "../ui/form.tsx";
@@ -34,6 +37,22 @@ const ADDRESS: Field[] = [
   { name: "cache", label: "Prompt cache", kind: "choice", options: ["auto", "none"] },
 ];
 const CACHE_KEY: Field = { name: "acceptsCacheKey", label: "Accepts prompt_cache_key", kind: "switch" };
+const FAILOVER: Field[] = [
+  {
+    name: "fallbacks",
+    label: "Fallbacks",
+    kind: "lines",
+    help: "Other upstreams' names, one on each line, in the order to try. Only traffic on the stored credential moves.",
+  },
+  {
+    name: "models",
+    label: "Model names",
+    kind: "json",
+    nullable: true,
+    help: 'When this is a fallback: {"claude-opus-5-6": "us.anthropic.claude-opus-5-6"}.',
+  },
+  { name: "project", label: "Project", kind: "text", nullable: true, help: "For a fallback on Vertex." },
+];
 const CREDENTIAL: Field = {
   name: "credential",
   label: "Provider key",
@@ -63,6 +82,34 @@ function credentialIn(form: URLSearchParams): Values | undefined {
 const save = (visit: Visit, name: string, body: Values, create = false): Promise<unknown> =>
   visit.call("PUT /api/tenants/{tenantId}/upstreams/{name}", { name, body, create, keepCredential: true });
 
+const Health: FC<{ upstream: Item<"GET /api/tenants/{tenantId}/upstreams"> }> = ({ upstream }) => {
+  const { outages, fallbacks = [], credentialType } = upstream;
+  return (
+    <ul class="happenings">
+      {outages.map(({ model, since, status }) => (
+        <li>
+          <Badge tone="bad">failing</Badge>
+          <div>
+            {model} has been failing since {moment(since)}, last with{" "}
+            {status ? `status ${status}` : "no response"}.
+          </div>
+        </li>
+      ))}
+      {credentialType && outages.length === 0 && (
+        <li>
+          <Badge tone="good">healthy</Badge> <div>No model is failing here.</div>
+        </li>
+      )}
+      {fallbacks.length > 0 && (
+        <li>
+          <Badge tone="info">fallbacks</Badge>{" "}
+          <div>If it fails, requests go to {fallbacks.join(", then ")}.</div>
+        </li>
+      )}
+    </ul>
+  );
+};
+
 export const upstreams: Page = {
   path: "/upstreams",
   nav: { group: "Manage", label: "Upstreams" },
@@ -85,13 +132,14 @@ export const upstreams: Page = {
                 )
               }
             >
+              <Health upstream={upstream} />
               {visit.isAdmin && (
                 <Folded
                   title="Edit"
                   action="save-upstream"
                   target={upstream.name}
                   submit="Save"
-                  fields={[CREDENTIAL, ...ADDRESS, CACHE_KEY]}
+                  fields={[CREDENTIAL, ...ADDRESS, CACHE_KEY, ...FAILOVER]}
                   values={upstream}
                 >
                   {upstream.credentialType && (
@@ -144,7 +192,7 @@ export const upstreams: Page = {
       done: "The upstream is saved.",
       run: (visit, form) =>
         save(visit, targetOf(form), {
-          ...changesIn(form, [...ADDRESS, CACHE_KEY]),
+          ...changesIn(form, [...ADDRESS, CACHE_KEY, ...FAILOVER]),
           credential: credentialIn(form),
         }),
     },

@@ -13,7 +13,11 @@ export const MISS_ADVICE: Record<Miss["cause"], Advice> = {
   },
   idle_expiry: {
     title: "Cache expired during a pause",
-    cure: "Use the one-hour cache: turn on longCache in the policy, or set ENABLE_PROMPT_CACHING_1H=1 in Claude Code.",
+    cure: "With keepWarm on in the policy, the cache is renewed for as long as that is likely to pay. For people who often pause for longer, turn on longCache too.",
+  },
+  failover: {
+    title: "Moved to another upstream",
+    cure: "Each upstream has its own cache. The conversation stays where it moved until that cache is cold.",
   },
   model_changed: {
     title: "Model changed",
@@ -64,5 +68,7 @@ export const NOTICE_TITLES: Record<Notice, string> = {
   journal_unreachable: "The journal could not be reached, so views were recomputed",
   paused: "Rewriting was paused",
   planning_failed: "Planning failed, so earlier views were replayed and no new ones made",
+  retried: "The provider failed, and the request was sent again",
+  failover: "The request went to a fallback upstream",
   location_refused: "The provider refused the gateway's location, not the key: set a placement region",
 };

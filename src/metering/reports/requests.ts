@@ -76,6 +76,19 @@ export const requestSchema = z
     purpose: z.enum(["request", "renewal"]).describe("A renewal is the gateway's own, sent in a pause."),
     renewalEarnedUsd: dollars.describe("The rewrite that renewals spared this request."),
     ...attributionSchema.shape,
+    attempts: z
+      .array(
+        z.object({
+          purpose: z.string(),
+          upstream: z.string(),
+          status: z.int().nullable(),
+          ms: z.number(),
+          costUsd: dollars,
+        }),
+      )
+      .describe(
+        "Each call to a provider, where there was more than one. The status is null if no response came.",
+      ),
   })
   .meta({ id: "Request" });
 
@@ -192,6 +205,7 @@ function requestOf(row: Row): LedgerRequest {
     hints = [],
     notices = [],
     renewalEarnedUsd,
+    attempts = [],
   }: Detail = JSON.parse(row.detail ?? "{}");
   const savings = row.compression_usd === null ? null : savingsOf(row);
   return {
@@ -230,6 +244,13 @@ function requestOf(row: Row): LedgerRequest {
     pauseMs: row.pause_ms,
     latencyMs: row.latency_ms,
     purpose: row.purpose,
+    attempts: attempts.map(({ purpose, upstream, status = null, startedAt, endedAt, costUsd = null }) => ({
+      purpose,
+      upstream,
+      status,
+      ms: endedAt - startedAt,
+      costUsd,
+    })),
     renewalEarnedUsd: renewalEarnedUsd ?? null,
   };
 }

@@ -9,6 +9,9 @@ import type { Destination } from "../../upstreams/send.ts";
 export interface Progress {
   readonly plan: Plan;
   readonly notices: Notice[];
+  readonly attempts: readonly Attempt[];
+  /** Where the answer comes from. */
+  readonly destination: Destination;
 }
 
 /** Either one "whole", or one "opened" and then the stream's other events. */
@@ -22,10 +25,8 @@ export type ExchangeEvent =
 export type Ending = Pick<LedgerEntry, "status" | "outcome">;
 
 export interface Outcome extends Progress, Readonly<Ending> {
-  readonly attempts: readonly Attempt[];
+  readonly movedFrom?: string | undefined;
   readonly retrievals: number;
-  /** Where the last attempt went. */
-  readonly destination: Destination;
   /** The client has a tool to run before its next request. */
   readonly endsInCall: boolean;
 }

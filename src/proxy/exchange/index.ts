@@ -1,5 +1,5 @@
 import { causeOf, log } from "../../log.ts";
-import { type Attempt, roundsIn } from "../../metering/attempts.ts";
+import { roundsIn } from "../../metering/attempts.ts";
 import type { Notice } from "../../metering/entry.ts";
 import { tokensOf } from "../../planner/history/count.ts";
 import { sum } from "../../planner/history/draft.ts";
@@ -7,19 +7,18 @@ import type { Plan } from "../../planner/plan.ts";
 import type { Problem, Round } from "../../protocols/protocol.ts";
 import { bodySplicerFor, streamSplicerFor } from "../../protocols/tolerant.ts";
 import { Refusal } from "../../refusal.ts";
-import { type Sent, sendAttempt } from "../../upstreams/attempt.ts";
-import type { Failure } from "../../upstreams/failure.ts";
+import type { Sent } from "../../upstreams/attempt.ts";
+import { type Failure, OVERFLOW } from "../../upstreams/failure.ts";
 import { failureResponse, problemOf, refusalResponse } from "../errors.ts";
 import { headersForClient } from "../headers.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { storeInBackground } from "../settle/originals.ts";
 import type { Ending, ExchangeEvent, Outcome, Progress } from "./events.ts";
 import { fileReply } from "./file-reply.ts";
-import { peek } from "./peek.ts";
 import { pipeRound } from "./pipe.ts";
-import { render, withRounds } from "./render.ts";
-import { commitPlan, mayMendOverflow, mendPlan, type Replanned } from "./replan.ts";
+import { commitPlan, mendPlan, type Replanned } from "./replan.ts";
 import { addRound, hiddenToolOf, NO_REPLY, type Reply, readRound } from "./retrieval.ts";
+import { type Accepted, type Refused, Sender } from "./sender.ts";
 import { UNREAD, usageOfRound } from "./usage.ts";
 
 /** nginx's status for a client that left. It appears only in the ledger. */
@@ -31,14 +30,6 @@ const BROKEN: Problem = {
   message: "The upstream's response broke off before its end. Send the request again.",
 };
 
-/** An attempt that the provider accepted, whose reply is still to be read. */
-interface Accepted extends Extract<Sent, { kind: "accepted" }> {
-  hideUsage: boolean;
-  /** To be read in place of the body, if that has been looked into. */
-  chunks?: AsyncIterable<Uint8Array>;
-}
-
-type Refused = Extract<Sent, { kind: "refused" }>;
 type Events<Result> = AsyncGenerator<ExchangeEvent, Result>;
 
 /** Every call to the provider behind one response. `outcome` resolves once `events` has been read to its end. */
@@ -52,13 +43,14 @@ export function exchange(request: Prepared): { events: Events<void>; outcome: Pr
 
 class Exchange {
   readonly #request: Prepared;
-  readonly #attempts: Attempt[] = [];
+  readonly #sender: Sender;
   readonly #notices = new Set<Notice>();
   #plan: Plan;
   #reply: Reply = NO_REPLY;
 
   constructor(request: Prepared) {
     this.#request = request;
+    this.#sender = new Sender(request);
     this.#plan = request.plan;
   }
 
@@ -69,7 +61,7 @@ class Exchange {
       this.#adopt(await commitPlan(this.#request));
       const first = await this.#sendUntilAccepted();
       if (first.kind === "refused") ending = yield* this.#passOnFailure(first.failure);
-      else ending = yield* this.#isStream(first.response) ? this.#readStream(first) : this.#readWhole(first);
+      else ending = yield* first.isStream ? this.#readStream(first) : this.#readWhole(first);
     } catch (error) {
       const response = refusalResponse(protocol, error, id, this.#request.headers);
       ending = abort.signal.aborted
@@ -79,59 +71,26 @@ class Exchange {
     }
     const { shown, retrievals } = this.#reply;
     const endsInCall = ending.outcome === "complete" && shown.some(({ kind }) => kind === "call");
-    return {
-      ...this.#progress,
-      ...ending,
-      attempts: this.#attempts,
-      retrievals,
-      destination: this.#request.destinations[0],
-      endsInCall,
-    };
+    return { ...this.#progress, ...ending, retrievals, endsInCall, movedFrom: this.#sender.movedFrom };
   }
 
-  /** Sends the client's request, and again after each refusal that can be mended. The client has no byte yet. */
+  /** Sends the client's request, and again after each refusal that a new plan can mend. The client has no byte yet. */
   async #sendUntilAccepted(): Promise<Accepted | Refused> {
     for (;;) {
-      const sending = this.#send("request");
+      const sending = this.#send();
       storeInBackground(this.#request, this.#plan, sending);
       const sent = await sending;
-      if (sent.kind === "refused") {
-        if (await this.#mend(sent.failure.kind)) continue;
+      const overflows = sent.kind === "accepted" && OVERFLOW.test(sent.opening?.error ?? "");
+      if (
+        !(await this.#mend(sent.kind === "refused" ? sent.failure.kind : overflows ? "overflow" : undefined))
+      )
         return sent;
-      }
-      const { body } = sent.response;
-      if (!body || !this.#isStream(sent.response) || !mayMendOverflow(this.#plan)) return sent;
-      const { overflows, chunks, cancel } = await peek(this.#request.protocol, body);
-      if (!overflows || !(await this.#mend("overflow"))) return { ...sent, chunks };
-      this.#attempts.push(sent.finish());
-      await cancel();
+      await this.#sender.discard(sent);
     }
   }
 
-  /** Makes one attempt. Throws if no response comes. */
-  async #send(purpose: "request" | "retrieval"): Promise<Accepted | Refused> {
-    const { destinations, conversation, path, abort } = this.#request;
-    const [destination] = destinations;
-    const headers = new Headers(this.#request.headers);
-    // A provider may answer a repeated key with its stored response, and this is another request.
-    if (this.#attempts.some((attempt) => attempt.purpose === "request")) headers.delete("idempotency-key");
-    const { body: rendered, hideUsage } = render(this.#request, this.#plan, destination.upstream);
-    const body = withRounds(this.#request, rendered, this.#reply.hidden.rounds);
-    const wasWanted = !abort.signal.aborted;
-    const sent = await sendAttempt(destination, {
-      purpose,
-      model: conversation.model,
-      path,
-      headers,
-      body,
-      signal: abort.signal,
-    });
-    if (sent.kind === "accepted") return { ...sent, hideUsage };
-    // The provider may bill a request that the client did not wait for.
-    const mayBeBilled = sent.kind === "unanswered" && wasWanted && abort.signal.aborted;
-    this.#attempts.push(sent.finish(mayBeBilled ? usageOfRound(this.#plan, UNREAD, []) : undefined));
-    if (sent.kind === "unanswered") throw sent.error;
-    return sent;
+  #send(): Promise<Accepted | Refused> {
+    return this.#sender.send(this.#plan, this.#reply.hidden.rounds);
   }
 
   async #mend(refusal: Failure["kind"]): Promise<boolean> {
@@ -151,7 +110,7 @@ class Exchange {
       hiddenTool: hiddenToolOf(this.#plan),
       hideUsage: false,
     });
-    for (let sent: Accepted | Refused = first; ; sent = await this.#send("retrieval")) {
+    for (let sent: Accepted | Refused = first; ; sent = await this.#send()) {
       if (sent.kind === "refused") return yield* this.#passOnFailure(sent.failure);
       const { status, headers } = sent.response;
       const bytes = await sent.response.bytes().catch(() => undefined);
@@ -199,12 +158,12 @@ class Exchange {
       hiddenTool: hiddenToolOf(this.#plan),
       hideUsage: first.hideUsage,
     });
-    for (let sent: Accepted | Refused = first; ; sent = await this.#send("retrieval")) {
+    for (let sent: Accepted | Refused = first; ; sent = await this.#send()) {
       if (sent.kind === "refused") return problemOf(sent.failure);
       const lasted = yield* pipeRound(
         this.#request,
-        { plan: this.#plan, destination: this.#request.destinations[0] },
-        (sent === first && first.chunks) || sent.response.body,
+        { plan: this.#plan, destination: this.#sender.destination },
+        sent.opening?.chunks ?? sent.response.body,
         splicer,
       );
       const round = splicer.round();
@@ -236,25 +195,18 @@ class Exchange {
   async #take(sent: Sent, round: Round): Promise<void> {
     const read = readRound(this.#request, this.#plan, round);
     const use = usageOfRound(this.#plan, round, read.parts);
-    this.#attempts.push(sent.finish({ ...use, hiddenOutput: sum(read.ours, tokensOf) }));
+    this.#sender.attempts.push(sent.finish({ ...use, hiddenOutput: sum(read.ours, tokensOf) }));
     this.#reply = await addRound(this.#request, this.#plan, this.#reply, read);
   }
 
   async #fileReply(): Promise<void> {
-    const [first] = roundsIn(this.#attempts);
+    const [first] = roundsIn(this.#sender.attempts);
     if (first) await fileReply(this.#request, this.#plan, this.#reply, first.usage);
   }
 
   #adopt({ plan, attempts }: Replanned): void {
     this.#plan = plan;
-    this.#attempts.push(...attempts);
-  }
-
-  #isStream({ headers }: Response): boolean {
-    const { protocol, conversation } = this.#request;
-    const type = headers.get("content-type") ?? "";
-    // Some servers do not label their streams.
-    return protocol.framing.matches(type) || (conversation.stream && !/json|html/.test(type));
+    this.#sender.attempts.push(...attempts);
   }
 
   get #progress(): Progress {
@@ -263,7 +215,15 @@ class Exchange {
       ...(this.#plan.inputs.paused && !principal.paused ? (["planning_failed"] as const) : []),
       ...(journal.reachable ? [] : (["journal_unreachable"] as const)),
       ...(principal.paused ? (["paused"] as const) : []),
+      ...(this.#sender.hasRetried ? (["retried"] as const) : []),
+      ...(this.#sender.movedFrom ? (["failover"] as const) : []),
     ];
-    return { plan: this.#plan, notices: [...notices, ...this.#notices] };
+    const { attempts, destination } = this.#sender;
+    return {
+      plan: this.#plan,
+      notices: [...notices, ...this.#notices],
+      attempts: [...attempts],
+      destination,
+    };
   }
 }

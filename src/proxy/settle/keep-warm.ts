@@ -1,4 +1,5 @@
 // Hands a request to its owner's Warmer, which renews its cache if a pause follows.
+
 import { Digest } from "../../json/digest.ts";
 import { type Attempt, ratesOf, roundsIn } from "../../metering/attempts.ts";
 import type { LedgerEntry } from "../../metering/entry.ts";
@@ -12,11 +13,13 @@ import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { sealJson } from "../../tenancy/cipher.ts";
 import { NO_USAGE, promptTokensOf } from "../../tokens/usage.ts";
+import { readdress } from "../../upstreams/envelope.ts";
 import { blocksOf } from "../../warming/blocks.ts";
 import type { Envelope, Held } from "../../warming/held.ts";
 import { callWarmer, holdRequest } from "../../warming/index.ts";
 import type { Outcome } from "../exchange/events.ts";
 import { render } from "../exchange/render.ts";
+import { originOf } from "../prepare/destinations.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { mayKeepWarm, renewalFormOf, requestKeysOf } from "../prepare/renewals.ts";
 import { entryOf } from "./entry.ts";
@@ -43,7 +46,13 @@ function hasEnded(
 
 /** The labels that renewals take from a request's entry, without what that request itself did. */
 function labelsOf(entry: LedgerEntry, conversationId: string): Held["entry"] {
-  const nothing = { fold: undefined, miss: undefined, attempts: undefined, renewalEarnedUsd: undefined };
+  const nothing = {
+    fold: undefined,
+    miss: undefined,
+    attempts: undefined,
+    renewalEarnedUsd: undefined,
+    movedFrom: undefined,
+  };
   const counts = { tokensBefore: 0, tokensAfter: 0, retrievals: 0, repeatedCalls: 0 };
   return { ...entry, ...nothing, ...counts, conversationId, views: [], hints: [], notices: [] };
 }
@@ -85,7 +94,16 @@ export async function keepWarm(request: Prepared, outcome: Outcome, entry: Ledge
   }
 
   const { root, history } = conversation;
-  const { body } = render(request, plan, destination.upstream, form);
+  const own = {
+    path: form.path?.(request.path) ?? request.path,
+    headers: request.headers,
+    body: render(request, plan, destination.upstream, form).body,
+  };
+  // Renewals follow a conversation that has moved.
+  const { path, headers, body } =
+    destination === request.destinations[0]
+      ? own
+      : readdress(own, { ...originOf(request), stream: false }, destination.upstream);
   const blocks = blocksOf(
     body,
     { start: history.start, fromEnd: root.end - history.end },
@@ -94,9 +112,9 @@ export async function keepWarm(request: Prepared, outcome: Outcome, entry: Ledge
   const envelope: Envelope = {
     baseUrl: destination.upstream.baseUrl,
     usesStoredCredential: destination.usesStoredCredential,
-    path: form.path?.(request.path) ?? request.path,
+    path,
     // A provider may answer a repeated key with its stored response, and a renewal is no stream.
-    headers: [...request.headers].filter(
+    headers: [...headers].filter(
       ([name, value]) => name !== "idempotency-key" && !(name === "accept" && value.includes("stream")),
     ),
   };
