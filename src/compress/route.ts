@@ -30,6 +30,8 @@ const MAX_DOCUMENTS = 50;
 const MIN_OTHER_CHARS = 2000;
 /** A view that leaves something out must be this much shorter than one that does not. */
 const LOSS_CHARS = 400;
+/** Writing its prefixes once hardly ever leaves less of a log than this, so a shorter view needs no comparison. */
+const MIN_UNPREFIXED_SHARE = 0.25;
 /** No view of a shorter text would pay for its marker. */
 export const MIN_CHARS = 160;
 
@@ -130,6 +132,7 @@ function byContent(text: string, context: CallContext, depth: number): PartialVi
   if (whole?.steps.some((step) => step.compressor !== "log")) return whole;
   if (whole?.steps.every((step) => step.omitted.length === 0)) return shortened(whole);
   if (whole) {
+    if (whole.text.length < MIN_UNPREFIXED_SHARE * clean.text.length) return whole;
     // A thinned log keeps its lines whole, for the model to search the original by. It has to be the shorter for that.
     const complete = shortened(clean);
     return complete.text.length <= whole.text.length ? complete : whole;

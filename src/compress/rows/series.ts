@@ -9,9 +9,10 @@ const CLOCK_NAME =
   /time|date|year|month|week|day|hour|epoch|step|iter|tick|frame|(?:^|[._])(?:t|ts|x)$|^\[0\]$/i;
 
 function isClock({ name, values }: Column, sizes: Sizes | undefined): boolean {
-  const ends = [values[0], values.at(-1)];
-  if (ends[0] === ends[1]) return false;
-  if (ends.every((value = "") => DATE_OR_TIME.test(value))) return true;
+  // Not the first and the last, which may be a row of units and a total.
+  const probes = [values[values.length >> 3], values.at(-1 - (values.length >> 3))];
+  if (probes[0] === probes[1]) return false;
+  if (probes.every((value = "") => DATE_OR_TIME.test(value))) return true;
   return sizes !== undefined && CLOCK_NAME.test(name);
 }
 

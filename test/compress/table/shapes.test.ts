@@ -186,6 +186,7 @@ describe("a number's locale", () => {
 
 test.each([
   ["CSV", (points) => ["date,visits", ...points].join("\n")],
+  ["CSV with a total", (points) => ["date,visits", ...points, "Total,400000"].join("\n")],
   ["JSON", (points) => JSON.stringify(points.map(([date, visits]) => ({ date, visits })))],
   [
     "pairs of numbers",
