@@ -1,8 +1,8 @@
 import type { Conversation } from "../protocols/shape.ts";
 import type { Checkout } from "./checkout.ts";
 
-/** A client setting that a custom base URL loses. */
-export type Hint = "deferred_tools_off" | "long_cache_off";
+/** Something that a client could set differently, to its gain. */
+export type Hint = "deferred_tools_off" | "long_cache_off" | "history_upstream" | "instructions_uncached";
 
 export const SESSION_PARTS = ["main", "subagent", "side"] as const;
 

@@ -43,6 +43,7 @@ export interface Miss {
 /** Something out of the ordinary that happened to a request. */
 export type Notice =
   | "thinking_dropped"
+  | "reasoning_dropped"
   | "overflow_compacted"
   | "journal_unreachable"
   | "paused"

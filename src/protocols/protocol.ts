@@ -122,6 +122,8 @@ export interface Round {
   /** The reply, hidden calls included, as it would stand in the next request's history. */
   messages: unknown[];
   usage: ReportedUsage | undefined;
+  /** The provider says that it withheld some of the request's reasoning from the model. */
+  droppedReasoning?: boolean;
   /** "cut": the provider stopped at a limit. "failed": it sent an error. "open": it has not finished. */
   state: "open" | "finished" | "cut" | "failed";
 }

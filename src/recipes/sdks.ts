@@ -51,7 +51,7 @@ export const openaiAgents: Recipe = {
         'import OpenAI from "openai";',
         "",
         `setDefaultOpenAIClient(new OpenAI(${options}));`,
-        "// Trimtab can only offer retrieval where OpenAI does not store the history.",
+        "// Without this, retrieval begins with the second request, which can cost one cache miss.",
         "const runner = new Runner({ modelSettings: { store: false } });",
       ].join("\n"),
     ),

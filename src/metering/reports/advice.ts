@@ -55,6 +55,16 @@ export const HINT_ADVICE: Record<Hint, Advice & { setting: string }> = {
     cure: "Deferred tool loading was off, as it can be behind a custom base URL. That can cost more than compression saves.",
     setting: "ENABLE_TOOL_SEARCH=true",
   },
+  history_upstream: {
+    title: "A client leaves its history with the provider",
+    cure: "It names earlier responses or items by id, so only its newest results can be shortened, losslessly, and nothing can be folded. Have it resend the whole history.",
+    setting: "store: false",
+  },
+  instructions_uncached: {
+    title: "Long instructions are billed in full on every request",
+    cure: "GPT-6.2 and later never cache the instructions field. Send standing instructions as the first message of the input instead.",
+    setting: 'role: "developer"',
+  },
   long_cache_off: {
     title: "Claude Code is using the five-minute cache",
     cure: "Any pause over five minutes rewrites the whole conversation. The one-hour cache costs more to write, and pays if pauses lead the cache misses.",
@@ -64,6 +74,8 @@ export const HINT_ADVICE: Record<Hint, Advice & { setting: string }> = {
 
 export const NOTICE_TITLES: Record<Notice, string> = {
   thinking_dropped: "Earlier thinking was dropped after the provider rejected its signature",
+  reasoning_dropped:
+    "The provider withheld earlier reasoning from the model, as it does after an edit or a change of model",
   overflow_compacted: "History was compacted after it overflowed the context window",
   journal_unreachable: "The journal could not be reached, so views were recomputed",
   paused: "Rewriting was paused",

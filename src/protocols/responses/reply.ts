@@ -17,6 +17,7 @@ interface Reply {
   status?: string;
   output?: Item[];
   service_tier?: string | null;
+  input_transformations?: { type?: string; reason?: string }[] | null;
   usage?: { input_tokens?: number; output_tokens?: number; input_tokens_details?: CacheDetails } | null;
 }
 
@@ -53,11 +54,16 @@ function asInput(output: Item[]): Item[] {
   });
 }
 
-function roundOf(output: Item[], { usage, service_tier }: Reply, state: Round["state"]): Round {
+function roundOf(output: Item[], reply: Reply, state: Round["state"]): Round {
+  const { usage, service_tier, input_transformations } = reply;
   const countOf = (isBilled: (item: Item) => boolean): number | undefined =>
     output.filter(isBilled).length || undefined;
   return {
     messages: asInput(output),
+    // Leaving out the reasoning of finished turns is what the request itself asked for.
+    droppedReasoning: input_transformations?.some(
+      ({ type, reason }) => type === "reasoning" && reason !== "turn_boundary",
+    ),
     usage: usage
       ? {
           ...usageOf(usage.input_tokens, usage.output_tokens, usage.input_tokens_details),
