@@ -32,6 +32,8 @@ export interface Field {
   heading?: string;
 }
 
+export const NAME: Field = { name: "name", label: "Name", kind: "text", required: true };
+
 export type Values = Record<string, unknown>;
 
 const LABELS: Record<string, string> = {

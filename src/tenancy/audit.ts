@@ -29,7 +29,8 @@ export function auditStatement(env: Env, actor: string, event: AuditEvent): D1Pr
          (SELECT iif(k.name = p.name, k.name, k.name || ' of ' || p.name) FROM keys k JOIN people p ON p.id = k.owner_id
            WHERE k.id = ?5 AND k.tenant_id = ?2),
          (SELECT name FROM people WHERE id = ?5 AND tenant_id = ?2),
-         (SELECT name FROM tenants WHERE id = ?5 AND id = ?2))
+         (SELECT name FROM tenants WHERE id = ?5 AND id = ?2),
+         (SELECT ?5 || ' of ' || name FROM people WHERE id = ?6 ->> 'ownerId' AND tenant_id = ?2))
        FROM deployment LEFT JOIN people person ON person.id = coalesce(
          (SELECT owner_id FROM keys WHERE id = ?3), (SELECT id FROM people WHERE email = ?3 AND tenant_id = ?2))`,
   ).bind(Date.now(), tenantId, actor, action, target, JSON.stringify(detail), requestHash, targetName);

@@ -388,6 +388,7 @@ describe("a deleted conversation", () => {
     expect(page.html).toMatch(/data-confirm="[^"]*same output also goes from [^"]* other conversations/);
     await page.press("delete-conversation");
     expect(await second.stored()).toBe(false);
+    expect((await tenant.open("/audit")).text).toContain(`${first.id} of admin`);
   });
 
   it("stays deleted when a reply was still streaming, and that reply is still paid for", async () => {

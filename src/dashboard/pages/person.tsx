@@ -1,13 +1,13 @@
 import { Refusal } from "../../refusal.ts";
 import { ROLES, type Role } from "../../tenancy/principal.ts";
-import { changesIn, type Field } from "../fields.ts";
+import { changesIn, type Field, NAME } from "../fields.ts";
 import type { Page } from "../page.ts";
 import { Card } from "../ui/basics.tsx";
 import { Form } from "../ui/form.tsx";
 import { type Key, KeyTable, type Person } from "../ui/keys.tsx";
 
 const FIELDS: Field[] = [
-  { name: "name", label: "Name", kind: "text", required: true },
+  NAME,
   {
     name: "email",
     label: "E-mail",

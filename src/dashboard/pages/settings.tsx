@@ -1,6 +1,6 @@
 import { Refusal } from "../../refusal.ts";
 import { settingsSchema } from "../../tenancy/settings.ts";
-import { type Field, fieldsOf, postedText, valuesIn } from "../fields.ts";
+import { type Field, fieldsOf, NAME, postedText, valuesIn } from "../fields.ts";
 import { bytes } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Card, Stat } from "../ui/basics.tsx";
@@ -20,7 +20,6 @@ const kept = layerForm("/api/tenants/{tenantId}", {
   ),
 });
 
-const NAME: Field = { name: "name", label: "Name", kind: "text", required: true };
 const CONFIRMATION: Field = {
   name: "confirmation",
   label: "The tenant's id",

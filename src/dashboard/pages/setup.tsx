@@ -21,12 +21,13 @@ export const setup: Page = {
   path: "/setup",
   nav: { group: "Manage", label: "Connect a client" },
   async render(visit) {
-    const [recipes, { effective }, { requests, answered }, latest] = await Promise.all([
+    const [recipes, { effective }, { requests, answered }, holdout] = await Promise.all([
       recipesCard(visit, "2. Point the client here"),
       visit.call("GET /api/tenants/{tenantId}/policy"),
       trafficOf(visit),
-      visit.call("GET /api/conversations", { limit: 50 }),
+      visit.call("GET /api/holdout"),
     ]);
+    const { treated, control } = holdout.metrics.turns;
     const arrived = answered > 0;
     const proving = effective.holdoutShare > 0 && ["balanced", "aggressive"].includes(effective.mode);
     return {
@@ -70,7 +71,7 @@ export const setup: Page = {
                 <p>
                   <Badge tone="good">Running</Badge> The mode is {effective.mode}, and{" "}
                   {axisPercent(effective.holdoutShare)} of new conversations are left untouched.{" "}
-                  {latest.items.some(({ group }) => group !== null) ? (
+                  {treated.conversations + control.conversations > 0 ? (
                     <a href={visit.link("/holdout")}>Follow the comparison.</a>
                   ) : (
                     "The comparison begins with the next conversation."

@@ -87,6 +87,12 @@ export const SET_UP_ONLY = {
     start: (prompt) => ["--model", "claude-sonnet-5-5", "--allow-all-tools", "-p", prompt],
     shell: (command) => ({ name: "bash", input: { command, description: "Build" } }),
   },
+  pi: {
+    env: { PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1" },
+    files: {},
+    start: (prompt) => ["--model", "anthropic/claude-sonnet-5-5", "-p", prompt],
+    shell: (command) => ({ name: "bash", input: { command } }),
+  },
   opencode: {
     env: {
       OPENCODE_DISABLE_AUTOUPDATE: "true",

@@ -6,8 +6,10 @@ import { ROOT } from "../../../cli/package.ts";
 
 const dependencies = {
   "@anthropic-ai/claude-code": "2.1.358",
+  "@earendil-works/pi-coding-agent": "1.10.0",
   "@github/copilot": "1.0.102",
   "@google/gemini-cli": "0.72.0",
+  "@openai/agents": "0.20.0",
   "@openai/codex": "0.177.3",
   "opencode-ai": "1.19.5",
 };
