@@ -49,6 +49,8 @@ export class JournalSession implements Records {
   readonly steps = new Map<string, StepEntry>();
   readonly replies = new Map<string, ReplyEntry>();
   reachable = true;
+  /** The conversation was deleted while this request ran. */
+  wasDeleted = false;
   address: ShardAddress;
   readonly asker: Asker;
   readonly #env: Env;
@@ -154,6 +156,7 @@ export class JournalSession implements Records {
       continues: this.#written === conversationId,
     };
     const epoch = await this.#attempt("write_reply", () => this.#send(write));
+    this.wasDeleted ||= epoch === undefined && this.reachable;
     for (const name of names.filter((each) => copyOf(this.address, each)?.key === row.key)) {
       if (epoch !== undefined) keepCopy(this.address, row, epoch, name);
       else if (this.reachable) dropCopy(this.address, name);

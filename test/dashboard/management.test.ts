@@ -3,7 +3,7 @@ import { afterAll, describe, expect, it } from "vitest";
 import { entryOf, store } from "../support/ledger.ts";
 import { signIn } from "../support/pages.ts";
 import { startReceiver } from "../support/receiver.ts";
-import { bash, eventually, OUTPUT, refIn, startStage } from "../support/stage.ts";
+import { bash, eventually, MINUTE, OUTPUT, refIn, source, startStage } from "../support/stage.ts";
 import { dumpDatabase } from "../support/team.ts";
 
 const receiver = await startReceiver();
@@ -389,6 +389,39 @@ describe("a deleted conversation", () => {
     await page.press("delete-conversation");
     expect(await second.stored()).toBe(false);
     expect((await tenant.open("/audit")).text).toContain(`${first.id} of admin`);
+  });
+
+  it("is not kept warm by a reply that was still streaming", async () => {
+    const tenant = await newTeam({ keepWarm: true });
+    const system = "Keep changes small, and run the tests. ".repeat(1500);
+    const renewals = async (deleting) => {
+      const client = await begun({
+        protocol: "anthropic",
+        model: "claude-opus-5-5",
+        tenant,
+        stream: true,
+        system,
+      });
+      for (let n = 0; n < 3; n++) {
+        sim.queue({ calls: [bash(`./print ${n}`)] });
+        await client.step();
+        client.answer(source(n));
+      }
+      await gateway.settled();
+      const [{ id }] = (await call(tenant, "GET", "/api/conversations")).items;
+      const sent = sim.requests.length;
+      sim.queue({ calls: [bash()], fault: { type: "stall", afterEvents: 2 } });
+      const streaming = client.step();
+      await eventually(() => sim.requests.length).toBe(sent + 1);
+      if (deleting) await call(tenant, "DELETE", `/api/conversations/${id}`);
+      sim.release();
+      await streaming;
+      await gateway.advanceClock(4.5 * MINUTE, { only: "WARMER" });
+      return sim.requests.filter(
+        ({ seen, credential }) => seen?.isRenewal && credential === client.options.key,
+      ).length;
+    };
+    expect([await renewals(true), await renewals(false)]).toEqual([0, 1]);
   });
 
   it("stays deleted when a reply was still streaming, and that reply is still paid for", async () => {

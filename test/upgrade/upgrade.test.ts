@@ -24,6 +24,14 @@ describe.each(readdirSync(RELEASES))("the state stored by %s", async (release) =
     expect((await gateway.api("POST", "/api/memory/recall", recall)).body.text).toContain("billing.ts");
   });
 
+  it("names the people in its audit log", async () => {
+    const { items } = await get("/api/audit");
+    const aboutKeys = items.filter(({ actor, target }) => /^key_/.test(actor) || /^key_/.test(target));
+    expect(aboutKeys.length).toBeGreaterThan(0);
+    for (const { actorName, targetName } of aboutKeys)
+      expect(`${actorName} ${targetName}`).not.toContain("key_");
+  });
+
   it("keeps its originals, in D1 and in KV", async () => {
     for (const [ref, text] of Object.entries(originals))
       expect(await get(`/api/originals/${ref}`)).toBe(text);

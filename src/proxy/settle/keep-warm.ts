@@ -31,10 +31,10 @@ const MIN_REWRITE_USD = 0.005;
 
 /** Whether the signs say that no request will follow this one. */
 function hasEnded(
-  { client, conversation, headers, attribution }: Prepared,
+  { client, conversation, headers, attribution, journal }: Prepared,
   { plan, endsInCall }: Outcome,
 ): boolean {
-  if (plan.inputs.compacting) return true;
+  if (plan.inputs.compacting || journal.wasDeleted) return true;
   if (endsInCall) return false;
   // An agent's request without tools asks for a title or the like. An app's first is usually its only one.
   const isAside = client.agent
