@@ -68,6 +68,17 @@ describe("claude", () => {
     expect(request.seen.latest[0].text).toContain("[trimtab: ");
   });
 
+  test("runs a command in auto mode on the provider's verdict, with no call to a classifier", async () => {
+    const session = rig.session("claude", { args: ["--permission-mode", "auto"] });
+    const requests = await session.start("Build.", [
+      { calls: [CLIENTS.claude.shell("node build.mjs")] },
+      { text: "Built." },
+    ]);
+    expect(requests[0].json.safeguards).toMatchObject([{ type: "dangerous_tool_use" }]);
+    expect(requests[1].seen.latest[0].text).toContain("[trimtab: ");
+    expect(rig.sim.requests.filter(({ answer }) => answer)).toHaveLength(2);
+  });
+
   test("keeps a subscription's token and its one-hour cache", async () => {
     const before = await subscriptionRequests();
     const env = { CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-made-up", ANTHROPIC_AUTH_TOKEN: rig.tenant.key };
