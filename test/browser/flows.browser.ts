@@ -176,14 +176,24 @@ it("a double click on a slow network makes one key, and shows its secret", async
   await follow("Keys");
   await page.getByText("New key").click();
   await page.getByLabel("Name", { exact: true }).fill("nightly");
+  // The second click comes after the key has been made, and before the answer reaches the page.
+  const [made, clicked] = [Promise.withResolvers(), Promise.withResolvers()];
+  // A page that is navigating cannot be scripted from outside, so it signals by loading images.
+  await page.route("**/key-made", (route) => made.promise.then(() => route.abort()));
+  await page.route("**/clicked-again", (route) => route.abort().finally(clicked.resolve));
   await page.route("**/keys", async (route) => {
     const response = await route.fetch();
-    await new Promise((resolve) => setTimeout(resolve, 300));
+    made.resolve();
+    await clicked.promise;
     await route.fulfill({ response }).catch(() => {});
   });
   await page.getByRole("button", { name: "Create key" }).evaluate((button) => {
+    const onerror = () => {
+      button.click();
+      new Image().src = "/clicked-again";
+    };
+    Object.assign(new Image(), { onerror, src: "/key-made" });
     button.click();
-    setTimeout(() => button.click(), 150);
   });
   expect(await page.locator(".alert pre").innerText()).toMatch(/^tt_/);
   expect((await stored(tenant, "keys")).items).toHaveLength(2);

@@ -47,7 +47,7 @@ async function run(options = {}, tenant = undefined) {
 describe("against a provider that behaves as assumed", () => {
   it.each([
     [CLAUDE, {}, "ok"],
-    ["gpt-6.1-sol", {}, "ok"],
+    ["gpt-6.2-sol", {}, "ok"],
     ["gemini-3.8-flash", {}, "skip"],
   ])("every check passes for %s %j, within the stated price", async (model, options, renewal) => {
     const { statuses, details, stated } = await run({ model, ...options });
