@@ -42,8 +42,8 @@ function wasWarm(plan: Plan): boolean {
   return snapshot.model === plan.conversation.model && samePreamble(snapshot.sent, plan.preamble.sent);
 }
 
-const boughtHour = ({ pins, breakpoints, conversation }: Plan): boolean =>
-  pins.longCache === true && (breakpoints.lengthened || conversation.markers.length === 0);
+const boughtHour = ({ draft, breakpoints, conversation }: Plan): boolean =>
+  draft.longCache && (breakpoints.lengthened || conversation.markers.length === 0);
 
 /** Whether the same request sent direct would have found its cache expired, where ours did not. */
 export const outlivedDirectCache = (plan: Plan): boolean =>

@@ -54,6 +54,8 @@ export interface ReplyEntry {
   thinkingFrom?: number;
   /** With the thinking gone, the tool could be added at last. */
   tool?: AddedTool;
+  /** The one-hour cache was bought when the conversation came back to a cold one. */
+  longCache?: boolean;
   /** The request that this reply answered. */
   visit?: CacheSnapshot;
   origin?: ReplyOrigin;
@@ -174,6 +176,8 @@ export interface CacheSnapshot {
   marked?: boolean;
   /** Whether it was forwarded with the same preamble as the request before it. */
   steady?: boolean;
+  /** The upstream whose cache this is. */
+  upstream?: string;
   /** The provider's tokens for each of ours. */
   scale?: number;
 }

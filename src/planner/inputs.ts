@@ -22,6 +22,9 @@ export interface CacheTerms {
 export interface Renewed {
   byGatewayAt: number | undefined;
   byClientAt: number | undefined;
+  /** What the conversation may still lose, and what the hour would have saved it for each token. Both are in input prices. */
+  allowance?: number;
+  hourAdvantage?: number;
 }
 
 export interface PlanInputs {

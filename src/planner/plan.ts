@@ -1,5 +1,6 @@
 import type { Conversation } from "../protocols/shape.ts";
 import { type Breakpoints, planBreakpoints } from "./caching/breakpoints.ts";
+import { buysHourOnReturn } from "./caching/lifetime.ts";
 import { type Preamble, planPreamble } from "./caching/preamble.ts";
 import { volatileNote } from "./caching/volatile.ts";
 import type { Fold, Note, ReplyEntry } from "./entries.ts";
@@ -61,6 +62,11 @@ export function plan(conversation: Conversation, steps: Step[], records: Records
   const { fold, summaryPrompt } = (mayFold && makeFold(state, preamble)) || {};
   if (fold && lastEntry) lastEntry.fold = fold;
   else if (fold) pendingReplyEntry.fold = fold;
+
+  if (buysHourOnReturn(state, preamble.tokens)) {
+    draft.longCache = true;
+    pendingReplyEntry.longCache = true;
+  }
 
   const tail = draft.turns.findLast(({ source }) => source.side === "client");
   // The provider has already seen the turn before a reply that it began.

@@ -80,6 +80,7 @@ export function rebuildState(
   const pins = known ?? withToolPlaced(pinsFor(conversation, inputs, frozen), conversation);
   const liveFrom = conversation.turns.findLastIndex(({ side }) => side === "model");
   if ((pins.tool?.from ?? 0) < draft.turns.length) draft.tool = pins.tool;
+  draft.longCache = pins.longCache === true;
 
   const result: PlannerState = {
     conversation,

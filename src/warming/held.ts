@@ -37,6 +37,8 @@ export interface Envelope {
 export interface HeldPause extends Held {
   /** What renewals may still cost this conversation, in dollars. */
   allowance: number;
+  /** What the one-hour cache would have saved in the conversation's pauses so far, for each token, in input prices. */
+  hourAdvantage: number;
   /** The renewals that the provider has answered, and the tries at the next that it has not. */
   renewals: number;
   retries: number;

@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
+import { hourAdvantageIn } from "../planner/caching/lifetime.ts";
 import { LONGEST_PAUSE_MS, SHORTEST_PAUSE_MS } from "../planner/caching/pause-odds.ts";
 import { renewalIntervalMs } from "../planner/caching/pauses.ts";
 import type { Renewed } from "../planner/inputs.ts";
@@ -53,6 +54,7 @@ export class Warmer extends DurableObject<Env> {
         : {
             ...held,
             allowance: (old?.allowance ?? 0) + addedAllowance,
+            hourAdvantage: old?.hourAdvantage ?? 0,
             renewals: 0,
             retries: 0,
             readAt: entry.at,
@@ -66,10 +68,22 @@ export class Warmer extends DurableObject<Env> {
   async resume(key: string, at: number): Promise<Renewed> {
     const [pause] = this.#withKey(key);
     const byClientAt = this.#pauses.clientRenewalOf(key);
-    if (pause && !pause.counted) this.ctx.waitUntil(this.#count(pause, at - pause.entry.at));
-    if (pause) await this.#schedule({ ...pause, stopped: true, counted: true }, at + REPLACEMENT_MS);
-    else await this.#tidy();
-    return { byGatewayAt: pause?.renewals ? pause.readAt : undefined, byClientAt };
+    if (!pause) {
+      await this.#tidy();
+      return { byGatewayAt: undefined, byClientAt };
+    }
+    const { entry, rates, prompt, renewals, readAt, allowance, counted } = pause;
+    if (!counted) this.ctx.waitUntil(this.#count(pause, at - entry.at));
+    const had = { sent: renewals, isWarm: at <= readAt + prompt.lifetimeMs };
+    const prices = { read: rates.cacheRead / rates.input, write: rates.cacheWrite / rates.input };
+    const hourAdvantage = pause.hourAdvantage + (counted ? 0 : hourAdvantageIn(at - entry.at, had, prices));
+    await this.#schedule({ ...pause, hourAdvantage, stopped: true, counted: true }, at + REPLACEMENT_MS);
+    return {
+      byGatewayAt: renewals > 0 ? readAt : undefined,
+      byClientAt,
+      allowance: allowance / rates.input,
+      hourAdvantage,
+    };
   }
 
   /** The client has renewed the cache of the requests with these keys itself, so ours can wait. */

@@ -137,6 +137,25 @@ describe("a pause", () => {
     expect(sim.requests.slice(5).map(({ status }) => status)).toEqual([429, 200]);
   });
 
+  it("that outlasts its renewals again and again makes the conversation buy the hour on a cold return", async () => {
+    const tenant = await team();
+    const client = await working(tenant);
+    const returnAfter = async (minutes: number, step = INTERVAL) => {
+      await pass(minutes * MINUTE, step);
+      sim.queue({ calls: [bash()] });
+      await client.answer("ok").step();
+      return sim.last.usage;
+    };
+    // The first cold return has saved nothing yet to pay the premium from.
+    expect(await returnAfter(40)).toMatchObject({ cacheRead: 0, cacheWrite1h: 0 });
+    expect((await returnAfter(7)).cacheRead).toBeGreaterThan(0);
+    const bought = await returnAfter(55);
+    expect(bought).toMatchObject({ cacheRead: 0, cacheWrite: 0 });
+    const renewals = renewalsOf(client).length;
+    expect(await returnAfter(50)).toMatchObject({ cacheRead: bought.cacheWrite1h, cacheWrite: 0 });
+    expect(renewalsOf(client)).toHaveLength(renewals);
+  });
+
   it("is not renewed by an alarm that comes too late", async () => {
     const client = await working(await team());
     await pass(6 * MINUTE, Infinity);

@@ -24,11 +24,11 @@ export interface Breakpoints {
 
 /** How long the provider keeps this request's history, or 0 if it does not cache it at all. */
 export function historyLifetimeMs(state: PlannerState): number {
-  const { conversation, inputs, pins } = state;
+  const { conversation, inputs, draft } = state;
   if (inputs.cache.kind !== "markers") return inputs.cache.kind === "none" ? 0 : inputs.cache.lifetimeMs;
   const last = conversation.markers.findLast(({ place }) => place !== "preamble");
   if (!last && !isStabilised(state)) return 0;
-  return LIFETIME_MS[pins.longCache ? "1h" : (last?.lifetime ?? "5m")];
+  return LIFETIME_MS[draft.longCache ? "1h" : (last?.lifetime ?? "5m")];
 }
 
 /**
@@ -63,7 +63,7 @@ function keepsChanging({ draft }: PlannerState, { sent }: Preamble): boolean {
 }
 
 function besideClientMarkers(state: PlannerState): Breakpoints {
-  const { conversation, draft, pins } = state;
+  const { conversation, draft } = state;
   const { markers } = conversation;
   const turns = new Map<number, Lifetime>();
   const anchor = (draft.unseenFold ? undefined : beforeLongReply(state)) ?? anchorOf(state);
@@ -73,9 +73,9 @@ function besideClientMarkers(state: PlannerState): Breakpoints {
   const next = markers.find(({ place, node }) => place === "end" || (place === "history" && node.id > from));
   const isTaken = next?.place === "history" && next.node.id < to;
   if (anchor !== undefined && next && !isTaken && markers.length < MAX_MARKERS) {
-    turns.set(anchor, pins.longCache ? "1h" : next.lifetime);
+    turns.set(anchor, draft.longCache ? "1h" : next.lifetime);
   }
-  const lengthened = pins.longCache === true && markers.some(({ lifetime }) => lifetime === "5m");
+  const lengthened = draft.longCache && markers.some(({ lifetime }) => lifetime === "5m");
   return { preamble: undefined, turns, lengthened };
 }
 
@@ -86,7 +86,7 @@ export function planBreakpoints(state: PlannerState, preamble: Preamble): Breakp
   if (conversation.markers.length > 0) return besideClientMarkers(state);
   if (!isStabilised(state)) return none;
 
-  const lifetime = pins.longCache ? "1h" : "5m";
+  const lifetime = draft.longCache ? "1h" : "5m";
   const minimum = minimumCachedTokens(conversation.model) * COUNT_MARGIN;
   const prefixKeys: string[] = [];
   const wasSentLately = (key: string): boolean => {

@@ -1,8 +1,11 @@
-// Whether a new conversation buys the one-hour cache. The hour must be paid for on every write from the
-// first, so it is weighed against the five-minute cache with the renewals that `pauses.ts` would send.
+// Whether a conversation buys the one-hour cache, as weighed against five minutes with the renewals that
+// `pauses.ts` would send. It can only be bought when everything is written: at the start, or on a cold return.
 import { promptTokensOf, type Rates, type Usage } from "../../tokens/usage.ts";
-import { LIFETIME_MS } from "./breakpoints.ts";
-import { type Pause, playPause, renewalCost, renewalsFor } from "./pauses.ts";
+import { rewrites } from "../pins.ts";
+import type { PlannerState } from "../state.ts";
+import { historyLifetimeMs, LIFETIME_MS } from "./breakpoints.ts";
+import { MAX_LOSS_SHARE, type Pause, playPause, renewalCost, renewalsFor } from "./pauses.ts";
+import { hasExpired } from "./snapshot.ts";
 
 /** For a model whose price is unknown. Only the ratios count. */
 const USUAL_RATES: Rates = { input: 1, cacheRead: 0.1, cacheWrite: 1.25, cacheWrite1h: 2, output: 5 };
@@ -67,4 +70,34 @@ export function longCachePays(requests: PastRequest[], rates = USUAL_RATES, rene
     pauses++;
   }
   return requests.length >= MIN_REQUESTS && pauses >= MIN_PAUSES && earned > MARGIN * premium;
+}
+
+/** How much less a pause that has ended would have cost with the hour, for each token, in input prices. */
+export function hourAdvantageIn(
+  pauseMs: number,
+  had: ReturnType<typeof playPause>,
+  { read, write }: { read: number; write: number },
+): number {
+  const hour = playPause(LIFETIME_MS["1h"], 1, pauseMs);
+  const cost = ({ sent, isWarm }: typeof had, price: number): number =>
+    sent * read + (isWarm ? 0 : price - read);
+  return cost(had, write) - cost(hour, USUAL_RATES.cacheWrite1h);
+}
+
+/**
+ * A conversation that has come back to a cold cache tends to pause and to grow as much again. It buys the
+ * hour if that would be cheaper, and if it could end at once without losing more than it is allowed to.
+ */
+export function buysHourOnReturn(state: PlannerState, preambleTokens: number): boolean {
+  const { inputs, draft, pins } = state;
+  const { allowance = 0, hourAdvantage = 0 } = inputs.renewed ?? {};
+  const isShort = inputs.cache.kind === "markers" && historyLifetimeMs(state) === LIFETIME_MS["5m"];
+  if (!isShort || !hasExpired(state) || !rewrites(pins.mode) || inputs.paused || inputs.compacting)
+    return false;
+  const history = draft.sentTokens();
+  const premium = USUAL_RATES.cacheWrite1h - inputs.cache.write;
+  const tokens = preambleTokens + history;
+  const billed = tokens * Math.max(1, draft.previous?.snapshot.scale ?? 1);
+  const isAffordable = premium * billed <= allowance + MAX_LOSS_SHARE * inputs.cache.write * billed;
+  return isAffordable && hourAdvantage * tokens > MARGIN * premium * (tokens + history);
 }

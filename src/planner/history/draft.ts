@@ -77,6 +77,8 @@ export class Draft {
   /** Each with the turn of the reply that it was filed under. The last is in force. */
   readonly baselines: { baseline: Baseline | Outline; turn: number }[] = [];
   thinkingFrom = 0;
+  /** Whether the one-hour cache is bought. */
+  longCache = false;
   /** The newest request on record, and the turn of its reply. */
   previous: { snapshot: CacheSnapshot; turn: number } | undefined;
   /** A fold that the provider's cache has not seen yet. */
@@ -132,6 +134,7 @@ export class Draft {
 
   addReply(index: number, reply: ReplyEntry): void {
     this.tool ??= reply.pins?.tool ?? reply.tool;
+    this.longCache ||= reply.longCache === true;
     const baseline = reply.outline ?? reply.baseline;
     if (baseline) this.baselines.push({ baseline, turn: index });
     this.thinkingFrom = Math.max(this.thinkingFrom, reply.thinkingFrom ?? 0);
