@@ -23,7 +23,7 @@ function uncachedRate(usage: Usage, rates: Rates): number {
 }
 
 /** The first thing, in the order that the provider reads a request, that differs from the one before. */
-function causeOf(plan: Plan, usage: Usage): Pick<Miss, "cause" | "place"> {
+function causeOf(plan: Plan, usage: Usage, upstream: string): Pick<Miss, "cause" | "place"> {
   const { conversation, draft, preamble, pins, divergesAt, inputs } = plan;
   if (!draft.previous)
     return { cause: "first_request", place: draft.turns.length > 1 ? "history never seen" : "start" };
@@ -35,6 +35,8 @@ function causeOf(plan: Plan, usage: Usage): Pick<Miss, "cause" | "place"> {
   const pauseMs = pauseOf(plan) ?? 0;
   const idle = { cause: "idle_expiry", place: `${Math.round(pauseMs / 60_000)} min idle` } as const;
   if (hasExpired(plan)) return idle;
+  if ((snapshot.upstream ?? upstream) !== upstream)
+    return { cause: "failover", place: `${snapshot.upstream} to ${upstream}` };
   if (was.tools !== is.tools) return { cause: "tools_changed", place: "tools" };
   if (acts && pins.tool?.from === turn + 1 && !pins.tool.inHistory)
     return { cause: "tools_changed", place: TOOL_ADDED };
@@ -73,7 +75,12 @@ function expectedRead(plan: Plan, usage: Usage): number {
 }
 
 /** Compares the cache read that the journal predicts with the one that the provider reports. */
-export function missOf(plan: Plan, usage: Usage, rates: Rates | undefined): Miss | undefined {
+export function missOf(
+  plan: Plan,
+  usage: Usage,
+  rates: Rates | undefined,
+  upstream: string,
+): Miss | undefined {
   const { inputs, conversation } = plan;
   if (inputs.cache.kind === "none" || conversation.historyUpstream) return undefined;
   if (!plan.draft.previous && inputs.journal === "unreachable") return undefined;
@@ -84,7 +91,7 @@ export function missOf(plan: Plan, usage: Usage, rates: Rates | undefined): Miss
   if (tokens <= Math.max(TOLERANCE_TOKENS, expected * TOLERANCE_SHARE) + (isShortStep ? rebilled : 0))
     return undefined;
   return {
-    ...causeOf(plan, usage),
+    ...causeOf(plan, usage, upstream),
     tokens,
     lostUsd: rates && tokens * (uncachedRate(usage, rates) - rates.cacheRead),
   };

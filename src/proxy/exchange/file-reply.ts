@@ -1,10 +1,10 @@
 import { Json } from "../../json/node.ts";
+import type { BilledAttempt } from "../../metering/attempts.ts";
 import { predictedUsageOf, snapshotOf } from "../../planner/caching/snapshot.ts";
 import type { HiddenExchange, ReplyEntry } from "../../planner/entries.ts";
 import { marksOf } from "../../planner/history/replies.ts";
 import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
-import type { Usage } from "../../tokens/usage.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { storedUpTo } from "../settle/originals.ts";
 import { render } from "./render.ts";
@@ -30,7 +30,7 @@ function write(
   request: Prepared,
   plan: Plan,
   { shown, hidden }: Reply,
-  usage: Usage,
+  { usage, upstream }: { usage: BilledAttempt["usage"]; upstream: string | undefined },
   unfinished?: number,
 ): Promise<void> {
   const { steps, journal, id, startedAt } = request;
@@ -39,7 +39,7 @@ function write(
   const after = steps.at(begun ? -2 : -1)?.key;
   const entry: ReplyEntry = {
     ...plan.pendingReplyEntry,
-    visit: snapshotOf(plan, usage, storedUpTo(request, plan)),
+    visit: { ...snapshotOf(plan, usage, storedUpTo(request, plan)), upstream },
   };
   if (hidden.tokens > 0) entry.hidden = begun ? afterBeginning(request, plan, hidden) : hidden;
   const origin = {
@@ -54,12 +54,17 @@ function write(
 
 /**
  * Files what the next request needs. The client must not have the end of the reply before this is done.
- * `usage` is the first round's.
+ * The attempt is the first round's.
  */
-export async function fileReply(request: Prepared, plan: Plan, reply: Reply, usage: Usage): Promise<void> {
+export async function fileReply(
+  request: Prepared,
+  plan: Plan,
+  reply: Reply,
+  first: BilledAttempt,
+): Promise<void> {
   if (plan.inputs.journal === "read-only") return;
   const wasReachable = request.journal.reachable;
-  const writing = write(request, plan, reply, usage);
+  const writing = write(request, plan, reply, first);
   // A journal that has already failed this request is not waited for twice.
   if (wasReachable) await writing;
   else request.background("reply_lost", writing);
@@ -74,5 +79,10 @@ export function fileUnfinished(request: Prepared, plan: Plan, reply: Reply): voi
   const matters =
     plan.conversation.stream && (rounds.length > 0 || Object.keys(plan.pendingReplyEntry).length > 0);
   if (plan.inputs.journal !== "writable" || !rewrites(plan.pins.mode) || !matters) return;
-  request.background("reply_lost", write(request, plan, reply, predictedUsageOf(plan), rounds.length));
+  // No upstream has answered yet, so the conversation is taken to be where it was.
+  const upstream = plan.draft.previous?.snapshot.upstream;
+  request.background(
+    "reply_lost",
+    write(request, plan, reply, { usage: predictedUsageOf(plan), upstream }, rounds.length),
+  );
 }

@@ -201,7 +201,7 @@ class Exchange {
 
   async #fileReply(): Promise<void> {
     const [first] = roundsIn(this.#sender.attempts);
-    if (first) await fileReply(this.#request, this.#plan, this.#reply, first.usage);
+    if (first) await fileReply(this.#request, this.#plan, this.#reply, first);
   }
 
   #adopt({ plan, attempts }: Replanned): void {

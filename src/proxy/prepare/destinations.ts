@@ -1,4 +1,5 @@
 // Where a request may go, in the order to try.
+import { hasExpired } from "../../planner/caching/snapshot.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { type Origin, pathAt } from "../../upstreams/envelope.ts";
 import type { Destination } from "../../upstreams/send.ts";
@@ -17,6 +18,7 @@ function isTiedToUpstream({ route, protocol, conversation }: Parsed, plan: Plan)
   return route.kind !== "inference" || (historyUpstream && turns.length > 0) || mayBeContinued;
 }
 
+/** A move loses the cache, so a conversation that has moved stays where it is until its cache is cold. */
 export function candidatesFor(request: Parsed, plan: Plan): Destination[] {
   const [own, ...fallbacks] = request.destinations;
   const origin = originOf(request);
@@ -25,5 +27,7 @@ export function candidatesFor(request: Parsed, plan: Plan): Destination[] {
     request.conversation.turns.length > 0
       ? pathAt(upstream, request.path, origin) !== undefined
       : upstream.kind === origin.kind;
-  return isTiedToUpstream(request, plan) ? [own] : [own, ...fallbacks.filter(serves)];
+  const all = isTiedToUpstream(request, plan) ? [own] : [own, ...fallbacks.filter(serves)];
+  const warmAt = hasExpired(plan) ? undefined : plan.draft.previous?.snapshot.upstream;
+  return all.toSorted((a, b) => Number(b.upstream.name === warmAt) - Number(a.upstream.name === warmAt));
 }

@@ -50,7 +50,8 @@ export function entryOf(request: Prepared, ended: Outcome, wasQuiet: boolean): L
   const { plan, attempts } = ended;
   const [first] = roundsIn(attempts);
   const answered = attempts.findLast(({ purpose, status }) => purpose === "request" && status !== undefined);
-  const miss = first && !first.estimated ? missOf(plan, first.usage, ratesOf(payer, first)) : undefined;
+  const miss =
+    first && !first.estimated ? missOf(plan, first.usage, ratesOf(payer, first), first.upstream) : undefined;
   const estimate = estimateOf(request, ended, miss, wasQuiet);
   const { before, after } = promptSizeOf(plan);
   return {
