@@ -64,13 +64,21 @@ export class Patch {
   }
 
   render(): Uint8Array {
+    return this.isEmpty ? this.#root.source : this.#output().join();
+  }
+
+  /** The same bytes as `render` gives, with none of the document's copied. */
+  stretches(): Uint8Array[] {
+    return this.isEmpty ? [this.#root.source] : this.#output().stretches();
+  }
+
+  #output(): Output {
     const { source, start, end } = this.#root;
-    if (this.isEmpty) return source;
     const output = new Output(source, this.#edits);
     output.copy(0, start);
     output.value(this.#root);
     output.copy(end, source.length);
-    return output.join();
+    return output;
   }
 
   #edit(node: Json): Edit {
@@ -114,6 +122,11 @@ class Output {
     else if (edit?.appended.length || this.#isEditedInside(node)) this.#container(node, edit?.appended ?? []);
     else this.copy(node.start, node.end);
     if (edit?.wrapper) this.#write(edit.wrapper[1]);
+  }
+
+  stretches(): Uint8Array[] {
+    this.#flush();
+    return this.#pieces.map((piece) => (typeof piece === "string" ? Buffer.from(piece) : piece));
   }
 
   join(): Uint8Array {

@@ -1,6 +1,7 @@
 import { causeOf, log } from "../log.ts";
 import { Refusal } from "../refusal.ts";
 import { authorise } from "./authorise.ts";
+import { bodyFrom, joined, type Stretches } from "./body.ts";
 import type { Upstream } from "./schema.ts";
 
 export interface Outgoing {
@@ -9,7 +10,7 @@ export interface Outgoing {
   path: string;
   /** Already free of everything that is the gateway's own. */
   headers: Headers;
-  body?: Uint8Array | string | ReadableStream | null;
+  body?: Stretches | Uint8Array | string | ReadableStream | null;
   signal?: AbortSignal;
 }
 
@@ -24,7 +25,10 @@ export async function send(
   { upstream, usesStoredCredential }: Destination,
   outgoing: Outgoing,
 ): Promise<Response> {
-  const { method, path, body, signal } = outgoing;
+  const { method, path, body: given, signal } = outgoing;
+  // AWS's signature is over the whole body.
+  const isSigned = usesStoredCredential && upstream.credential?.type === "aws";
+  const body = Array.isArray(given) ? (isSigned ? joined(given) : bodyFrom(given)) : given;
   const headers = new Headers(outgoing.headers);
 
   // Compatible servers are usually given with their /v1, which clients send too.

@@ -51,6 +51,8 @@ async function killed(round) {
   };
   const restart = waiting.promise.then(() => gateway.restart({ atOnce: true })).then(back.resolve);
   await Promise.all([round(), restart]);
+  // Time for the requests that were cut off to be missed. The cache expires, but no prefix changes.
+  await gateway.advanceClock(11 * 60_000);
   sim.options.reply = reply;
 }
 
@@ -67,7 +69,7 @@ it.each([
   ["The journal takes 4 s", broken("JOURNAL", { delayMs: 4000 }), {}],
   ["Analytics Engine fails", broken("TELEMETRY", "error"), {}],
   ["The runtime is killed between requests", (round) => gateway.restart().then(round), {}],
-  ["The runtime is killed in mid-request", killed, { ...ONE_EACH, missingRows: COUNT }],
+  ["The runtime is killed in mid-request", killed, ONE_EACH],
   [
     "The journal fails, and the runtime is killed",
     (round) => gateway.restart().then(() => broken("JOURNAL", "error")(round)),

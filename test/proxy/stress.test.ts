@@ -6,6 +6,7 @@ import { promptTokens } from "../../simulator/index.ts";
 import {
   bash,
   eventually,
+  MB,
   MINUTE,
   OUTPUT,
   refIn,
@@ -144,6 +145,22 @@ describe("an image in compacted turns", () => {
     await gateway.settled();
     expect((await gateway.api("GET", `/api/originals/${imageRef}`, { token: tenant.key })).body).toBe(first);
   });
+});
+
+it("sends a large body with its length, and the same bytes in a hidden round as afterwards", async () => {
+  const client = await begun({
+    protocol: "anthropic",
+    stream: true,
+    extra: { metadata: { user_id: " ".repeat(2 * MB) } },
+  });
+  sim.queue((seen) => ({ calls: [retrieval(seen)] }));
+  await client.step();
+  expect(Number(sim.last.headers["content-length"])).toBe(Buffer.byteLength(sim.last.text));
+  await client.say("Thanks.");
+  expect(sim.seen.calls).toHaveLength(2);
+  expectAppendOnly();
+  sim.fail({ type: "status", status: 401 });
+  expect((await client.user("More.").post()).status).toBe(401);
 });
 
 describe("two people who open alike and get the same greeting", () => {

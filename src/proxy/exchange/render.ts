@@ -10,6 +10,7 @@ import type { Plan } from "../../planner/plan.ts";
 import { rewrite } from "../../planner/rewrite.ts";
 import { roundMessages } from "../../planner/tools/hidden.ts";
 import type { RenewalForm } from "../../protocols/renewal.ts";
+import { MAX_JOINED_BYTES, type Stretches } from "../../upstreams/body.ts";
 import type { Upstream } from "../../upstreams/schema.ts";
 import type { Parsed } from "../read/index.ts";
 
@@ -28,19 +29,15 @@ function wantsCacheKey({ conversation, pins, policy, inputs }: Plan, isCacheable
   return repairs && inputs.cache.kind !== "none" && (isCacheable || continuesUpstream);
 }
 
-/** With `renewal`, the same prompt as a request that asks for no output. */
-export function render(
+function patchFor(
   { protocol, route, principal }: Source,
   plan: Plan,
   upstream: Upstream,
   renewal?: RenewalForm,
-): Rendered {
+): { patch: Patch; hideUsage: boolean } {
   const { conversation, pins, preamble } = plan;
   const patch = rewrite(protocol, plan);
-  if (route.kind !== "inference") {
-    const body = patch.render();
-    return { body: protocol.writer.enclose?.(body) ?? body, hideUsage: false };
-  }
+  if (route.kind !== "inference") return { patch, hideUsage: false };
   // Below this size nothing is cached, and our own count bills a request well enough to leave it alone.
   const isCacheable = promptSizeOf(plan).after >= MIN_AUTOMATIC_TOKENS;
   const keyField = protocol.caching.kind === "automatic" && protocol.caching.keyField;
@@ -53,11 +50,36 @@ export function render(
   const mayAsk =
     !renewal && (rewrites(pins.mode) || pins.group !== undefined) && (isCacheable || !patch.isEmpty);
   const hideUsage = mayAsk && protocol.writer.requestUsage?.(patch, conversation) === true;
-  return { body: patch.render(), hideUsage };
+  return { patch, hideUsage };
+}
+
+/** With `renewal`, the same prompt as a request that asks for no output. */
+export function render(source: Source, plan: Plan, upstream: Upstream, renewal?: RenewalForm): Rendered {
+  const { patch, hideUsage } = patchFor(source, plan, upstream, renewal);
+  const body = patch.render();
+  const enclosed = source.route.kind === "inference" ? undefined : source.protocol.writer.enclose?.(body);
+  return { body: enclosed ?? body, hideUsage };
+}
+
+/** One round's request, with the hidden rounds so far at its end. A large body is not copied. */
+export function renderRound(
+  source: Source,
+  plan: Plan,
+  upstream: Upstream,
+  rounds: HiddenExchange["rounds"],
+): { body: Stretches; hideUsage: boolean } {
+  const { root, history } = plan.conversation;
+  if (root.size <= MAX_JOINED_BYTES || history.type !== "array" || source.route.kind !== "inference") {
+    const { body, hideUsage } = render(source, plan, upstream);
+    return { body: [withRounds(source, body, rounds)], hideUsage };
+  }
+  const { patch, hideUsage } = patchFor(source, plan, upstream);
+  if (rounds.length > 0) patch.append(history, ...roundMessages(source.protocol, rounds));
+  return { body: patch.stretches(), hideUsage };
 }
 
 /** A rendered request with the hidden rounds so far at its end. */
-export function withRounds(
+function withRounds(
   { protocol, pathname }: Source,
   body: Uint8Array,
   rounds: HiddenExchange["rounds"],

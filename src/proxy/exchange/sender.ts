@@ -5,6 +5,7 @@ import type { HiddenExchange } from "../../planner/entries.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { Refusal } from "../../refusal.ts";
 import { type Sent, sendAttempt } from "../../upstreams/attempt.ts";
+import { joined } from "../../upstreams/body.ts";
 import { framesDiffer, readdress, reframe } from "../../upstreams/envelope.ts";
 import { HealthCheck } from "../../upstreams/health.ts";
 import {
@@ -18,7 +19,7 @@ import type { Destination } from "../../upstreams/send.ts";
 import { candidatesFor, originOf } from "../prepare/destinations.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { type Opening, peek } from "./peek.ts";
-import { render, withRounds } from "./render.ts";
+import { renderRound } from "./render.ts";
 import { mayMendOverflow } from "./replan.ts";
 import { UNREAD, usageOfRound } from "./usage.ts";
 
@@ -160,10 +161,11 @@ export class Sender {
     const headers = new Headers(this.#request.headers);
     // A provider may answer a repeated key with its stored response, even with a stored failure.
     if (this.attempts.some(({ purpose }) => purpose === "request")) headers.delete("idempotency-key");
-    const { body, hideUsage } = render(this.#request, plan, upstream);
-    const own = { path, headers, body: withRounds(this.#request, body, rounds) };
+    const { body, hideUsage } = renderRound(this.#request, plan, upstream, rounds);
+    const own = { path, headers, body };
     const origin = originOf(this.#request);
-    const call = destination === destinations[0] ? own : readdress(own, origin, upstream);
+    const call =
+      destination === destinations[0] ? own : readdress({ ...own, body: joined(body) }, origin, upstream);
     const purpose = rounds.length > 0 ? "retrieval" : "request";
     const wasWanted = !abort.signal.aborted;
     const sent = await sendAttempt(destination, {
