@@ -48,6 +48,7 @@ export type Notice =
   | "journal_unreachable"
   | "paused"
   | "planning_failed"
+  | "cut_off"
   | "retried"
   | "failover"
   | "location_refused";

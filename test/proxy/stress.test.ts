@@ -271,5 +271,5 @@ it("gives a request that a crash cut off one estimated ledger row, and the other
   const rows = await allRows(tenant);
   expect(rows.map(({ outcome }) => outcome).sort()).toEqual(["complete", "failed", "failed"]);
   for (const row of rows.filter(({ outcome }) => outcome === "failed"))
-    expect([row.estimated, row.costUsd > 0]).toEqual([true, true]);
+    expect([row.estimated, row.costUsd > 0, row.notices]).toEqual([true, true, ["cut_off"]]);
 });

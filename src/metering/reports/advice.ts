@@ -82,5 +82,6 @@ export const NOTICE_TITLES: Record<Notice, string> = {
   planning_failed: "Planning failed, so earlier views were replayed and no new ones made",
   retried: "The provider failed, and the request was sent again",
   failover: "The request went to a fallback upstream",
+  cut_off: "The gateway stopped in mid-request, so only an estimate of the prompt is booked",
   location_refused: "The provider refused the gateway's location, not the key: set a placement region",
 };

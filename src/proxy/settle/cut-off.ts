@@ -31,7 +31,7 @@ function cutOffEntryOf(request: Prepared): LedgerEntry {
       retrievals: 0,
       status: 500,
       outcome: "failed",
-      notices: [],
+      notices: ["cut_off"],
       destination: destinations[0],
       endsInCall: false,
     },
