@@ -193,6 +193,7 @@ class Exchange {
 
   /** Records a round's attempt, and answers its hidden calls. */
   async #take(sent: Sent, round: Round): Promise<void> {
+    if (round.droppedReasoning) this.#notices.add("reasoning_dropped");
     const read = readRound(this.#request, this.#plan, round);
     const use = usageOfRound(this.#plan, round, read.parts);
     this.#sender.attempts.push(sent.finish({ ...use, hiddenOutput: sum(read.ours, tokensOf) }));

@@ -1,6 +1,7 @@
 import { billFor, priceEach, ratesOf, roundsIn } from "../../metering/attempts.ts";
 import type { LedgerEntry, Miss } from "../../metering/entry.ts";
-import { missOf } from "../../metering/misses.ts";
+import { hintsOf } from "../../metering/hints.ts";
+import { missOf, TOOL_ADDED } from "../../metering/misses.ts";
 import { type Estimate, estimateSavings } from "../../metering/savings.ts";
 import { pauseOf, promptSizeOf } from "../../planner/caching/snapshot.ts";
 import { isSameCall } from "../../planner/history/calls.ts";
@@ -27,7 +28,7 @@ function estimateOf(
   const spent = billFor(payer, attempts).costUsd;
   if (!rates || spent === undefined) return undefined;
   const { savings, ...parts } = estimateSavings(plan, first.usage, rates, wasQuiet);
-  const ourMiss = miss?.cause === "gateway" ? (miss.lostUsd ?? 0) : 0;
+  const ourMiss = miss?.cause === "gateway" || miss?.place === TOOL_ADDED ? (miss.lostUsd ?? 0) : 0;
   // The provider's own rounds and its fees for searches would have been paid without the gateway too.
   const providersOwn = sum(
     rounds,
@@ -86,7 +87,7 @@ export function entryOf(request: Prepared, ended: Outcome, wasQuiet: boolean): L
     fold: foldOf(plan, estimate?.rewriteUsd),
     miss,
     pauseMs: pauseOf(plan),
-    hints: client.agent?.hints?.(conversation) ?? [],
+    hints: [...(client.agent?.hints?.(conversation) ?? []), ...hintsOf(plan)],
     notices: ended.notices,
     latencyMs: answered ? answered.answeredAt - answered.startedAt : 0,
   };

@@ -4,7 +4,7 @@ import { promptTokens } from "../../../simulator/index.ts";
 import { bash, OUTPUT, retrieval, SYSTEM, source, startStage, toolsOf } from "../../support/stage.ts";
 import { longOutput } from "../../support/work.ts";
 
-const { sim, gateway, team, agent, begun, post, rows, expectAppendOnly } = await startStage();
+const { sim, gateway, team, agent, begun, post, rows, allRows, usage, expectAppendOnly } = await startStage();
 
 it.each([
   ["anthropic", { name: "bash" }],
@@ -212,4 +212,31 @@ it.each([
     ({ seen }) => seen.model === summaryModel,
   ).json;
   expect(asked).toEqual(fields);
+});
+
+it("records reasoning that the provider drops after a client's own edit, and hints at uncached instructions", async () => {
+  const client = await begun({
+    protocol: "responses",
+    model: "gpt-6.2-sol",
+    system: source(1).repeat(2),
+    stream: true,
+  });
+  const tenant = await team();
+  client.options.headers["x-trimtab-key"] = tenant.key;
+  client.messages[0] = { role: "user", parts: [{ type: "text", text: "Something else." }] };
+  await client.step();
+  expect(await allRows(tenant)).toMatchObject([
+    { notices: ["reasoning_dropped"], hints: ["instructions_uncached"] },
+  ]);
+});
+
+it("hints that a client which goes on from a stored response could resend instead", async () => {
+  const tenant = await team();
+  const tools = [{ type: "function", name: "bash" }];
+  const send = (fields) =>
+    post("/v1/responses", JSON.stringify({ model: "gpt-5.5", tools, ...fields }), {}, tenant);
+  const { id } = await (await send({ input: "Count them." })).json();
+  await send({ input: "Again.", previous_response_id: id });
+  expect(sim.requests.filter(({ text }) => text.includes("trimtab_retrieve"))).toEqual([]);
+  expect((await usage(tenant)).hints).toMatchObject([{ hint: "history_upstream", requests: 1 }]);
 });
