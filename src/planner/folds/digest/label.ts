@@ -1,7 +1,7 @@
 // What a call asked for, in one line.
 import { commandOf, pathsOf } from "../../../compress/call.ts";
 import type { Call } from "../../../compress/types.ts";
-import { clip } from "./fit.ts";
+import { clip, withoutBlanks } from "./fit.ts";
 
 const MAX_COMMAND_CHARS = 240;
 const MAX_VALUE_CHARS = 100;
@@ -21,7 +21,9 @@ export function folderOf(call: Call): string | undefined {
 
 /** A long command keeps its end as well, where a script's last step or a pipe's filter stands. */
 function commandLabel(command: string): string {
-  const line = command.trim().replace(/\s*\n\s*/g, " ⏎ ");
+  const line = withoutBlanks(command.split("\n"))
+    .map((each) => each.trim())
+    .join(" ⏎ ");
   if (line.length <= MAX_COMMAND_CHARS) return line;
   return `${clip(line, MAX_COMMAND_CHARS * 0.7)} ${line.slice(-MAX_COMMAND_CHARS * 0.3).toWellFormed()}`;
 }
