@@ -1,8 +1,10 @@
-// What the one-hour cache earns or loses for people who pause in different ways. Each works three times
+// What renewals and the one-hour cache earn or lose for people who pause in different ways. Each works three times
 // over, on one clock: direct with five-minute markers, direct with one-hour markers, and through the gateway.
 // Usage: node bench/lifetime.ts [conversations]
+
 import { Agent, startSimulator } from "../simulator/index.ts";
 import { seeded } from "../src/metering/holdout/intervals.ts";
+import { renewalIntervalMs } from "../src/planner/caching/pauses.ts";
 import { ratesFor } from "../src/prices/index.ts";
 import { startGateway } from "../test/support/gateway.ts";
 
@@ -45,6 +47,13 @@ const sourceOf = (step: number, lines: number): string =>
     "\n",
   );
 
+/** Stops wherever a renewal may be due. */
+async function pause(ms: number): Promise<void> {
+  const interval = renewalIntervalMs(5 * MINUTE);
+  for (let left = ms; left > 0; left -= interval)
+    await gateway.advanceClock(Math.min(left, interval), { only: "WARMER", alarms: left >= interval });
+}
+
 async function measure(person: (typeof PEOPLE)[number]) {
   const tenant = await gateway.newTenant({ policy: { mode: "lossless", longCache: true } });
   const routes = [
@@ -57,7 +66,7 @@ async function measure(person: (typeof PEOPLE)[number]) {
   for (let n = 0; n < CONVERSATIONS; n++) {
     const clients = routes.map((route) => new Agent({ protocol: "anthropic", system: SYSTEM, ...route }));
     for (const [step, { minutes, lines }] of stepsFor(person, random).entries()) {
-      await gateway.advanceClock(Math.round(minutes * MINUTE), { alarms: false });
+      await pause(Math.round(minutes * MINUTE));
       sim.options.reply = () => ({
         text: "One moment. ".repeat(50),
         calls: lines ? [{ name: "bash", input: { command: `cat part${step}.ts` } }] : [],
@@ -82,7 +91,8 @@ async function measure(person: (typeof PEOPLE)[number]) {
     "after 5 to 60 min": share(counts.bridged, counts.requests),
     "always an hour saves": share(short - long),
     "hour chosen": `${counts.bought} of ${CONVERSATIONS}`,
-    "the choice saves": share(short - chosen),
+    renewals: totals.renewals.count,
+    "the gateway saves": share(short - chosen),
     "the ledger says": share(totals.savings.lifetime),
   };
 }

@@ -19,6 +19,8 @@ export interface Attempt {
   usage: ReportedUsage | undefined;
   /** The provider did not report all of the usage, so some of it is our own count. */
   estimated: boolean;
+  /** Its reply broke off, and another attempt took its place. */
+  discarded?: boolean;
   /** The share of the output that called the gateway's own tool. */
   hiddenOutput?: number;
 }
@@ -29,7 +31,7 @@ export const isBilled = (attempt: Attempt): attempt is BilledAttempt => attempt.
 
 /** The billed attempts that made up the client's reply: its own request first, then each hidden round. */
 export const roundsIn = (attempts: readonly Attempt[]): BilledAttempt[] =>
-  attempts.filter(isBilled).filter(({ purpose }) => purpose !== "summary");
+  attempts.filter(isBilled).filter(({ purpose, discarded }) => purpose !== "summary" && !discarded);
 
 /** On what terms a call is paid for. */
 export interface Payer {

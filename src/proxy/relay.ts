@@ -13,7 +13,9 @@ function withOwnHeaders(response: Response, { plan, notices, attempts, destinati
   headers.set("x-trimtab-mode", plan.pins.mode);
   if (!plan.conversation.historyUpstream) headers.set("x-trimtab-conversation-id", plan.pins.conversationId);
   headers.set("x-trimtab-upstream", destination.upstream.name);
-  const failed = attempts.filter(({ purpose, usage }) => purpose === "request" && !usage);
+  const failed = attempts.filter(
+    ({ purpose, usage, discarded }) => purpose === "request" && (!usage || discarded),
+  );
   if (failed.length > 0)
     headers.set(
       "x-trimtab-failed-attempts",

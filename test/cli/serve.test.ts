@@ -11,8 +11,17 @@ afterEach(() => {
   for (const child of started.splice(0)) child.kill();
 });
 
-async function serve(state: string) {
-  const child = spawnTrimtab(["serve", "--port", "0", "--state", state, "--upstream", "http://127.0.0.1:1"]);
+async function serve(state: string, ...options: string[]) {
+  const child = spawnTrimtab([
+    "serve",
+    "--port",
+    "0",
+    "--state",
+    state,
+    "--upstream",
+    "http://127.0.0.1:1",
+    ...options,
+  ]);
   started.push(child);
   const stop = async (signal) => {
     child.kill(signal);
@@ -24,6 +33,9 @@ async function serve(state: string) {
 test("the local gateway keeps its key, its token and its data across a restart", async () => {
   const state = scratchFolder();
   const first = await serve(state);
+  const setClock = ({ url }, now) =>
+    fetch(`${url}/__clock`, { method: "POST", body: JSON.stringify({ now }) });
+  expect((await setClock(first, 0)).ok).toBe(false);
   expect(first.lines.map((line) => line.split(":")[0])).toEqual(["key", "admin", "ready"]);
   expect(first.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
   expect(await new Client(first.url, first.key).call("GET /api/me")).toMatchObject({
@@ -52,7 +64,14 @@ test("the local gateway keeps its key, its token and its data across a restart",
   // As an editor on Windows would save it.
   const file = join(state, "gateway.json");
   writeFileSync(file, `\uFEFF${readFileSync(file, "utf8").replaceAll("\n", "\r\n")}`);
-  const second = await serve(state);
+  const second = await serve(state, "--manual-clock");
+  expect(await (await setClock(second, Date.UTC(2031, 0, 1))).json()).toEqual({ next: null });
+  expect((await setClock(second, "noon")).status).toBe(400);
+  const created = await new Client(second.url, second.key).call("POST /api/tenants/{tenantId}/keys", {
+    tenantId: "local",
+    body: { name: "later" },
+  });
+  expect(created.createdAt).toBe("2031-01-01T00:00:00.000Z");
   expect([second.key, second.admin]).toEqual([first.key, first.admin]);
   expect(await new Client(second.url, second.admin).all("GET /api/tenants")).toHaveLength(2);
   expect(await second.stop("SIGINT")).toBe(0);

@@ -56,7 +56,7 @@ async function killed(round) {
   sim.options.reply = reply;
 }
 
-/** A failure of the provider or of the runtime reaches the client, which tries again. */
+/** A failure of the runtime reaches the client, which tries again. */
 const ONE_EACH = { failed: COUNT };
 
 it.each([
@@ -79,9 +79,10 @@ it.each([
   ],
   ["The provider stalls for 2 s", upstream({ type: "stall", afterEvents: 1, ms: 2000 }), {}],
   ["The provider sends a byte at a time", upstream({ type: "trickle" }), {}],
-  ["The provider resets in mid-event", upstream({ type: "reset", afterEvents: 1 }), ONE_EACH],
-  ["The provider answers 429 late", upstream({ type: "status", status: 429 }, { afterMs: 1000 }), ONE_EACH],
-  ["The provider answers with HTML", upstream({ type: "html" }), ONE_EACH],
+  // Events that the client already has cannot be taken back, and half of the conversations stream.
+  ["The provider resets in mid-event", upstream({ type: "reset", afterEvents: 4 }), { failed: COUNT / 2 }],
+  ["The provider answers 429 late", upstream({ type: "status", status: 429 }, { afterMs: 1000 }), {}],
+  ["The provider answers with HTML", upstream({ type: "html" }), {}],
 ])("%s", { timeout: 600_000 }, async (name, fault, expected) => {
   table[name] = await drill.run(COUNT, fault);
   expect(table[name]).toEqual({ ...NO_DAMAGE, requests: expect.any(Number), ...expected });

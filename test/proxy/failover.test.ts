@@ -68,6 +68,13 @@ describe("a retry in place", () => {
     expect([text, sim.requests.length]).toEqual(["This is simulated reply 1.", 2]);
   });
 
+  it("replaces an unstreamed reply that breaks off, and books both", async () => {
+    sim.fail({ type: "reset", afterEvents: 0 });
+    const step = await stage.agent({ protocol: "chat", tenant: retrying }).user("Break off.").step();
+    const [{ attempts, estimated }] = await stage.rows(step, retrying);
+    expect([attempts.map(({ costUsd }) => costUsd > 0), estimated]).toEqual([[true, true], true]);
+  });
+
   it.each([
     ["a long wait", status(429, { headers: { "retry-after": "30" } }), {}],
     ["a wait until a date", status(503, { headers: { "retry-after": "Fri, 01 Jan 2100 00:00:00 GMT" } }), {}],

@@ -113,7 +113,7 @@ class Exchange {
     for (let sent: Accepted | Refused = first; ; sent = await this.#send()) {
       if (sent.kind === "refused") return yield* this.#passOnFailure(sent.failure);
       const { status, headers } = sent.response;
-      const bytes = await sent.response.bytes().catch(() => undefined);
+      const { bytes } = sent;
       const round = bytes ? splicer.push(new TextDecoder().decode(bytes)) : UNREAD;
       await this.#take(sent, round);
       if (!bytes) throw new Refusal(502, BROKEN.code, BROKEN.message);

@@ -34,18 +34,23 @@ export interface Accepted extends Extract<Sent, { kind: "accepted" }> {
   hideUsage: boolean;
   /** Set if the stream has been looked into, and is then read in place of the body. */
   opening?: Opening;
+  /** The body of a reply that is no stream, unless it broke off. */
+  bytes?: Uint8Array;
 }
 
 export type Refused = Extract<Sent, { kind: "refused" }>;
 type Answer = Accepted | Refused | Extract<Sent, { kind: "unanswered" }>;
 
+const isDead = ({ isStream, opening, bytes }: Accepted): boolean =>
+  isStream ? opening?.isDead === true : !bytes;
+
 function troubleWith(answer: Answer): Trouble | undefined {
   if (answer.kind === "refused") return troubleOf(answer.failure, Date.now());
   if (answer.kind === "accepted")
-    return answer.opening?.isDead ? DEAD_CONNECTION : troubleInEvent(answer.opening?.error ?? "");
-  const isDead = answer.error instanceof Refusal && answer.error.code === "upstream_unreachable";
+    return isDead(answer) ? DEAD_CONNECTION : troubleInEvent(answer.opening?.error ?? "");
+  const isUnreachable = answer.error instanceof Refusal && answer.error.code === "upstream_unreachable";
   // A redirect, or a credential that cannot be used, will be no different a moment later.
-  return isDead ? DEAD_CONNECTION : { status: 502, mayRepeat: false };
+  return isUnreachable ? DEAD_CONNECTION : { status: 502, mayRepeat: false };
 }
 
 export class Sender {
@@ -111,7 +116,10 @@ export class Sender {
   /** Ends an accepted attempt whose reply will not be read. The others are on record already. */
   async discard(answer: Answer): Promise<void> {
     if (answer.kind !== "accepted") return;
-    this.attempts.push({ ...answer.finish(), status: troubleWith(answer)?.status ?? answer.response.status });
+    // A whole reply is written before any of it is sent, so the provider bills one that broke off.
+    const use = answer.isStream ? undefined : usageOfRound(this.#request.plan, UNREAD, []);
+    const status = troubleWith(answer)?.status ?? answer.response.status;
+    this.attempts.push({ ...answer.finish(use), status: status || undefined, discarded: true });
     await answer.opening?.cancel();
   }
 
@@ -189,7 +197,8 @@ export class Sender {
     const isStream = protocol.framing.matches(type) || (conversation.stream && !/json|html/.test(type));
     const looks = isStream && (hasMoreTries || (purpose === "request" && mayMendOverflow(plan)));
     const opening = looks && response.body ? await peek(protocol, response.body) : undefined;
-    return { ...sent, response, isStream, hideUsage, opening };
+    const bytes = isStream ? undefined : await response.bytes().catch(() => undefined);
+    return { ...sent, response, isStream, hideUsage, opening, bytes };
   }
 
   /** What a caller's own credential meets says nothing about the tenant's upstream. */
