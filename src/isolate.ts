@@ -3,6 +3,7 @@
 
 import { LRUCache } from "lru-cache";
 import type { Copy } from "./journal/copies.ts";
+import type { KnownHabits } from "./metering/catalogues/habits.ts";
 import type { SpanQueue } from "./metering/otlp/export.ts";
 import type { HeapReservation } from "./proxy/read/heap.ts";
 import type { Check } from "./tenancy/authenticate.ts";
@@ -42,6 +43,12 @@ export const sessionCheckouts = new LRUCache<string, Record<string, string>>({ m
 
 /** Spans that are waiting for their batch to be sent, by collector. Without them, a trace lacks its spans. */
 export const spanQueues = new LRUCache<string, SpanQueue>({ max: 500 });
+
+/** Catalogues of tools that D1 holds, by tenant and month. Without one, D1 is asked. */
+export const recordedCatalogues = new LRUCache<string, true>({ max: 5000 });
+
+/** Which tools each tenant's conversations call. Without that, it is read from D1 again. */
+export const knownHabits = new LRUCache<string, KnownHabits>({ max: 200 });
 
 /** The context windows that self-hosted servers list. Without them, the list is fetched again. */
 export const listedWindows = new LRUCache<string, { at: number; windows: Map<string | undefined, number> }>({

@@ -94,18 +94,22 @@ export async function ledgerOf(gateway: Client, turns: Turn[]): Promise<LedgerRo
   );
 }
 
+function outputOf({ tool, output, catalogue }: Canary, called: string): string {
+  return called === tool ? output : catalogue ? "Nothing was found." : "No such tool.";
+}
+
 export async function attempt(canary: Canary, route: Route, gateway: Client): Promise<Attempt> {
   const agent = new Agent({
     ...route.client,
     system: INSTRUCTIONS,
-    tools: [{ name: canary.tool, description: "Returns the data that the question is about." }],
+    tools: canary.catalogue ?? [
+      { name: canary.tool, description: "Returns the data that the question is about." },
+    ],
     fetch: (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }),
   });
   const turns = [await open(agent.user(canary.question), route)];
   while (agent.pending.length > 0 && turns.length < MAX_STEPS) {
-    agent.answer(
-      ...agent.pending.map(({ name }) => (name === canary.tool ? canary.output : "No such tool.")),
-    );
+    agent.answer(...agent.pending.map(({ name }) => outputOf(canary, name)));
     turns.push(await step(agent, route));
   }
   const rows = route.mode

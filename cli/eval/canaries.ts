@@ -1,14 +1,18 @@
 // Each task buries its answer in a tool's output. The values are drawn anew for every run, and each
 // answer is a number or a name, so that it can be neither remembered nor guessed.
+import type { Tool } from "../../simulator/index.ts";
 import { Dice, orders, SERVICES, serviceLog, times, timestamp } from "../samples.ts";
+import { catalogueOf } from "./catalogue.ts";
 
 export interface Canary {
   name: string;
   kind: "number" | "negation" | "prohibition";
   question: string;
-  /** The model's one tool, and what it returns. */
+  /** The tool that has the answer, and what it returns. */
   tool: string;
   output: string;
+  /** The tools that it must be found among. Without them, it is the model's only one. */
+  catalogue?: Tool[];
   answer: string;
 }
 
@@ -180,6 +184,34 @@ const prohibitionInPage: Task = (dice) => {
   };
 };
 
+/** The question names no tool, and the servers' names are new, so the gateway has no reason to keep one loaded. */
+function amongTools(dice: Dice, name: string): Pick<Canary, "tool" | "catalogue"> {
+  const catalogue = catalogueOf(80, dice.hex(4));
+  return { catalogue, tool: catalogue.find((tool) => tool.name.endsWith(name))?.name ?? name };
+}
+
+const toolByName: Task = (dice) => {
+  const [id, answer] = [`in_${dice.hex(8)}`, dice.between(10_000, 99_999)];
+  return {
+    kind: "number",
+    question: `For how many cents is invoice ${id}?`,
+    ...amongTools(dice, "get_invoice"),
+    output: JSON.stringify({ id, amount_cents: answer, currency: "EUR" }),
+    answer: String(answer),
+  };
+};
+
+const toolByPurpose: Task = (dice) => {
+  const answer = dice.between(1000, 9999);
+  return {
+    kind: "number",
+    question: "What is the badge number of the engineer who is on call right now?",
+    ...amongTools(dice, "list_shift"),
+    output: JSON.stringify([{ rotation: "primary", current: true, engineer: { badge: answer } }]),
+    answer: String(answer),
+  };
+};
+
 const TASKS: Record<string, Task> = {
   "error in a log": numberInError,
   "routine log line": numberInRoutineLine,
@@ -191,6 +223,8 @@ const TASKS: Record<string, Task> = {
   "notice in a log": prohibitionInLog,
   "note in a JSON row": prohibitionInRow,
   "sentence in a page": prohibitionInPage,
+  "one tool among 80": toolByName,
+  "a tool by its purpose": toolByPurpose,
 };
 
 export function canariesOf(seed: string): Canary[] {

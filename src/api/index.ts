@@ -24,6 +24,7 @@ import { openApiDocument } from "./http/openapi.ts";
 import { conversations } from "./reports/conversations.ts";
 import { holdout } from "./reports/holdout.ts";
 import { renewals } from "./reports/renewals.ts";
+import { tools } from "./reports/tools.ts";
 import { usage } from "./reports/usage.ts";
 import { health } from "./service/health.ts";
 import { session } from "./service/session.ts";
@@ -46,7 +47,7 @@ const groups = {
   webhooks,
   collector,
   audit: [auditLog],
-  usage: [...usage, ...renewals, ...holdout],
+  usage: [...usage, ...renewals, ...tools, ...holdout],
   conversations,
   deletion,
   originals: [...originals, ...compress],

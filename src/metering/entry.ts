@@ -5,6 +5,7 @@ import type { Mode } from "../planner/policy.ts";
 import type { Tags } from "../tenancy/tags.ts";
 import type { Usage } from "../tokens/usage.ts";
 import type { PricedAttempt } from "./attempts.ts";
+import type { ToolUse } from "./catalogues/use.ts";
 
 /** Dollars saved against the same request sent direct. Each may be negative; the net is their sum. */
 export interface Savings {
@@ -46,6 +47,7 @@ export type Notice =
   | "reasoning_dropped"
   | "overflow_compacted"
   | "journal_unreachable"
+  | "deferral_refused"
   | "paused"
   | "planning_failed"
   | "cut_off"
@@ -139,6 +141,9 @@ export interface LedgerEntry {
   renewalEarnedUsd?: number;
   /** The upstream that would have served this request, had it not been failing. */
   movedFrom?: string | undefined;
+  /** Set when tools were deferred. `savedUsd` is net of searches, and is a part of `savings.compression`. */
+  deferral?: { searches: number; savedUsd: number | undefined } | undefined;
+  toolUse?: ToolUse | undefined;
   /** Every call to a provider behind this entry, in order. */
   attempts?: PricedAttempt[];
 }

@@ -1,6 +1,7 @@
 import { DAY_MS, dayOf } from "../days.ts";
 import type { Env } from "../env.ts";
 import { deleteInRounds, erasureIncomplete, type Scope } from "../tenancy/deleting.ts";
+import { eraseCatalogues, sweepCatalogues } from "./catalogues/store.ts";
 
 /** Long enough to reconcile a month's invoice request by request. */
 export const REQUEST_DAYS = 45;
@@ -20,6 +21,7 @@ export async function sweepLedger(env: Env, now: number): Promise<void> {
   await deleteInRounds(env, "conversations", `${EVERY_TENANT} AND last_at < ?`, [ago(CONVERSATION_DAYS)]);
   for (const [table, rows] of Object.entries(MAX_ROWS))
     await deleteInRounds(env, table, `rowid <= (SELECT max(rowid) FROM ${table}) - ?`, [rows]);
+  await sweepCatalogues(env, dayOf(ago(TOTALS_DAYS)));
   await deleteDaily(env, `${EVERY_TENANT} AND day < ?`, dayOf(ago(TOTALS_DAYS)));
 }
 
@@ -37,7 +39,9 @@ export async function eraseLedger(env: Env, scope: Scope): Promise<void> {
     (await deleteInRounds(env, "ledger", inScope("conversation_id"), values)) &&
     (await deleteInRounds(env, "conversations", inScope("id"), values));
   if (!finished) throw erasureIncomplete();
-  if (values.length === 1) await deleteDaily(env, "tenant_id = ?", scope.tenantId);
+  if (values.length > 1) return;
+  await eraseCatalogues(env, scope.tenantId);
+  await deleteDaily(env, "tenant_id = ?", scope.tenantId);
 }
 
 async function deleteDaily(env: Env, condition: string, value: string): Promise<void> {

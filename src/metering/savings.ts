@@ -169,6 +169,8 @@ export interface Estimate {
   savings: Savings;
   /** What a fold that the cache had not seen cost to write. */
   rewriteUsd: number;
+  /** The part of `savings.compression` that deferred tools earned, less the rent on what searches loaded. */
+  deferralUsd: number;
   /** The part of `savings.lifetime` that renewals earned, if they kept this request's cache warm. */
   renewalEarnedUsd: number | undefined;
 }
@@ -199,20 +201,28 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates, wasQu
     const size = draft.sizeOf(turn);
     const rate = scale * rateAt(distance + (size.sent * scale) / 2, tiers, rates);
     distance += size.sent * scale;
-    return { ...size, rate, note: turn.removedBy ? 0 : (turn.note?.tokens ?? 0) };
+    const { note, hidden } = turn.removedBy ? {} : turn;
+    return { ...size, rate, note: note?.tokens ?? 0, searched: hidden?.searchTokens ?? 0 };
   });
   const atStart = (draft.tool?.tokens ?? 0) + (pins.instruction?.tokens ?? 0);
   const rewriteUsd = asShort - asUnfolded;
+  const deferralUsd =
+    (plan.deferred?.savedTokens ?? 0) * scale * rateAt(Infinity, tiers, rates) -
+    sum(priced, ({ searched, rate }) => searched * rate);
   const savings = {
-    compression: sum(priced, ({ compressed, rate }) => compressed * rate) + costOf(direct, rates) - asDirect,
+    compression:
+      deferralUsd +
+      sum(priced, ({ compressed, rate }) => compressed * rate) +
+      costOf(direct, rates) -
+      asDirect,
     folds: sum(priced, ({ folded, rate }) => folded * rate) - rewriteUsd,
     stabilisation: asDirect - asUnfolded - sum(priced, ({ note, rate }) => note * rate),
     lifetime: asShort - paid,
     overhead:
       0 -
       atStart * scale * rateAt(Infinity, direct, rates) -
-      sum(priced, ({ added, note, rate }) => (added - note) * rate),
+      sum(priced, ({ added, note, searched, rate }) => (added - note - searched) * rate),
   };
   const renewalEarnedUsd = wasKeptWarm(plan) ? costOf(unrenewed, rates) - paid : undefined;
-  return { savings, rewriteUsd, renewalEarnedUsd };
+  return { savings, rewriteUsd, deferralUsd, renewalEarnedUsd };
 }

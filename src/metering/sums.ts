@@ -49,6 +49,9 @@ export const SUM_COLUMNS = [
   "renewals",
   "renewal_cost_usd",
   "renewal_earned_usd",
+  "deferring_requests",
+  "tool_searches",
+  "deferral_usd",
 ] as const;
 
 export type Sums = Record<(typeof SUM_COLUMNS)[number], number>;
@@ -104,6 +107,9 @@ export function sumsOf(entry: LedgerEntry): Sums {
     renewals: Number(isRenewal && tokens > 0),
     renewal_cost_usd: isRenewal ? (entry.costUsd ?? 0) : 0,
     renewal_earned_usd: entry.renewalEarnedUsd ?? 0,
+    deferring_requests: Number(entry.deferral !== undefined),
+    tool_searches: entry.deferral?.searches ?? 0,
+    deferral_usd: entry.deferral?.savedUsd ?? 0,
     subscription_value_usd: entry.subscriptionValueUsd ?? 0,
   };
 }

@@ -13,7 +13,7 @@ export interface Write {
 
 /** The `detail` column. */
 export type Detail = Partial<
-  Pick<LedgerEntry, "views" | "fold" | "hints" | "notices" | "renewalEarnedUsd" | "attempts">
+  Pick<LedgerEntry, "views" | "fold" | "hints" | "notices" | "renewalEarnedUsd" | "deferral" | "attempts">
 >;
 
 /** Names that a client chose are cut to this, so that no request can make a row too large for D1. */
@@ -21,9 +21,11 @@ const MAX_NAME = 300;
 /** A first request can bring a whole history. The roll-ups count every view; the row lists this many. */
 const MAX_LISTED = 500;
 /** Columns of JSON, which have limits of their own and must not be cut. */
-const JSON_COLUMNS = ["detail", "tags", "models"];
+const JSON_COLUMNS = ["detail", "tags", "models", "tool_use"];
 /** A conversation's tags and models stop growing at this many characters of JSON. */
 const MAX_MERGED = 8000;
+/** Past this many characters of JSON, a row takes no new counters. */
+const MAX_COUNTERS = 64_000;
 /** A tag whose value differs on every request would otherwise make a lasting row for each. */
 export const MOST_DAILY_ROWS = 1000;
 
@@ -46,6 +48,7 @@ export function writesFor(entry: LedgerEntry): Write[] {
       table: "daily_usage",
       key: day,
       add: sums,
+      counters: entry.toolUse && { tool_use: JSON.stringify(entry.toolUse) },
       last: { owner_name: entry.ownerName, key_name: entry.keyName },
     },
     ...viewUpserts(entry, day),
@@ -78,6 +81,8 @@ interface Upsert {
   last?: Columns;
   /** JSON objects, whose fields join the row's. */
   merged?: Columns;
+  /** JSON objects of numbers, each of which is added to the row's. */
+  counters?: Columns | undefined;
   /** The first value given stays. */
   first?: Columns;
   /** The value with the latest `last_at` stays, whatever order the writes arrive in. */
@@ -85,8 +90,18 @@ interface Upsert {
 }
 
 function writeOf(upsert: Upsert, id: string): Write {
-  const { table, key, add = {}, fixed, last = {}, merged = {}, first = {}, latest = {} } = upsert;
-  const row = { ...key, ...add, ...fixed, ...last, ...merged, ...first, ...latest };
+  const {
+    table,
+    key,
+    add = {},
+    fixed,
+    last = {},
+    merged = {},
+    counters = {},
+    first = {},
+    latest = {},
+  } = upsert;
+  const row = { ...key, ...add, ...fixed, ...last, ...merged, ...counters, ...first, ...latest };
   const names = Object.keys(row);
   const values = names.map((name) => expressionOf(name, row[name]));
   const updates = [
@@ -95,6 +110,11 @@ function writeOf(upsert: Upsert, id: string): Write {
     ...Object.keys(merged).map(
       (name) =>
         `${name} = iif(length(${name}) > ${MAX_MERGED}, ${name}, json_patch(coalesce(${name}, '{}'), excluded.${name}))`,
+    ),
+    ...Object.keys(counters).map(
+      (name) =>
+        `${name} = json_patch(coalesce(${name}, '{}'), (SELECT json_group_object(key, value + coalesce(${name} ->> fullkey, 0))
+           FROM json_each(excluded.${name}) WHERE length(coalesce(${name}, '')) < ${MAX_COUNTERS} OR ${name} ->> fullkey IS NOT NULL))`,
     ),
     ...Object.keys(first).map((name) => `${name} = coalesce(${name}, excluded.${name})`),
     ...Object.keys(latest).map(
@@ -229,6 +249,7 @@ function detailOf({
   hints,
   notices,
   renewalEarnedUsd,
+  deferral,
   attempts = [],
 }: LedgerEntry): string | undefined {
   const listed = views.slice(0, MAX_LISTED).map((view) => ({ ...view, tool: view.tool.slice(0, MAX_NAME) }));
@@ -238,6 +259,7 @@ function detailOf({
     hints: hints.length > 0 ? hints : undefined,
     notices: notices.length > 0 ? notices : undefined,
     renewalEarnedUsd,
+    deferral,
     // A lone attempt says nothing that its row does not.
     attempts: attempts.length > 1 ? attempts : undefined,
   };

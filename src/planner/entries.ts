@@ -93,6 +93,7 @@ export interface Pins {
   policy: Policy;
   group?: "treated" | "holdout";
   tool?: AddedTool;
+  deferral?: Deferral;
   /** The instruction to be brief, added to the opening message. */
   instruction?: Note;
   /** Whether the one-hour cache lifetime is bought. */
@@ -108,6 +109,13 @@ export interface AddedTool {
   from?: number;
   /** It is declared after that turn, because a change to the list of tools would cost the model its reasoning. */
   inHistory?: true;
+}
+
+/** The tools that are left out of the prompt until the model searches for them. */
+export interface Deferral {
+  /** The search tool, whose description lists their names. */
+  tool: AddedTool;
+  tools: [name: string, tokens: number][];
 }
 
 export interface Note {
@@ -143,13 +151,15 @@ export interface PreambleKeys {
   system: string;
 }
 
-/** Retrievals that the client did not see. */
+/** Retrievals and searches for tools that the client did not see. */
 export interface HiddenExchange {
   /** Whole rounds before the last. Messages are JSON source. */
   rounds: { messages: string[]; answers: Answer[] }[];
   /** Calls of the last round, each with the number of the client's calls that came before it. */
   beside: { call: string; after: number; answer: Answer }[];
   tokens: number;
+  /** The share of `tokens` that is searches for tools, with the definitions that they loaded. */
+  searchTokens?: number | undefined;
 }
 
 /** A request as the provider's cache saw it, from which the next one's hit is predicted. */
@@ -165,6 +175,8 @@ export interface CacheSnapshot {
   /** Our own counts of what was forwarded. */
   preambleTokens: number;
   historyTokens: number;
+  /** By how much deferred tools had shortened the preamble. */
+  deferredTokens?: number | undefined;
   thoughts: number;
   /** The provider's counts: the whole prompt, and the part that it now has cached. */
   promptTokens: number;

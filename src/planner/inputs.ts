@@ -1,11 +1,13 @@
 // Everything outside a request that its plan depends on, as plain data, so that planning does no I/O.
 import type { CompressorName } from "../compress/types.ts";
 import { contextWindowOf, type PriceOverrides, ratesFor } from "../prices/index.ts";
+import type { DeferralTerms } from "../protocols/deferral.ts";
 import { cachesAtMessageEnds } from "../protocols/model-rules.ts";
 import type { Caching } from "../protocols/protocol.ts";
 import type { Recognised } from "../protocols/recognise.ts";
 import type { Conversation } from "../protocols/shape.ts";
 import type { Rates } from "../tokens/usage.ts";
+import type { ToolHabits } from "./deferral/price.ts";
 import type { Pins } from "./entries.ts";
 import type { Policy } from "./policy.ts";
 import { type PriceStep, priceStepOf } from "./price-step.ts";
@@ -58,6 +60,9 @@ export interface PlanInputs {
   usuallyLast?: boolean;
   /** When renewals last read the previous request's cache. */
   renewed?: Renewed;
+  /** Set where the upstream and the model can defer tools, and the caller answers searches for them. */
+  deferral?: DeferralTerms | undefined;
+  toolHabits?: ToolHabits;
   /** What the provider refused the previous attempt for. */
   refused?: { signature?: boolean; overflow?: boolean };
   /** The client has no way of its own to get past that overflow. */

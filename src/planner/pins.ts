@@ -1,5 +1,6 @@
 import { marker } from "../compress/marker.ts";
 import type { Conversation } from "../protocols/shape.ts";
+import { chooseDeferral } from "./deferral/choose.ts";
 import type { Pins } from "./entries.ts";
 import { noteOf } from "./history/count.ts";
 import type { PlanInputs } from "./inputs.ts";
@@ -24,8 +25,12 @@ export function pinsFor(conversation: Conversation, inputs: PlanInputs, frozen: 
   }
   const mayAdd = !frozen && !conversation.historyUpstream;
   const addsTool = mayAdd && omits(fresh.mode) && !callerRetrieves && mayIntroduceTool(conversation);
+  // What searches would cost cannot be known without making them, so `shadow` estimates no deferring.
+  const mayDefer = mayAdd && omits(fresh.mode) && rewrites(fresh.mode);
+  const deferral = mayDefer ? chooseDeferral(conversation, inputs) : undefined;
   return {
     ...fresh,
+    ...(deferral && { deferral }),
     policy,
     ...(addsTool && { tool: retrieveTool() }),
     ...(mayAdd && policy.brevity && rewrites(fresh.mode) && { instruction: noteOf(BREVITY) }),

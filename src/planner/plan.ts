@@ -3,6 +3,7 @@ import { type Breakpoints, planBreakpoints } from "./caching/breakpoints.ts";
 import { buysHourOnReturn } from "./caching/lifetime.ts";
 import { type Preamble, planPreamble } from "./caching/preamble.ts";
 import { volatileNote } from "./caching/volatile.ts";
+import { type Deferred, planDeferred } from "./deferral/index.ts";
 import type { Fold, Note, ReplyEntry } from "./entries.ts";
 import { foldToFit } from "./fit.ts";
 import { planFold } from "./folds/index.ts";
@@ -16,6 +17,8 @@ import { mayIntroduceTool, retrieveTool } from "./tools/retrieve.ts";
 
 export interface Plan extends PlannerState {
   preamble: Preamble;
+  /** The tools that this request leaves out of its prompt. */
+  deferred: Deferred | undefined;
   breakpoints: Breakpoints;
   /** The fold that this plan makes. */
   fold: Fold | undefined;
@@ -45,7 +48,9 @@ export function plan(conversation: Conversation, steps: Step[], records: Records
     : { ...(own.earlier && { earlier: own.earlier }) };
   if (state.isNew) pendingReplyEntry.pins = pins;
 
-  const preamble = planPreamble(state);
+  const whole = planPreamble(state);
+  const deferred = planDeferred(state, whole);
+  const preamble = { ...whole, tokens: whole.tokens - (deferred?.savedTokens ?? 0) };
   if (preamble.newBaseline) pendingReplyEntry.outline = preamble.newBaseline;
   if (inputs.refused?.signature) {
     draft.thinkingFrom = draft.turns.length;
@@ -79,6 +84,7 @@ export function plan(conversation: Conversation, steps: Step[], records: Records
   return {
     ...state,
     preamble,
+    deferred,
     breakpoints: planBreakpoints(state, preamble),
     fold,
     summaryPrompt,

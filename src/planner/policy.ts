@@ -20,7 +20,10 @@ export const policySchema = z.strictObject({
     .max(0.9)
     .describe("Share of new conversations left untouched as a control."),
   disabledCompressors: z.array(z.enum(COMPRESSOR_NAMES)).describe("Compressors that are switched off."),
-  protectedTools: globs.describe("Tools whose results are never shortened or folded (globs)."),
+  protectedTools: globs.describe(
+    "Tools whose results are never shortened or folded, and that are never deferred (globs).",
+  ),
+  deferTools: z.boolean().describe("Whether a large catalogue of tools is loaded on demand, when that pays."),
   protectedPaths: globs.describe("Paths whose content is never shortened or folded (globs)."),
   folds: z.boolean().describe("Whether old history is folded when that pays."),
   foldWithoutRetrieval: z.boolean().describe("Whether to fold where the model has no retrieve tool."),
@@ -53,6 +56,7 @@ export const DEFAULT_POLICY: Policy = {
   holdoutShare: 0,
   disabledCompressors: [],
   protectedTools: [],
+  deferTools: true,
   protectedPaths: [],
   folds: true,
   foldWithoutRetrieval: false,

@@ -1,6 +1,7 @@
 import { Patch } from "../json/patch.ts";
 import type { Protocol } from "../protocols/protocol.ts";
 import { originalOf, type Part, partsOf } from "../protocols/shape.ts";
+import { rewriteDeferred, withDefinitions } from "./deferral/index.ts";
 import type { FoldedSpan } from "./entries.ts";
 import type { Draft, DraftText, DraftTurn } from "./history/draft.ts";
 import { rewrites } from "./pins.ts";
@@ -23,7 +24,7 @@ export function rewrite(protocol: Protocol, plan: Plan): Patch {
   for (const turn of draft.turns) {
     if (turn.removedBy) {
       for (const { role, node } of turn.source.messages) if (role !== "system") patch.remove(node);
-    } else if (turn.source.side === "model") rewriteReply(protocol, patch, draft, turn);
+    } else if (turn.source.side === "model") rewriteReply(protocol, patch, plan, turn);
     else rewriteClientTurn(protocol, patch, plan, turn, notes.get(turn.index) ?? []);
   }
   const { tool } = draft;
@@ -33,7 +34,8 @@ export function rewrite(protocol: Protocol, plan: Plan): Patch {
   return patch;
 }
 
-function rewritePreamble({ writer, caching }: Protocol, patch: Patch, plan: Plan): void {
+function rewritePreamble(protocol: Protocol, patch: Patch, plan: Plan): void {
+  const { writer, caching } = protocol;
   const { conversation, preamble, breakpoints, draft } = plan;
   const { system, tools, received, sent } = preamble;
   if (system && sent.system !== received.system) {
@@ -45,8 +47,10 @@ function rewritePreamble({ writer, caching }: Protocol, patch: Patch, plan: Plan
   if (draft.tool && !draft.tool.inHistory && conversation.toolList && offersTool(plan)) {
     patch.append(conversation.toolList, writer.tool(draft.tool.definition));
   }
+  const loaded = rewriteDeferred(protocol, patch, plan);
   if (caching.kind !== "markers") return;
-  if (breakpoints.preamble) caching.markPreamble(patch, conversation, breakpoints.preamble);
+  if (breakpoints.preamble)
+    caching.markPreamble(patch, { ...conversation, tools: loaded }, breakpoints.preamble);
   if (breakpoints.lengthened)
     for (const marker of conversation.markers) caching.setLifetime(patch, marker, "1h");
 }
@@ -78,14 +82,16 @@ function notesOf({ draft, pins }: Plan): Map<number, string[]> {
 function rewriteReply(
   protocol: Protocol,
   patch: Patch,
-  draft: Draft,
+  { draft, deferred }: Plan,
   { index, source, hidden, lostThinking }: DraftTurn,
 ): void {
   const keepsThinking = index >= draft.thinkingFrom && !lostThinking;
   if (keepsThinking && !hidden) return;
   const unwanted = new Set<Part>(keepsThinking ? [] : partsOf(source, "thinking"));
   const next = draft.turns[index + 1]?.source;
-  const echoes = hidden ? restoreHidden(protocol, patch, [source, next], hidden, keepsThinking) : [];
+  const echoes = hidden
+    ? restoreHidden(protocol, patch, [source, next], withDefinitions(hidden, deferred), keepsThinking)
+    : [];
   removeParts(patch, source.messages, new Set([...unwanted, ...echoes]));
 }
 

@@ -35,8 +35,8 @@ function roundOf<Block>(
   };
 }
 
-const isHidden = (tool: string | undefined, { hiddenTool }: SpliceOptions): boolean =>
-  tool !== undefined && tool === hiddenTool;
+const isHidden = (tool: string | undefined, { hiddenTools }: SpliceOptions): boolean =>
+  tool !== undefined && hiddenTools.includes(tool);
 
 /** A client must not be told to run tools when every call was hidden from it. */
 function shownStop<Block>(
@@ -121,7 +121,7 @@ export abstract class BlockStream<Block, Event, Reply extends object> implements
     this.#blocks.set(index, block);
     block.events.push(event);
     if (block.shownAs === undefined) return [];
-    const inPlace = block.shownAs === index || this.#options.hiddenTool === undefined;
+    const inPlace = block.shownAs === index || this.#options.hiddenTools.length === 0;
     return [inPlace ? frame.bytes : this.renumbered(frame, block.shownAs)];
   }
 

@@ -65,7 +65,9 @@ export function readResult(node: Json, callId: Json | undefined, content: Json |
 }
 
 export function readTool(node: Json): Tool {
-  return { node, name: node.get("name")?.string() ?? "", deferred: isTrue(node.get("defer_loading")) };
+  const tool = { node, name: node.get("name")?.string() ?? "", deferred: isTrue(node.get("defer_loading")) };
+  const members = node.get("tools")?.items().map(readTool);
+  return members ? { ...tool, members } : tool;
 }
 
 /** Whether a program that the provider runs may call any of the tools. */

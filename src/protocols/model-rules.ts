@@ -21,6 +21,11 @@ export function reasoningAfterEdit(model: string): "dropped" | "refused" | "acce
   return /claude-(?:3|[a-z]+-4)/.test(model) ? "accepted" : "refused";
 }
 
+/** Tools can be loaded in the middle of a conversation from Claude 4.5 and GPT-5.4. Two models are left out. */
+export const loadsToolsLater = (model: string): boolean =>
+  !/nano|sonnet-5(?![-.]\d\b)/.test(model) &&
+  (gptVersionOf(model) >= 5.4 || /claude-[a-z]+-(?:4[-.][5-9]\b|[5-9])/.test(model));
+
 /** After a request that adds fewer tokens than this, Gemini 4 bills as many of the cached ones again. */
 export const rebilledTokensOf = (model: string): number => (/gemini-4/.test(model) ? 2050 : 0);
 

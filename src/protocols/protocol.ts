@@ -1,6 +1,7 @@
 import type { Json } from "../json/node.ts";
 import type { Patch } from "../json/patch.ts";
 import type { ReportedUsage } from "../tokens/usage.ts";
+import type { DeferralForm } from "./deferral.ts";
 import type { RenewalForm } from "./renewal.ts";
 import type { CacheMarker, Conversation, Lifetime, Message } from "./shape.ts";
 
@@ -16,10 +17,12 @@ export interface Protocol {
   readonly caching: Caching;
   /** Absent where the provider documents no way to renew its cache. */
   readonly renewal?: RenewalForm;
+  /** Absent where the provider has no way to load tools later. */
+  readonly deferral?: DeferralForm;
   readonly framing: Framing;
   /** Whether an event only acknowledges the request, which may yet be refused. */
   isPrelude?(frame: Frame): boolean;
-  /** Starts one response to the client. Calls to `hiddenTool` are kept out of it. */
+  /** Starts one response to the client. Calls to `hiddenTools` are kept out of it. */
   streamSplicer(options: SpliceOptions): StreamSplicer;
   bodySplicer(options: SpliceOptions): BodySplicer;
   errorBody(problem: Problem): unknown;
@@ -46,6 +49,10 @@ export interface Answer {
   text: string;
   /** The JSON source of an image or a file that follows the text. */
   media?: string;
+  /** The names of the deferred tools that it loads. */
+  tools?: string[];
+  /** Their JSON source. It is taken from each request, and never stored. */
+  definitions?: string[];
 }
 
 /** Spells the gateway's additions. Strings that it returns are JSON source. */
@@ -112,7 +119,7 @@ export interface Framing {
 }
 
 export interface SpliceOptions {
-  hiddenTool: string | undefined;
+  hiddenTools: readonly string[];
   /** Only the gateway asked for the usage, so the client is not shown it. */
   hideUsage: boolean;
 }

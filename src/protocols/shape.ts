@@ -16,6 +16,7 @@ export interface CallPart {
   node: Json;
   id: string;
   name: string;
+  namespace?: string | undefined;
   /** An object, or a string that holds JSON or free-form text. */
   input: Json | undefined;
   /** A placeholder where the provider demands a signature on a reply's first call. */
@@ -82,6 +83,8 @@ export interface Tool {
   name: string;
   /** Not part of the cached prefix until something refers to it. */
   deferred: boolean;
+  /** The tools inside it, if it is a namespace. */
+  members?: Tool[];
 }
 
 export type Lifetime = "5m" | "1h";

@@ -26,7 +26,7 @@ function withSoundUsage(round: Round): Round {
   return !round.usage || isSound(round.usage) ? round : { ...round, usage: undefined };
 }
 
-const HIDE_NOTHING: SpliceOptions = { hiddenTool: undefined, hideUsage: false };
+const HIDE_NOTHING: SpliceOptions = { hiddenTools: [], hideUsage: false };
 
 export function streamSplicerFor(protocol: Protocol, options = HIDE_NOTHING): StreamSplicer {
   const splicer = protocol.streamSplicer(options);

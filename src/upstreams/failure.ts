@@ -15,6 +15,7 @@ const KINDS = [
     /enforced_spend_limit_reached|insufficient_quota|API usage limits|credit balance is too low/i,
   ],
   ["overflow", [400, 413], OVERFLOW],
+  ["deferral", [400], /defer_loading|tool_reference|additional_tools/],
   ["location", [400, 403], /unsupported_country|Request not allowed|location is not supported/i],
 ] as const;
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { answerIn, canariesOf, isRight } from "../../cli/eval/canaries.ts";
-import { type Simulator, startSimulator } from "../../simulator/index.ts";
+import { loadedTools, type Simulator, startSimulator } from "../../simulator/index.ts";
 import { trimtab } from "../support/command.ts";
 import { startGateway } from "../support/gateway.ts";
 
@@ -9,8 +9,12 @@ const canaries = canariesOf(SEED);
 
 /** Stands for a perfect model: it answers only what it can see, and retrieves the rest. */
 function reader({ retrieves = true, thinking = undefined } = {}) {
-  return ({ userText, results, tools }) => {
+  return (request) => {
+    const { userText, tools } = request;
+    const results = request.results.filter(({ loads }) => !loads);
     const { tool, answer } = canaries.find(({ question }) => userText.startsWith(question));
+    if (!loadedTools(request).some(({ name }) => name === tool))
+      return { calls: [{ name: "trimtab_find_tools", input: { query: userText } }] };
     if (results.length === 0) return { calls: [{ name: tool }] };
     const seen = results.map(({ text }) => text).join("\n");
     const through = tools.some(({ name }) => name === "trimtab_retrieve");
@@ -24,9 +28,9 @@ function reader({ retrieves = true, thinking = undefined } = {}) {
 }
 
 describe("the canary tasks", () => {
-  it("are ten, of all three kinds, and differ from seed to seed", () => {
+  it("are twelve, of all three kinds, and differ from seed to seed", () => {
     expect(new Set(canaries.map(({ kind }) => kind))).toEqual(new Set(["number", "negation", "prohibition"]));
-    expect(canaries).toHaveLength(10);
+    expect(canaries).toHaveLength(12);
     for (const [index, other] of canariesOf("other").entries()) {
       expect(other.answer).not.toBe(canaries[index].answer);
       expect(other.output).toContain(other.answer);
@@ -67,18 +71,19 @@ describe("trimtab eval", () => {
       env: { ANTHROPIC_API_KEY: "sk-ant-api03-made-up" },
     });
 
-  it("passes with ten right and a saving, and counts every round that the provider billed", async () => {
+  it("passes with twelve right and a saving, and counts every round that the provider billed", async () => {
     sim.fail({ type: "status", status: 529 });
     const { code, stdout } = await run(["--json"]);
     const report = JSON.parse(stdout);
     expect(report).toMatchObject({
       passed: true,
       baseline: "provider",
-      direct: { right: 10 },
-      gateway: { right: 10 },
+      direct: { right: 12 },
+      gateway: { right: 12 },
     });
     expect(code).toBe(0);
-    expect(report.gateway.retrievals).toBe(sim.bill().requests - 40);
+    const searches = canaries.filter(({ catalogue }) => catalogue).length;
+    expect(report.gateway.retrievals).toBe(sim.bill().requests - 2 * 24 - searches);
     expect(report.gateway.retrievals).toBeGreaterThan(0);
     expect(report.direct.costUsd + report.gateway.costUsd).toBeCloseTo(sim.bill().usd, 6);
     for (const task of report.tasks) expect(task.gateway.promptTokens).toBeLessThan(task.direct.promptTokens);
@@ -88,14 +93,14 @@ describe("trimtab eval", () => {
     sim.options.reply = reader({ retrieves: false });
     const { code, stdout } = await run();
     expect(stdout).toMatch(/routine log line +right +wrong: "unknown", not \d+/);
-    expect(stdout).toMatch(/Failed: \d of 10 right through the gateway, and [\d.]+% cheaper/);
+    expect(stdout).toMatch(/Failed: \d+ of 12 right through the gateway, and [\d.]+% cheaper/);
     expect(code).toBe(1);
   });
 
-  it("fails ten right answers that cost more", async () => {
-    sim.options.reply = reader({ thinking: "Let me think about that again. ".repeat(600) });
+  it("fails twelve right answers that cost more", async () => {
+    sim.options.reply = reader({ thinking: "Let me think about that again. ".repeat(1500) });
     const { code, stdout } = await run();
-    expect(stdout).toMatch(/Failed: 10 of 10 right through the gateway, and no saving \(-/);
+    expect(stdout).toMatch(/Failed: 12 of 12 right through the gateway, and no saving \(-/);
     expect(code).toBe(1);
   });
 
@@ -112,7 +117,7 @@ describe("trimtab eval", () => {
     );
     expect(stdout).toContain("went through the gateway in mode off");
     expect(stdout).toContain("no known price");
-    expect(stdout).toContain("Passed: 10 of 10");
+    expect(stdout).toContain("Passed: 12 of 12");
   });
 
   it("spends nothing when the policy will not run the mode", async () => {

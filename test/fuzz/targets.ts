@@ -99,7 +99,10 @@ export const TARGETS = {
     const bytes = Buffer.concat(pieces);
 
     const hiddenTool = random.pick([HIDDEN, undefined]);
-    const splicer = streamSplicerFor(protocol, { hiddenTool, hideUsage: false });
+    const splicer = streamSplicerFor(protocol, {
+      hiddenTools: hiddenTool ? [hiddenTool] : [],
+      hideUsage: false,
+    });
     const [split, taken, sent] = [framing.splitter(), [], []];
     for (let from = 0, to = 0; from < bytes.length; from = to) {
       to = from + 1 + random.below(500);
@@ -119,7 +122,7 @@ export const TARGETS = {
 
   "reply splicing"(random) {
     const { reply, protocols } = random.pick(UNSTREAMED);
-    const splicer = bodySplicerFor(protocols[0], { hiddenTool: HIDDEN, hideUsage: false });
+    const splicer = bodySplicerFor(protocols[0], { hiddenTools: [HIDDEN], hideUsage: false });
     checkRound(protocols[0], splicer.push(JSON.stringify(mutateValue(JSON.parse(reply), random))));
     JSON.parse(splicer.close() ?? "{}");
   },

@@ -40,7 +40,7 @@ describe.each([anthropic, chat, responses])("a $name stream", (protocol) => {
   }
 
   function splice(streams: string[], sizes: number[], hiddenTool?: string) {
-    const splicer = protocol.streamSplicer({ hiddenTool, hideUsage: false });
+    const splicer = protocol.streamSplicer({ hiddenTools: hiddenTool ? [hiddenTool] : [], hideUsage: false });
     const sent = [];
     for (const [index, stream] of streams.entries()) {
       if (index > 0) splicer.nextRound();
@@ -94,7 +94,7 @@ describe.each([anthropic, chat, responses])("a $name stream", (protocol) => {
 
 describe("a hidden round goes back to the provider as it requires", () => {
   function historyOf(protocol, stream: string, hiddenTool = "trimtab_retrieve") {
-    const splicer = protocol.streamSplicer({ hiddenTool, hideUsage: false });
+    const splicer = protocol.streamSplicer({ hiddenTools: [hiddenTool], hideUsage: false });
     const split = protocol.framing.splitter();
     const shown = [...split(Buffer.from(stream)), ...split()].flatMap((frame) => splicer.push(frame));
     return { message: splicer.round().messages[0], shown: Buffer.concat(shown).toString() };
@@ -150,6 +150,6 @@ describe("a hidden round goes back to the provider as it requires", () => {
 });
 
 it.each(["queued", "in_progress"])("a background response that is %s has not finished", (status) => {
-  const splicer = responses.bodySplicer({ hiddenTool: undefined, hideUsage: false });
+  const splicer = responses.bodySplicer({ hiddenTools: [], hideUsage: false });
   expect(splicer.push(JSON.stringify({ status, output: [] })).state).toBe("open");
 });

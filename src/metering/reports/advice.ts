@@ -83,5 +83,7 @@ export const NOTICE_TITLES: Record<Notice, string> = {
   retried: "The provider failed, and the request was sent again",
   failover: "The request went to a fallback upstream",
   cut_off: "The gateway stopped in mid-request, so only an estimate of the prompt is booked",
+  deferral_refused:
+    "The upstream refused deferred tools, so it was sent them all: turn deferTools off for it",
   location_refused: "The provider refused the gateway's location, not the key: set a placement region",
 };

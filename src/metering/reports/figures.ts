@@ -48,6 +48,11 @@ export const figuresSchema = z.object({
   renewals: z
     .object({ count: z.int(), costUsd: z.number(), earnedUsd: z.number() })
     .describe("Cache renewals in pauses. They are not among the requests. Their net is in savings.lifetime."),
+  deferredTools: z
+    .object({ requests: z.int(), searches: z.int(), savedUsd: z.number() })
+    .describe(
+      "Requests that left tools out of the prompt. savedUsd is net of searches, and is in savings.compression.",
+    ),
 });
 
 export type Figures = z.infer<typeof figuresSchema>;
@@ -91,6 +96,11 @@ export function figuresOf(sums: Sums): Figures {
       wouldSaveUsd: sums.shadow_saved_usd,
     },
     renewals: { count: sums.renewals, costUsd: sums.renewal_cost_usd, earnedUsd: sums.renewal_earned_usd },
+    deferredTools: {
+      requests: sums.deferring_requests,
+      searches: sums.tool_searches,
+      savedUsd: sums.deferral_usd,
+    },
     subscriptionValueUsd: sums.subscription_value_usd,
   };
 }

@@ -75,6 +75,13 @@ export const requestSchema = z
     ),
     purpose: z.enum(["request", "renewal"]).describe("A renewal is the gateway's own, sent in a pause."),
     renewalEarnedUsd: dollars.describe("The rewrite that renewals spared this request."),
+    deferral: z
+      .object({
+        searches: z.int(),
+        savedUsd: dollars.describe("Net of searches. It is a part of savings.compression."),
+      })
+      .nullable()
+      .describe("Null unless tools were left out of the prompt."),
     ...attributionSchema.shape,
     attempts: z
       .array(
@@ -205,6 +212,7 @@ function requestOf(row: Row): LedgerRequest {
     hints = [],
     notices = [],
     renewalEarnedUsd,
+    deferral,
     attempts = [],
   }: Detail = JSON.parse(row.detail ?? "{}");
   const savings = row.compression_usd === null ? null : savingsOf(row);
@@ -252,5 +260,6 @@ function requestOf(row: Row): LedgerRequest {
       costUsd,
     })),
     renewalEarnedUsd: renewalEarnedUsd ?? null,
+    deferral: deferral ? { searches: deferral.searches, savedUsd: deferral.savedUsd ?? null } : null,
   };
 }

@@ -17,7 +17,7 @@ const TURNS_PER_BASELINE = 32;
 export interface Preamble {
   received: PreambleKeys;
   sent: PreambleKeys;
-  /** Without the added tool. */
+  /** Without the retrieve tool. In a plan, deferred tools do not count either. */
   tokens: number;
   /** Set where the first request's are forwarded in place of the client's. */
   system: string[] | undefined;
@@ -96,7 +96,7 @@ export function planPreamble(state: PlannerState): Preamble {
     const snapshot = draft.previous?.snapshot;
     const tokens =
       snapshot && samePreamble(snapshot.sent, received)
-        ? snapshot.preambleTokens
+        ? snapshot.preambleTokens + (snapshot.deferredTokens ?? 0)
         : preambleTokensOf(conversation);
     return { ...untouched, tokens, newBaseline: undefined };
   }

@@ -31,7 +31,10 @@ export function promptSizeOf(plan: Plan): PromptSize {
   if (known) return known;
   const { draft, preamble, pins } = plan;
   const additions = (draft.tool?.tokens ?? 0) + (pins.instruction?.tokens ?? 0);
-  const size = { before: preamble.tokens, after: preamble.tokens + additions };
+  const size = {
+    before: preamble.tokens + (plan.deferred?.savedTokens ?? 0),
+    after: preamble.tokens + additions,
+  };
   for (const turn of draft.turns) {
     const { received, sent } = draft.sizeOf(turn);
     size.before += received;
@@ -108,6 +111,7 @@ export function snapshotOf(plan: Plan, usage: Usage, storedUpTo = 0): CacheSnaps
     received: preamble.received,
     sent: preamble.sent,
     preambleTokens: preamble.tokens,
+    deferredTokens: plan.deferred?.savedTokens,
     historyTokens: draft.sentTokens(),
     thoughts: draft.thoughts().length,
     // In `shadow` mode the provider counted the client's request, but folds are timed by the planned one.

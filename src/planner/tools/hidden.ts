@@ -1,4 +1,4 @@
-// Puts retrievals that the client never saw back where the provider saw them.
+// Puts retrievals and searches that the client never saw back where the provider saw them.
 import { Json } from "../../json/node.ts";
 import { Patch, type Piece } from "../../json/patch.ts";
 import type { Answer, Protocol } from "../../protocols/protocol.ts";
@@ -61,10 +61,18 @@ function echoesIn(patch: Patch, turn: Turn, earlier: Part[]): Part[] {
   return echoes;
 }
 
-/** The message that must follow these answers' results, if they cannot hold their own media. */
-function mediaMessages({ writer }: Protocol, answers: Answer[]): string[] {
+function resultOf({ writer, deferral }: Protocol, answer: Answer): string {
+  return (answer.definitions?.length && deferral?.result?.(answer)) || writer.result(answer);
+}
+
+/** The messages that must follow these answers' results, where a result cannot hold media or load tools. */
+function messagesAfter({ writer, deferral }: Protocol, answers: Answer[]): string[] {
   const blocks = answers.flatMap(({ media }) => media ?? []);
-  return writer.mediaMessage && blocks.length > 0 ? [writer.mediaMessage(blocks)] : [];
+  const definitions = answers.flatMap(({ definitions }) => definitions ?? []);
+  return [
+    ...(writer.mediaMessage && blocks.length > 0 ? [writer.mediaMessage(blocks)] : []),
+    ...(deferral?.declaration && definitions.length > 0 ? [deferral.declaration(definitions)] : []),
+  ];
 }
 
 /** The messages of whole hidden rounds, each reply followed by its answers. */
@@ -83,8 +91,8 @@ export function roundMessages(
     removeParts(own, reply.messages, new Set(dropped));
     return [
       own.render().subarray(1, -1),
-      ...writer.resultMessages(answers.map(writer.result)),
-      ...mediaMessages(protocol, answers),
+      ...writer.resultMessages(answers.map((answer) => resultOf(protocol, answer))),
+      ...messagesAfter(protocol, answers),
     ];
   });
 }
@@ -106,11 +114,11 @@ function restoreBeside(
     patch[side](neighbour.node, call);
     // The signed call is first again.
     if (after === 0 && neighbour.standIn) patch.remove(neighbour.standIn);
-    patch[side](result.node, protocol.writer.result(answer));
+    patch[side](result.node, resultOf(protocol, answer));
     placed.push(answer);
   }
   const lastResults = next?.messages.findLast((message) => partsOf(message, "result").length > 0);
-  for (const message of mediaMessages(protocol, placed))
+  for (const message of messagesAfter(protocol, placed))
     if (lastResults) patch.insertAfter(lastResults.node, message);
 }
 

@@ -1,3 +1,4 @@
+import { claudeDeferral } from "../deferral.ts";
 import type { Problem, Protocol } from "../protocol.ts";
 import { claudeRenewal } from "../renewal.ts";
 import { sse } from "../sse.ts";
@@ -26,6 +27,7 @@ export const anthropic: Protocol = {
   writer,
   caching,
   renewal: claudeRenewal,
+  deferral: claudeDeferral,
   framing: sse,
   streamSplicer: (options) => new AnthropicStream(options, sse),
   bodySplicer,

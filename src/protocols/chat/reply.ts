@@ -60,8 +60,8 @@ function roundOf(said: Said, reason: Choice["finish_reason"], usage: ReportedUsa
   };
 }
 
-const isHidden = (call: ToolCall, { hiddenTool }: SpliceOptions): boolean =>
-  hiddenTool !== undefined && call.function?.name === hiddenTool;
+const isHidden = (call: ToolCall, { hiddenTools }: SpliceOptions): boolean =>
+  hiddenTools.includes(call.function?.name ?? "");
 
 export function bodySplicer(options: SpliceOptions): BodySplicer {
   const texts: Said["content"][] = [];
@@ -195,7 +195,7 @@ export class ChatStream implements StreamSplicer {
 
     const shown = (delta.tool_calls ?? []).flatMap((piece) => {
       const shownAs = this.#absorbCall(piece);
-      if (this.#options.hiddenTool !== undefined && shownAs !== (piece.index ?? shownAs)) changed = true;
+      if (this.#options.hiddenTools.length > 0 && shownAs !== (piece.index ?? shownAs)) changed = true;
       if (shownAs === undefined) changed = true;
       return shownAs === undefined ? [] : [{ ...piece, index: shownAs }];
     });

@@ -84,13 +84,13 @@ function roundOf(parts: WirePart[], ending: string | undefined, usage: ReportedU
  * Takes the hidden calls out of one round. Only a round's first call is signed, so when that one is
  * hidden, the client's first call gets Google's stand-in, and its history is valid without the journal.
  */
-function hider({ hiddenTool }: SpliceOptions): (parts: WirePart[]) => WirePart[] {
+function hider({ hiddenTools }: SpliceOptions): (parts: WirePart[]) => WirePart[] {
   let owed = false;
   let shownCall = false;
   return (parts) =>
     parts.flatMap((part) => {
-      if (hiddenTool === undefined || !part.functionCall) return [part];
-      if (part.functionCall.name === hiddenTool) {
+      if (hiddenTools.length === 0 || !part.functionCall) return [part];
+      if (hiddenTools.includes(part.functionCall.name ?? "")) {
         owed ||= part.thoughtSignature !== undefined;
         return [];
       }

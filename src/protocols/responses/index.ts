@@ -1,3 +1,4 @@
+import { responsesDeferral } from "../deferral.ts";
 import { caching, errorBody } from "../openai.ts";
 import type { Protocol } from "../protocol.ts";
 import { openaiRenewal } from "../renewal.ts";
@@ -13,6 +14,7 @@ export const responses: Protocol = {
   writer,
   caching,
   renewal: openaiRenewal,
+  deferral: responsesDeferral,
   framing: sse,
   isPrelude,
   streamSplicer: (options) => new ResponsesStream(options),

@@ -79,8 +79,8 @@ function roundOf(output: Item[], reply: Reply, state: Round["state"]): Round {
   };
 }
 
-const isHidden = (item: Item, { hiddenTool }: SpliceOptions): boolean =>
-  hiddenTool !== undefined && item.type === "function_call" && item.name === hiddenTool;
+const isHidden = (item: Item, { hiddenTools }: SpliceOptions): boolean =>
+  item.type === "function_call" && hiddenTools.includes(item.name ?? "");
 
 function remarkItem(text: string): Item & { content: object[] } {
   const content = [{ type: "output_text", text, annotations: [] }];

@@ -72,7 +72,8 @@ function readItem(node: Json): Message {
   // Without a call id, the provider ran the tool itself.
   if (id === undefined) return from("assistant", { kind: "opaque", node });
   const [input] = present(node, "arguments", "input", "action", "operation");
-  return from("assistant", { kind: "call", node, id, name: node.get("name")?.string() ?? type, input });
+  const [name = type, namespace] = [node.get("name")?.string(), node.get("namespace")?.string()];
+  return from("assistant", { kind: "call", node, id, name, namespace, input });
 }
 
 export function readMessages(history: Json[]): Message[] {

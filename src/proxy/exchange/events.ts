@@ -3,6 +3,7 @@
 import type { Attempt } from "../../metering/attempts.ts";
 import type { LedgerEntry, Notice } from "../../metering/entry.ts";
 import type { Plan } from "../../planner/plan.ts";
+import type { CallPart } from "../../protocols/shape.ts";
 import type { Destination } from "../../upstreams/send.ts";
 
 /** What the gateway's own response headers report. */
@@ -27,6 +28,9 @@ export type Ending = Pick<LedgerEntry, "status" | "outcome">;
 export interface Outcome extends Progress, Readonly<Ending> {
   readonly movedFrom?: string | undefined;
   readonly retrievals: number;
+  readonly searches?: number;
+  /** The calls that the client was given. */
+  readonly calls?: CallPart[];
   /** The client has a tool to run before its next request. */
   readonly endsInCall: boolean;
 }

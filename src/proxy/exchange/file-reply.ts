@@ -23,6 +23,7 @@ function afterBeginning(request: Prepared, plan: Plan, hidden: HiddenExchange): 
     rounds: [...(earlier?.rounds ?? []), ...rounds],
     beside: hidden.beside,
     tokens: hidden.tokens + (earlier?.tokens ?? 0),
+    searchTokens: (hidden.searchTokens ?? 0) + (earlier?.searchTokens ?? 0) || undefined,
   };
 }
 

@@ -1,10 +1,12 @@
 import { causeOf, log } from "../../log.ts";
 import { roundsIn } from "../../metering/attempts.ts";
 import type { Notice } from "../../metering/entry.ts";
+import { withDefinitions } from "../../planner/deferral/index.ts";
 import { tokensOf } from "../../planner/history/count.ts";
 import { sum } from "../../planner/history/draft.ts";
 import type { Plan } from "../../planner/plan.ts";
 import type { Problem, Round } from "../../protocols/protocol.ts";
+import { partsOf } from "../../protocols/shape.ts";
 import { bodySplicerFor, streamSplicerFor } from "../../protocols/tolerant.ts";
 import { Refusal } from "../../refusal.ts";
 import type { Sent } from "../../upstreams/attempt.ts";
@@ -17,7 +19,7 @@ import type { Ending, ExchangeEvent, Outcome, Progress } from "./events.ts";
 import { fileReply } from "./file-reply.ts";
 import { pipeRound } from "./pipe.ts";
 import { commitPlan, mendPlan, type Replanned } from "./replan.ts";
-import { addRound, hiddenToolOf, NO_REPLY, type Reply, readRound } from "./retrieval.ts";
+import { addRound, hiddenToolsOf, NO_REPLY, type Reply, readRound } from "./retrieval.ts";
 import { type Accepted, type Refused, Sender } from "./sender.ts";
 import { UNREAD, usageOfRound } from "./usage.ts";
 
@@ -29,6 +31,12 @@ const BROKEN: Problem = {
   code: "upstream_interrupted",
   message: "The upstream's response broke off before its end. Send the request again.",
 };
+
+const MENDED = {
+  signature: "thinking_dropped",
+  overflow: "overflow_compacted",
+  deferral: "deferral_refused",
+} as const;
 
 type Events<Result> = AsyncGenerator<ExchangeEvent, Result>;
 
@@ -69,9 +77,18 @@ class Exchange {
         : { status: response.status, outcome: "failed" };
       yield { type: "whole", response, ...this.#progress };
     }
-    const { shown, retrievals } = this.#reply;
-    const endsInCall = ending.outcome === "complete" && shown.some(({ kind }) => kind === "call");
-    return { ...this.#progress, ...ending, retrievals, endsInCall, movedFrom: this.#sender.movedFrom };
+    const { shown, retrievals, searches } = this.#reply;
+    const calls = partsOf({ parts: shown }, "call");
+    const endsInCall = ending.outcome === "complete" && calls.length > 0;
+    return {
+      ...this.#progress,
+      ...ending,
+      retrievals,
+      searches,
+      calls,
+      endsInCall,
+      movedFrom: this.#sender.movedFrom,
+    };
   }
 
   /** Sends the client's request, and again after each refusal that a new plan can mend. The client has no byte yet. */
@@ -90,24 +107,24 @@ class Exchange {
   }
 
   #send(): Promise<Accepted | Refused> {
-    return this.#sender.send(this.#plan, this.#reply.hidden.rounds);
+    return this.#sender.send(this.#plan, withDefinitions(this.#reply.hidden, this.#plan.deferred).rounds);
   }
 
   async #mend(refusal: Failure["kind"]): Promise<boolean> {
     if (refusal === "location") this.#notices.add("location_refused");
     const mended =
-      (refusal === "signature" || refusal === "overflow") &&
+      (refusal === "signature" || refusal === "overflow" || refusal === "deferral") &&
       (await mendPlan(this.#request, this.#plan, refusal));
     if (!mended) return false;
     this.#adopt(mended);
-    this.#notices.add(refusal === "signature" ? "thinking_dropped" : "overflow_compacted");
+    this.#notices.add(MENDED[refusal]);
     return true;
   }
 
   /** Answers with one JSON body, however many rounds it takes. */
   async *#readWhole(first: Accepted): Events<Ending> {
     const splicer = bodySplicerFor(this.#request.protocol, {
-      hiddenTool: hiddenToolOf(this.#plan),
+      hiddenTools: hiddenToolsOf(this.#plan),
       hideUsage: false,
     });
     for (let sent: Accepted | Refused = first; ; sent = await this.#send()) {
@@ -155,7 +172,7 @@ class Exchange {
   async *#streamRounds(first: Accepted): Events<Problem | "reported" | undefined> {
     const { protocol, abort, conversation } = this.#request;
     const splicer = streamSplicerFor(protocol, {
-      hiddenTool: hiddenToolOf(this.#plan),
+      hiddenTools: hiddenToolsOf(this.#plan),
       hideUsage: first.hideUsage,
     });
     for (let sent: Accepted | Refused = first; ; sent = await this.#send()) {

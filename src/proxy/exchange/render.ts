@@ -36,7 +36,9 @@ function patchFor(
   renewal?: RenewalForm,
 ): { patch: Patch; hideUsage: boolean } {
   const { conversation, pins, preamble } = plan;
-  const patch = rewrite(protocol, plan);
+  // A fallback that cannot load tools later is sent them all.
+  const defers = protocol.deferral?.upstreamKinds.includes(upstream.kind);
+  const patch = rewrite(protocol, defers ? plan : { ...plan, deferred: undefined });
   if (route.kind !== "inference") return { patch, hideUsage: false };
   // Below this size nothing is cached, and our own count bills a request well enough to leave it alone.
   const isCacheable = promptSizeOf(plan).after >= MIN_AUTOMATIC_TOKENS;

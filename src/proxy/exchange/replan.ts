@@ -94,8 +94,13 @@ function awaitJournal({ journal }: Prepared, { pins }: Plan): void {
 export async function mendPlan(
   request: Prepared,
   before: Plan,
-  refusal: "signature" | "overflow",
+  refusal: "signature" | "overflow" | "deferral",
 ): Promise<Replanned | undefined> {
+  if (refusal === "deferral") {
+    if (!before.deferred) return undefined;
+    request.journal.assume(before.entries);
+    return { plan: succeeding(before, replan(request, before, { deferral: undefined })), attempts: [] };
+  }
   const { refused, stranded = isStranded(before) } = before.inputs;
   if (refusal === "overflow") awaitJournal(request, before);
   if (!rewrites(before.pins.mode) || refused?.[refusal]) return undefined;

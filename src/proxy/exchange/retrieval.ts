@@ -1,9 +1,10 @@
-// The gateway's side of `trimtab_retrieve`: it answers the calls, and keeps them from the client.
+// The gateway's side of its own tools: it answers the calls, and keeps them from the client.
 import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../../compress/excerpt/index.ts";
 import { bareRef, marker } from "../../compress/marker.ts";
 import { within } from "../../deadline.ts";
 import { Json } from "../../json/node.ts";
 import { loadOriginal } from "../../originals/store.ts";
+import { toolsFoundIn, toolsLoadedBy } from "../../planner/deferral/index.ts";
 import type { HiddenExchange } from "../../planner/entries.ts";
 import { callOf } from "../../planner/history/calls.ts";
 import { tokensOf } from "../../planner/history/count.ts";
@@ -12,6 +13,7 @@ import { findMedia, mediaMarker } from "../../planner/history/media.ts";
 import { findOriginal } from "../../planner/history/originals.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { offersTool } from "../../planner/rewrite.ts";
+import { FIND_TOOLS } from "../../planner/tools/find.ts";
 import { readReply } from "../../planner/tools/hidden.ts";
 import { RETRIEVE } from "../../planner/tools/retrieve.ts";
 import type { Answer, Round } from "../../protocols/protocol.ts";
@@ -23,6 +25,7 @@ import type { Prepared } from "../prepare/index.ts";
 import type { Parsed } from "../read/index.ts";
 import { fileUnfinished } from "./file-reply.ts";
 import { roomForAnswers, tokensOfAnswer, withinRoom } from "./room.ts";
+import { toolFinder } from "./tool-search.ts";
 import { usageOfRound } from "./usage.ts";
 
 /** Rounds that are answered in one response. One more tells the model to stop. */
@@ -46,6 +49,7 @@ export interface Reply {
   readonly shown: Part[];
   readonly hidden: HiddenExchange;
   readonly retrievals: number;
+  readonly searches: number;
   /** The last round called only the gateway, so another must follow. */
   readonly continues: boolean;
   /** Set when the gateway has to end the reply itself. */
@@ -56,10 +60,16 @@ export const NO_REPLY: Reply = {
   shown: [],
   hidden: { rounds: [], beside: [], tokens: 0 },
   retrievals: 0,
+  searches: 0,
   continues: false,
 };
 
-export const hiddenToolOf = (plan: Plan): string | undefined => (offersTool(plan) ? RETRIEVE : undefined);
+export const hiddenToolsOf = (plan: Plan): string[] => [
+  ...(offersTool(plan) ? [RETRIEVE] : []),
+  ...(plan.deferred ? [FIND_TOOLS] : []),
+];
+
+const isSearch = ({ name }: { name: string }): boolean => name === FIND_TOOLS;
 
 /** A round with its parts located, and the gateway's own calls among them. */
 export interface ReadRound extends Round {
@@ -71,16 +81,16 @@ export interface ReadRound extends Round {
 export function readRound({ protocol }: Parsed, plan: Plan, round: Round): ReadRound {
   const messages = round.messages.map((message) => JSON.stringify(message));
   const { parts } = readReply(protocol, messages);
-  const hiddenTool = hiddenToolOf(plan);
+  const hiddenTools = hiddenToolsOf(plan);
   return {
     ...round,
     messages,
     parts,
-    ours: partsOf({ parts }, "call").filter(({ name }) => name === hiddenTool),
+    ours: partsOf({ parts }, "call").filter(({ name }) => hiddenTools.includes(name)),
   };
 }
 
-type Retrieved = Pick<Answer, "text" | "media">;
+type Retrieved = Pick<Answer, "text" | "media" | "tools">;
 
 async function retrieve(
   { env, principal, protocol }: Parsed,
@@ -115,7 +125,12 @@ async function refusalOfNextRound(
 ): Promise<string | undefined> {
   const { usage = NO_USAGE } = usageOfRound(plan, round, round.parts);
   try {
-    await reserveRound(request, plan, usage, sum(answers, tokensOfAnswer));
+    await reserveRound(
+      request,
+      plan,
+      usage,
+      sum(answers, (answer) => tokensOfAnswer(answer, plan)),
+    );
     return undefined;
   } catch (error) {
     if (error instanceof Refusal) return error.message;
@@ -142,15 +157,30 @@ export async function addRound(
     return { ...reply, shown: [...shown, ...said], continues: false, remark };
   };
   if (isAlone && rounds.length > MAX_ROUNDS) return endedWith(GAVE_UP);
+  const findTools = toolFinder(
+    [...(plan.deferred?.tools.values() ?? [])],
+    [...toolsFoundIn(plan.draft), ...toolsLoadedBy(reply.hidden)],
+  );
+  const answerTo = (call: CallPart): Promise<Retrieved> | Retrieved =>
+    isSearch(call)
+      ? findTools((callOf(call).input as { query?: unknown } | null)?.query)
+      : retrieve(request, plan, call);
   const wanted = await Promise.all(
     ours.map(async (call, i): Promise<Answer> => {
       const refused = (isAlone && rounds.length === MAX_ROUNDS) || i >= MAX_CALLS_PER_ROUND;
-      const found = refused ? { text: ENOUGH } : await retrieve(request, plan, call);
+      const found = refused ? { text: ENOUGH } : await answerTo(call);
       return { callId: call.id, name: call.name, ...found };
     }),
   );
-  const answers = withinRoom(wanted, roomForAnswers(plan, round.usage, reply.hidden.tokens));
-  const tokens = reply.hidden.tokens + sum(ours, tokensOf) + sum(answers, tokensOfAnswer);
+  const answers = withinRoom(plan, wanted, roomForAnswers(plan, round.usage, reply.hidden.tokens));
+  const tokensFor = (counts: (each: { name: string }) => boolean): number =>
+    sum(ours.filter(counts), tokensOf) +
+    sum(answers.filter(counts), (answer) => tokensOfAnswer(answer, plan));
+  const searchTokens = (reply.hidden.searchTokens ?? 0) + tokensFor(isSearch);
+  const sizes = {
+    tokens: reply.hidden.tokens + tokensFor(() => true),
+    ...(searchTokens > 0 && { searchTokens }),
+  };
   const refusal = isAlone && (await refusalOfNextRound(request, plan, round, answers));
   if (refusal)
     return endedWith(marker(`the reply was ended before the model had retrieved some text. ${refusal}`));
@@ -160,9 +190,16 @@ export async function addRound(
     answer: answers[i] as Answer,
   });
   const hidden = isAlone
-    ? { rounds: [...rounds, { messages, answers }], beside: [], tokens }
-    : { rounds, beside: ours.map(besideOf), tokens };
-  const longer = { shown, hidden, retrievals: reply.retrievals + answers.length, continues: isAlone };
+    ? { rounds: [...rounds, { messages, answers }], beside: [], ...sizes }
+    : { rounds, beside: ours.map(besideOf), ...sizes };
+  const searches = answers.filter(isSearch).length;
+  const longer = {
+    shown,
+    hidden,
+    retrievals: reply.retrievals + answers.length - searches,
+    searches: reply.searches + searches,
+    continues: isAlone,
+  };
   if (isAlone) fileUnfinished(request, plan, longer);
   return longer;
 }

@@ -2,6 +2,7 @@
 import { marker } from "../../compress/marker.ts";
 import { promptSizeOf } from "../../planner/caching/snapshot.ts";
 import { FRAME_TOKENS, MEDIA_TOKENS } from "../../planner/history/count.ts";
+import { sum } from "../../planner/history/draft.ts";
 import type { Plan } from "../../planner/plan.ts";
 import type { Answer } from "../../protocols/protocol.ts";
 import { countTokens } from "../../tokens/index.ts";
@@ -14,8 +15,11 @@ const REPLY_SHARE = 0.1;
 /** An answer this short is no longer than the refusal that would replace it. */
 const REFUSAL_TOKENS = 50;
 
-export const tokensOfAnswer = ({ text, media }: Answer): number =>
-  FRAME_TOKENS + countTokens(text) + (media ? MEDIA_TOKENS : 0);
+export const tokensOfAnswer = ({ text, media, tools = [] }: Answer, { deferred }: Plan): number =>
+  FRAME_TOKENS +
+  countTokens(text) +
+  (media ? MEDIA_TOKENS : 0) +
+  sum(tools, (name) => deferred?.tools.get(name)?.tokens ?? 0);
 
 /** The tokens that one round's answers may take. `hiddenTokens` are those of the reply's earlier rounds. */
 export function roomForAnswers(plan: Plan, usage: Usage | undefined, hiddenTokens: number): number {
@@ -28,10 +32,10 @@ export function roomForAnswers(plan: Plan, usage: Usage | undefined, hiddenToken
 }
 
 /** Keeps the answers that fit, in order, and tells the model why it gets no others. */
-export function withinRoom(answers: Answer[], room: number): Answer[] {
+export function withinRoom(plan: Plan, answers: Answer[], room: number): Answer[] {
   let left = room;
   return answers.map((answer) => {
-    const tokens = tokensOfAnswer(answer);
+    const tokens = tokensOfAnswer(answer, plan);
     const fits = tokens <= Math.max(left, REFUSAL_TOKENS);
     left = Math.max(0, left - (fits ? tokens : REFUSAL_TOKENS));
     if (fits) return answer;

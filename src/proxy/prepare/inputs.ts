@@ -7,6 +7,7 @@ import { rewrites } from "../../planner/pins.ts";
 import { ratesFor } from "../../prices/index.ts";
 import { reportedWindow } from "../../upstreams/window.ts";
 import type { Parsed } from "../read/index.ts";
+import { deferralInputsOf } from "./deferral.ts";
 import { isUsuallyLast, recentPrefixes } from "./recurrence.ts";
 import { mayKeepWarm, renewalFormOf } from "./renewals.ts";
 
@@ -66,10 +67,11 @@ export async function inputsOf(
 ): Promise<PlanInputs> {
   const { principal, destinations, client, headers, conversation } = request;
   const { policy, paused, pausedCompressors, settings } = principal;
+  const fresh = await freshPins(request, isKnown);
   return planInputs(request, {
     now: request.startedAt,
     policy,
-    fresh: await freshPins(request, isKnown),
+    fresh,
     paused,
     pausedCompressors,
     journal,
@@ -79,6 +81,7 @@ export async function inputsOf(
     selfManaging: client.agent !== undefined,
     compacting: isCompacting(headers, conversation),
     keepsOriginals: settings.storeOriginals,
+    ...(await deferralInputsOf(request, fresh.mode, isKnown)),
     ...(journal !== "read-only" && {
       prefixesSentAt: recentPrefixes(request),
       usuallyLast: isUsuallyLast(request),

@@ -1,4 +1,5 @@
 import { billFor, priceEach, ratesOf, roundsIn } from "../../metering/attempts.ts";
+import { toolUseOf } from "../../metering/catalogues/use.ts";
 import type { LedgerEntry, Miss } from "../../metering/entry.ts";
 import { hintsOf } from "../../metering/hints.ts";
 import { missOf, TOOL_ADDED } from "../../metering/misses.ts";
@@ -15,7 +16,7 @@ import { foldOf, viewsOf } from "./views.ts";
 
 function estimateOf(
   { payer, conversation }: Prepared,
-  { plan, attempts }: Outcome,
+  { plan, attempts, retrievals, searches = 0 }: Outcome,
   miss: Miss | undefined,
   wasQuiet: boolean,
 ): Estimate | undefined {
@@ -35,7 +36,14 @@ function estimateOf(
     (round) => (billFor(payer, [round]).costUsd ?? 0) - costOf(round.usage, ratesOf(payer, round) ?? rates),
   );
   const overhead = savings.overhead - (spent - providersOwn - costOf(direct, rates)) - ourMiss;
-  return { savings: { ...savings, overhead }, ...parts };
+  // Rounds that searched for tools are charged to deferring.
+  const hiddenRounds = sum(rounds, (round) => costOf(round.usage, rates)) - costOf(direct, rates);
+  const searching = searches && (hiddenRounds * searches) / (searches + retrievals);
+  return {
+    ...parts,
+    savings: { ...savings, compression: savings.compression - searching, overhead: overhead + searching },
+    deferralUsd: parts.deferralUsd - searching,
+  };
 }
 
 function repeatedCallsOf({ draft }: Plan): number {
@@ -78,6 +86,8 @@ export function entryOf(request: Prepared, ended: Outcome, wasQuiet: boolean): L
     attempts: priceEach(payer, attempts),
     renewalEarnedUsd: estimate?.renewalEarnedUsd,
     movedFrom: ended.movedFrom,
+    deferral: first && plan.deferred && { searches: ended.searches ?? 0, savedUsd: estimate?.deferralUsd },
+    toolUse: toolUseOf(plan, ended.calls ?? [], roundsIn(attempts), payer),
     tokensBefore: before,
     tokensAfter: after,
     savings: estimate?.savings,

@@ -1,4 +1,6 @@
 import { within } from "../../deadline.ts";
+import { recordCatalogue } from "../../metering/catalogues/store.ts";
+import { catalogueOf } from "../../metering/catalogues/use.ts";
 import { record } from "../../metering/ledger.ts";
 import { exportSpans } from "../../metering/otlp/export.ts";
 import { wasInUse } from "../../metering/pauses.ts";
@@ -33,6 +35,7 @@ export async function settle(request: Prepared, outcome: Outcome): Promise<void>
   for (const work of [
     reservation.settle({ tokens: promptTokensOf(entry.usage) + entry.usage.output, usd: entry.costUsd }),
     record(env, entry),
+    entry.toolUse ? recordCatalogue(env, entry, catalogueOf(outcome.plan)) : Promise.resolve(),
     keepWarm(request, outcome, entry),
     learnFrom(request, outcome.plan),
     watch(env, principal, entry),

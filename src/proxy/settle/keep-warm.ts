@@ -53,8 +53,9 @@ function labelsOf(entry: LedgerEntry, conversationId: string): Held["entry"] {
     renewalEarnedUsd: undefined,
     movedFrom: undefined,
   };
+  const tools = { deferral: undefined, toolUse: undefined };
   const counts = { tokensBefore: 0, tokensAfter: 0, retrievals: 0, repeatedCalls: 0 };
-  return { ...entry, ...nothing, ...counts, conversationId, views: [], hints: [], notices: [] };
+  return { ...entry, ...nothing, ...tools, ...counts, conversationId, views: [], hints: [], notices: [] };
 }
 
 /** A session has one main conversation at a time. Older agents' subagents differ from it only in their preamble. */

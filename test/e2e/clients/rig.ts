@@ -54,17 +54,17 @@ class Rig {
     };
   }
 
-  async afterSetup(name: string, prompt: string, replies: unknown[]) {
-    return this.#converse(await this.setUp(name, prompt), replies);
+  async afterSetup(name: string, prompt: string, replies: unknown[], ownFiles = {}) {
+    return this.#converse(await this.setUp(name, prompt, ownFiles), replies);
   }
 
   /** Puts what `trimtab setup` prints where it says. Returns a function that runs the client by itself. */
-  async setUp(name: string, prompt: string) {
+  async setUp(name: string, prompt: string, ownFiles = {}) {
     const client = { ...CLIENTS, ...SET_UP_ONLY }[name];
     const printed = await trimtab(["setup", name, "--json"], {
       gateway: { url: this.gateway.url, key: this.tenant.key },
     });
-    const files = { ...client.files, ".profile": "" };
+    const files = { ...client.files, ...ownFiles, ".profile": "" };
     for (const { where, text } of JSON.parse(printed.stdout)) {
       const file = where.match(/^~\/(\S+)/)?.[1] ?? ".profile";
       const before = files[file] ?? "";
@@ -103,7 +103,7 @@ class Rig {
     );
     expect(code, stdout + stderr.slice(-2000)).toBe(0);
     if (!replies.at(-1).silent) expect(stdout).toContain(replies.at(-1).text);
-    expect(stdout + stderr, "the client saw the gateway's tool").not.toContain("trimtab_retrieve");
+    expect(stdout + stderr, "the client saw the gateway's tool").not.toMatch(/trimtab_(retrieve|find_tools)/);
     for (const { headers } of all) expect(JSON.stringify(headers)).not.toMatch(/x-trimtab|tt_\w{20}/);
     const requests = all.filter(({ seen, answer }) => answer && seen.tools.length > 0);
     expect(requests).toHaveLength(replies.length);
