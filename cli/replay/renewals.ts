@@ -104,7 +104,6 @@ export function renewAfter(
     // What even the first request found in the cache, other conversations were keeping there.
     sharedTokens: Math.min(fixedTokens, requests[0]?.usage.cacheRead ?? 0),
     foldableTokens: foldableTokens(),
-    requests: index + 1,
     lifetimeMs,
     rates: { ...rates, cacheWrite: lifetimeMs === LIFETIME_MS["1h"] ? rates.cacheWrite1h : rates.cacheWrite },
     allowance: MAX_LOSS_SHARE * directUsd + savedUsd,

@@ -74,8 +74,10 @@ export async function forecastRenewals(
     const isLong = usage.cacheWrite1h > 0;
     const pause: Pause = {
       kind: pauseKindOf(false, row.turn + 1),
-      ...{ cachedTokens: promptTokensOf(usage) - usage.input, plainTokens: usage.input },
-      ...{ sharedTokens: 0, foldableTokens: 0, requests: row.turn + 1 },
+      cachedTokens: promptTokensOf(usage) - usage.input,
+      plainTokens: usage.input,
+      sharedTokens: 0,
+      foldableTokens: 0,
       lifetimeMs: isClaude ? LIFETIME_MS[isLong ? "1h" : "5m"] : 30 * 60_000,
       rates: isLong ? { ...rates, cacheWrite: rates.cacheWrite1h } : rates,
       allowance: MAX_LOSS_SHARE * row.spentUsd,

@@ -27,7 +27,7 @@ function renewing(
   rates: Rates,
   maxMs: number,
 ): { cost: number; isWarm: boolean } {
-  const prompt = { cachedTokens: tokens, plainTokens: 0, sharedTokens: 0, foldableTokens: 0, requests: 0 };
+  const prompt = { cachedTokens: tokens, plainTokens: 0, sharedTokens: 0, foldableTokens: 0 };
   const pause: Pause = {
     ...prompt,
     kind: "later",

@@ -16,8 +16,6 @@ export interface CachedPrompt {
   sharedTokens: number;
   /** What a fold would remove for free if the cache were cold. */
   foldableTokens: number;
-  /** The conversation's requests so far. It tends to go on for as long again. */
-  requests: number;
   lifetimeMs: number;
 }
 
@@ -41,19 +39,9 @@ export function renewalCost({ cachedTokens, plainTokens, rates }: Pause): number
   return cachedTokens * rates.cacheRead + plainTokens * rates.input;
 }
 
-/** How much less a conversation pays for coming back to a warm cache than to a cold one. */
-export function valueOfWarmth({
-  cachedTokens,
-  sharedTokens,
-  foldableTokens,
-  requests,
-  rates,
-}: Pause): number {
-  const own = Math.max(0, cachedTokens - sharedTokens);
-  const foldable = Math.min(own, foldableTokens);
-  const rewrite = (own - foldable) * (rates.cacheWrite - rates.cacheRead);
-  // On a warm cache the old turns stay, and pay rent until a fold is worth its own rewrite.
-  return rewrite - Math.min(rewrite, foldable * rates.cacheRead * (1 + requests));
+/** The rewrite that a warm cache avoids. What a cold fold would remove would not be written again. */
+export function valueOfWarmth({ cachedTokens, sharedTokens, foldableTokens, rates }: Pause): number {
+  return Math.max(0, cachedTokens - sharedTokens - foldableTokens) * (rates.cacheWrite - rates.cacheRead);
 }
 
 /**

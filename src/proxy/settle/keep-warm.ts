@@ -132,7 +132,6 @@ export async function keepWarm(request: Prepared, outcome: Outcome, entry: Ledge
       cachedTokens,
       plainTokens: first.usage.input,
       foldableTokens: mayFold ? coldFoldTokens(plan) * scale : 0,
-      requests: entry.turn + 1,
       lifetimeMs,
     },
     preambleTokens: plan.preamble.tokens * scale,

@@ -12,7 +12,6 @@ const pause = (changes = {}) => ({
   plainTokens: 0,
   sharedTokens: 0,
   foldableTokens: 0,
-  requests: 30,
   lifetimeMs: 5 * MINUTE,
   rates,
   allowance: Infinity,
@@ -34,7 +33,7 @@ describe("the renewals that a pause gets", () => {
 
   it.each([
     ["others keep most of the prompt warm", { sharedTokens: 95_000 }],
-    ["a cold fold would remove most of it", { foldableTokens: 70_000 }],
+    ["a cold fold would remove most of it", { foldableTokens: 90_000 }],
     ["most of it lies after the last marker", { cachedTokens: 5000, plainTokens: 50_000 }],
     ["nothing is cached", { cachedTokens: 0 }],
   ])("are none when %s", (_, changes) => expect(renewalsFor(pause(changes))).toBe(0));
