@@ -52,6 +52,7 @@ describe("how a call ended", () => {
     ["pytest | tail -70", exited(0, `${NOISE}\n=== 2 failed, 9 passed in 1.2s ===`), " FAILED"],
     ["make", exited(2, NOISE), " FAILED (exit 2)"],
     ["make", `\u001b[31m${NOISE}\r\n\u001b[1mmake: *** [all] Error 1\u001b[0m\r\n`, " FAILED"],
+    ["make", `${NOISE}\nfetching 10%\rfatal: early EOF`, " FAILED"],
     ["make", exited(0, NOISE), " ok"],
     ["make", JSON.stringify({ output: NOISE, metadata: { exit_code: 3 } }), " FAILED (exit 3)"],
     ["make", "Process running with session ID 71\nOutput:\n", " still running (session 71)"],

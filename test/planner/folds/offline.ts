@@ -19,7 +19,7 @@ export function offline({ protocol: name = "anthropic", policy = {}, inputs: kno
   const protocol = PROTOCOLS[name];
   const sim = new Provider({ keep: 1 });
   const records = { steps: new Map(), replies: new Map() };
-  const seen = { folds: [], misses: [], dropped: 0 };
+  const seen = { folds: [], misses: [], dropped: 0, plan: undefined };
   let [pending, now] = [undefined, 0];
 
   async function fetch(url, init) {
@@ -38,6 +38,7 @@ export function offline({ protocol: name = "anthropic", policy = {}, inputs: kno
       steps: steps.length,
       entry: { ...planned.pendingReplyEntry, visit: snapshotOf(planned, usage) },
     };
+    seen.plan = planned;
     if (planned.fold) seen.folds.push({ ...planned.fold, usage });
     if (steps.length > 1 && missOf(planned, usage, undefined))
       seen.misses.push(missOf(planned, usage, undefined).cause);

@@ -1,6 +1,7 @@
 // Folds under each provider's own rules for caches, prices and reasoning.
 import { describe, expect, it } from "vitest";
 import { promptTokens } from "../../../simulator/index.ts";
+import { coldFoldTokens } from "../../../src/planner/folds/index.ts";
 import { priceStepOf } from "../../../src/planner/price-step.ts";
 import { bash, read, sourceFile } from "./files.ts";
 import { offline } from "./offline.ts";
@@ -165,4 +166,27 @@ it("a prompt that passes a price step is folded back under it", async () => {
   await scene.run(12, (n) => [read(n), sourceFile(n)]);
   expect(scene.seen.folds).toMatchObject([{ reason: "rent" }]);
   expect(promptTokens(scene.sim.last.usage)).toBeLessThan(100_000);
+});
+
+it("a compaction keeps how the calls behind a claim ended", async () => {
+  const scene = offline({ policy: { contextWindow: 6000 } });
+  await scene.run(2, (n) => [
+    bash(`pytest tests/part${n}`),
+    n ? "12 passed in 0.4s" : "Exit code: 1\nerror: no module named cart",
+  ]);
+  scene.sim.options.reply = ({ turn }) => ({ text: sourceFile(turn) });
+  for (let n = 0; n < 6; n++) await scene.agent.say(`Part ${n}.`);
+  expect(scene.seen.folds).toMatchObject({ 0: { depth: "compact" } });
+  expect(scene.shown()).toContain('`pytest tests/part0` FAILED (exit 1): "error: no module named cart"');
+  expect(scene.shown()).toContain("`pytest tests/part1` ok: 12 passed");
+});
+
+it("the estimate of a cold fold is near what the fold then removes", async () => {
+  const scene = offline({});
+  await scene.run(16, running);
+  await scene.nextTask();
+  const estimate = coldFoldTokens(scene.seen.plan);
+  scene.idle(HOURS);
+  await scene.agent.step();
+  expect(scene.seen.folds.at(-1).tokensRemoved / estimate).toBeCloseTo(1, 0.7);
 });

@@ -1,6 +1,5 @@
 // How a call ended. It is taken from the error flag, the exit code or the tool's own last lines, and never guessed.
 import { commandOf, isSearch } from "../../../compress/call.ts";
-import { splitLines } from "../../../compress/text.ts";
 import type { Call } from "../../../compress/types.ts";
 import { unwrap } from "../../../compress/wrappers.ts";
 import { parseObject } from "../../../json/exact.ts";
@@ -70,7 +69,12 @@ export function outputOf(result: ResultPart, texts = result.texts): Output {
   const exitCode = stated ?? EXIT_CODE.exec(status)?.findLast(Boolean);
   const content = parts.flatMap(({ text, isContent }) => (isContent ? text : [])).join("\n");
   return {
-    lines: splitLines(content.replace(COLOUR, "").replace(ERROR_TAG, "").trimEnd()),
+    // A progress bar ends its lines with a bare carriage return.
+    lines: content
+      .replace(COLOUR, "")
+      .replace(ERROR_TAG, "")
+      .trimEnd()
+      .split(/\r{0,2}\n|\r/),
     exitCode: exitCode === undefined ? undefined : Number(exitCode),
     session: SESSION.exec(status)?.[1],
   };
@@ -96,7 +100,7 @@ function outcomeOfCommand(command: string, { lines, exitCode }: Output): Outcome
 export function outcomeOf(call: Call, result: ResultPart, output: Output): Outcome {
   const { lines, exitCode, session } = output;
   // A search exits with 1 to say that it found nothing.
-  if (exitCode === 1 && lines.length === 0 && isSearch(call)) return { failed: false, words: "(exit 1)" };
+  if (exitCode === 1 && lines.join("") === "" && isSearch(call)) return { failed: false, words: "(exit 1)" };
   if (exitCode) return { failed: true, words: `FAILED (exit ${exitCode})` };
   if (result.failed) return FAILED;
   if (session) return { failed: false, words: `still running (session ${session})` };
