@@ -5,7 +5,7 @@ import { NO_SUCH_ORIGINAL } from "../compress/excerpt/index.ts";
 import { bareRef } from "../compress/marker.ts";
 import { usageReport } from "../metering/reports/usage.ts";
 import { toolUsage } from "../metering/tools.ts";
-import { retrieve, shorten } from "../originals/shorten.ts";
+import { retrieveWithMedia, shorten } from "../originals/shorten.ts";
 import { Refusal } from "../refusal.ts";
 import { answering, type McpCaller } from "./tool.ts";
 
@@ -36,9 +36,12 @@ export function addCompressionTools(server: McpServer, { env, principal }: McpCa
       annotations: { readOnlyHint: true, openWorldHint: false },
     },
     answering(async ({ ref, ...query }) => {
-      const answer = await retrieve(env, principal, bareRef(ref), query);
+      const answer = await retrieveWithMedia(env, principal, bareRef(ref), query);
       if (answer === undefined) throw new Refusal(404, "not_found", NO_SUCH_ORIGINAL);
-      return answer;
+      if (typeof answer === "string") return answer;
+      const { mimeType, data } = answer;
+      if (mimeType.startsWith("image/")) return { type: "image", mimeType, data };
+      return { type: "resource", resource: { uri: `trimtab:${bareRef(ref)}`, mimeType, blob: data } };
     }),
   );
 

@@ -14,11 +14,12 @@ export interface McpCaller {
 
 /** Makes a tool's handler. The SDK would show a model any error's message, and only a Refusal's is meant for it. */
 export function answering<Input>(
-  run: (input: Input) => Promise<string>,
+  run: (input: Input) => Promise<string | CallToolResult["content"][number]>,
 ): (input: Input) => Promise<CallToolResult> {
   return async (input) => {
     try {
-      return { content: [{ type: "text", text: await run(input) }] };
+      const answer = await run(input);
+      return { content: [typeof answer === "string" ? { type: "text", text: answer } : answer] };
     } catch (error) {
       if (!(error instanceof Refusal)) log("error", "mcp_tool_failed", { cause: causeOf(error) });
       const text =

@@ -5,13 +5,17 @@ import { compress } from "../compress/index.ts";
 import { REF_PATTERN } from "../compress/marker.ts";
 import type { CallContext, Level } from "../compress/types.ts";
 import type { Env } from "../env.ts";
+import { Json } from "../json/node.ts";
 import { causeOf, log } from "../log.ts";
 import { meterTool } from "../metering/tools.ts";
+import { MEDIA_TOKENS } from "../planner/history/count.ts";
+import { isStoredMedia } from "../planner/history/media.ts";
+import { type InlineData, inlineDataOf } from "../protocols/media.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { countTokens } from "../tokens/index.ts";
 import type { Shortened } from "./schema.ts";
-import { loadOriginal, type OriginalToSave, saveOriginals } from "./store.ts";
+import { loadOriginal, type Original, type OriginalToSave, saveOriginals } from "./store.ts";
 
 /** The most that one call takes. Several copies of it are alive at once, in 128 MB that is shared. */
 export const MAX_SHORTEN_BYTES = 8 * 1024 * 1024;
@@ -88,6 +92,21 @@ export async function shorten(env: Env, principal: Principal, request: ShortenRe
   };
 }
 
+async function find(env: Env, principal: Principal, ref: string): Promise<Original | undefined> {
+  return REF_PATTERN.test(ref) ? loadOriginal(env, principal, ref) : undefined;
+}
+
+async function quote(
+  env: Env,
+  principal: Principal,
+  { text }: Original,
+  query?: ExcerptQuery,
+): Promise<string> {
+  const answer = query ? excerpt(text, query) : text;
+  await meterTool(env, principal, "retrieve", { in: 0, out: countTokens(answer) });
+  return answer;
+}
+
 /** A stored original, whole or as an excerpt, metered because it is on its way to a context. */
 export async function retrieve(
   env: Env,
@@ -95,9 +114,20 @@ export async function retrieve(
   ref: string,
   query?: ExcerptQuery,
 ): Promise<string | undefined> {
-  const original = REF_PATTERN.test(ref) ? await loadOriginal(env, principal, ref) : undefined;
-  if (!original) return undefined;
-  const answer = query ? excerpt(original.text, query) : original.text;
-  await meterTool(env, principal, "retrieve", { in: 0, out: countTokens(answer) });
-  return answer;
+  const original = await find(env, principal, ref);
+  return original && quote(env, principal, original, query);
+}
+
+/** As `retrieve`, for a caller that can show a model an image or a file. */
+export async function retrieveWithMedia(
+  env: Env,
+  principal: Principal,
+  ref: string,
+  query: ExcerptQuery,
+): Promise<string | InlineData | undefined> {
+  const original = await find(env, principal, ref);
+  const media = original && isStoredMedia(ref, original.text) && inlineDataOf(Json.parse(original.text));
+  if (!media) return original && quote(env, principal, original, query);
+  await meterTool(env, principal, "retrieve", { in: 0, out: MEDIA_TOKENS });
+  return media;
 }

@@ -1,7 +1,7 @@
 // Images and files inside a request. A model can only read one as the block that it came in, never as text.
 import { Json } from "../json/node.ts";
 import { Patch } from "../json/patch.ts";
-import { typeOf } from "./content.ts";
+import { present, typeOf } from "./content.ts";
 
 function isOfType(node: Json, ...types: string[]): boolean {
   return types.includes(typeOf(node) ?? "");
@@ -35,4 +35,30 @@ export function mediaSourceOf(node: Json): string {
 /** The content of a result that has media after its text, or nothing for one that has none. */
 export function withMedia(textBlock: object, media: string | undefined): object[] | undefined {
   return media === undefined ? undefined : [textBlock, JSON.parse(media)];
+}
+
+export interface InlineData {
+  mimeType: string;
+  /** In base64. */
+  data: string;
+}
+
+/** The type and base64 of a block's content, in whichever format it came. Nothing for one that only links to it. */
+export function inlineDataOf(block: Json): InlineData | undefined {
+  const url =
+    block.get("image_url")?.get("url") ??
+    block.get("image_url") ??
+    (block.get("file") ?? block).get("file_data");
+  const bedrock = block.get("image") ?? block.get("document");
+  const holder =
+    block.get("source") ?? block.get("inlineData") ?? block.get("inline_data") ?? bedrock?.get("source");
+  const field = (...names: string[]): string | undefined => holder && present(holder, ...names)[0]?.string();
+  const [, mimeType, data] = /^data:([^;,]+);base64,(.*)$/s.exec(url?.string() ?? "") ?? [
+    "",
+    bedrock
+      ? `${block.get("image") ? "image" : "application"}/${bedrock.get("format")?.string()}`
+      : field("media_type", "mimeType", "mime_type"),
+    field("data", "bytes"),
+  ];
+  return mimeType && data ? { mimeType, data } : undefined;
 }

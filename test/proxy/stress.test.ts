@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { afterEach, describe, expect, it } from "vitest";
 import { promptTokens } from "../../simulator/index.ts";
+import { connectMcp } from "../support/mcp.ts";
 import {
   bash,
   eventually,
@@ -144,6 +145,17 @@ describe("an image in compacted turns", () => {
     expect(sim.totals.rejected).toBe(0);
     await gateway.settled();
     expect((await gateway.api("GET", `/api/originals/${imageRef}`, { token: tenant.key })).body).toBe(first);
+    const { client: mcp } = await connectMcp(gateway.url, tenant.key);
+    const { content } = await mcp.callTool({ name: "trimtab_retrieve", arguments: { ref: imageRef } });
+    expect(content).toEqual([
+      { type: "image", mimeType: "image/png", data: /[\w+/=]{4000,}/.exec(first)[0] },
+    ]);
+    await mcp.close();
+
+    // After the client's own compaction, only storage has it.
+    sim.queue({ calls: [retrieve({ ref: imageRef })] });
+    await agent({ protocol, tenant }).user("Look at the first again.").step();
+    expect(sim.last.text).toContain(first);
   });
 });
 
@@ -186,6 +198,14 @@ describe("two people who open alike and get the same greeting", () => {
     const [alices, bobs] = await twins({ thinking: false }, () => "");
     expect([alices.size, bobs.size, alices.union(bobs).size]).toEqual([1, 1, 2]);
     expectAppendOnly();
+  });
+
+  it("stay apart when the app wrote the greeting into one of the histories itself", async () => {
+    const systemOf = (name) => `Session id: ${name}\n${SYSTEM}`;
+    const alice = agent({ protocol: "chat", thinking: false, system: systemOf("alice") });
+    await alice.say(`Hi ${crypto.randomUUID()}`);
+    await alice.fork({ system: systemOf("bob") }).say("Where is my order?");
+    expect(sim.last.text).not.toContain("alice");
   });
 
   it("are told apart by their thinking when their prompts also hold a clock", async () => {

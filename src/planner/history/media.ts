@@ -28,3 +28,7 @@ export function findMedia(draft: Draft, ref: string): string | undefined {
     .find((each) => mediaRefOf(each) === ref);
   return node && mediaSourceOf(node);
 }
+
+/** Whether a stored original is a block of media. Any other is named by its own text, whatever that looks like. */
+export const isStoredMedia = (ref: string, text: string): boolean =>
+  text.startsWith("{") && refOf(text) !== ref;

@@ -2,7 +2,7 @@
 // client keeps only part of one, and two people who both say "hi" get the same greeting.
 import { Digest } from "../../json/digest.ts";
 import { type Conversation, type Part, partsOf, textOf } from "../../protocols/shape.ts";
-import { systemKeyOf } from "../caching/preamble.ts";
+import { systemKeyOf, systemOf } from "../caching/preamble.ts";
 import type { ReplyEntry, ReplyMarks, ReplyOrigin } from "../entries.ts";
 import { replyKeyOf } from "./steps.ts";
 
@@ -13,16 +13,22 @@ export const MAX_CANDIDATES = 16;
 
 /** What a request shows of who sent it, apart from its history. */
 export interface Asker {
-  /** A digest of the system prompt, the tools' names and the mode that was asked for. */
+  /** A digest of the system prompt, the tools' names and the mode that was asked for. Then one of any session id. */
   key: string;
   systemKey: string;
 }
 
+const SESSION_ID = /(?:session|conversation)[ _-]?id["']?(?: is)?[ :=#]{1,4}["']?([\w.:-]{0,99}\w)/i;
+
 export function askerOf(conversation: Conversation, mode: string | undefined): Asker {
   const systemKey = systemKeyOf(conversation);
   const names = conversation.tools.map(({ name }) => name).sort();
-  return { key: new Digest().text([systemKey, mode, ...names].join()).finish(), systemKey };
+  const id = SESSION_ID.exec(systemOf(conversation).join("\n"))?.[1];
+  const whole = new Digest().text([systemKey, mode, ...names].join()).finish();
+  return { key: id ? `${whole}:${new Digest().text(id).finish().slice(0, 8)}` : whole, systemKey };
 }
+
+const sessionIn = (askerKey: string): string | undefined => askerKey.split(":")[1];
 
 /** `requestKey` names the history that the reply answers. */
 export function marksOf(requestKey: string | undefined, reply: { parts: Part[] }): ReplyMarks {
@@ -91,5 +97,12 @@ export function chooseReply(filed: ReplyEntry[], held: ReplyMarks, asker: Asker)
   if (!latest || isAskedBy(latest, asker)) return latest;
   const hasTwin = new Set(entries.map(lineageOf)).size > 1;
   const mayLackOwn = filed.length >= MAX_CANDIDATES && !isSigned(latest, held) && !isWhole(latest, held);
-  return hasTwin || mayLackOwn ? { unsure: true } : latest;
+  // Apps also write greetings into a history themselves, so the only reply on file may still be another's.
+  const isOtherSession =
+    latest.pins &&
+    latest.origin &&
+    sessionIn(latest.origin.asker) !== sessionIn(asker.key) &&
+    !held.calls &&
+    !isSigned(latest, held);
+  return hasTwin || mayLackOwn || isOtherSession ? { unsure: true } : latest;
 }

@@ -9,7 +9,7 @@ import type { HiddenExchange } from "../../planner/entries.ts";
 import { callOf } from "../../planner/history/calls.ts";
 import { tokensOf } from "../../planner/history/count.ts";
 import { sum } from "../../planner/history/draft.ts";
-import { findMedia, mediaMarker } from "../../planner/history/media.ts";
+import { findMedia, isStoredMedia } from "../../planner/history/media.ts";
 import { findOriginal } from "../../planner/history/originals.ts";
 import type { Plan } from "../../planner/plan.ts";
 import { offersTool } from "../../planner/rewrite.ts";
@@ -110,7 +110,7 @@ async function retrieve(
     if (media !== undefined) return ofMedia(media);
     const stored = await within(STORAGE_MS, loadOriginal(env, principal, ref));
     if (!stored) return { text: NO_SUCH_ORIGINAL };
-    return stored.view === mediaMarker(ref) ? ofMedia(stored.text) : ofText(stored.text);
+    return isStoredMedia(ref, stored.text) ? ofMedia(stored.text) : ofText(stored.text);
   } catch {
     return { text: UNAVAILABLE };
   }
