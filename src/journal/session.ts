@@ -4,17 +4,18 @@ import type { Env } from "../env.ts";
 import { Digest } from "../json/digest.ts";
 import { causeOf, log } from "../log.ts";
 import type { LedgerEntry } from "../metering/entry.ts";
-import type { ReplyEntry, ReplyMarks, ReplyOrigin, StepEntry } from "../planner/entries.ts";
-import { type Asker, chooseReply, marksOf } from "../planner/history/replies.ts";
+import type { ReplyEntry, ReplyOrigin, StepEntry } from "../planner/entries.ts";
+import type { Asker } from "../planner/history/replies.ts";
 import type { Step } from "../planner/history/steps.ts";
 import type { Records } from "../planner/state.ts";
 import type { Turn } from "../protocols/shape.ts";
 import type { Principal } from "../tenancy/principal.ts";
-import { type Copy, copyOf, dropCopy, keepCopy, replyCopyNames } from "./copies.ts";
+import { copyOf, dropCopy, keepCopy, replyCopyNames } from "./copies.ts";
 import { callShard, formerAddress, type ShardAddress } from "./registry.ts";
-import { answers, type ReplyQuery, rowKeyOf } from "./reply-keys.ts";
+import { rowKeyOf } from "./reply-keys.ts";
 import type { Found, Write, WritePrecondition } from "./rows.ts";
 import { type Opened, openEntry, rowOf, sealEntry } from "./seal.ts";
+import { WantedReply } from "./wanted-reply.ts";
 
 /** A shard's first use can take a few hundred milliseconds, and giving up risks a changed prefix. */
 const DEADLINE_MS = 3000;
@@ -25,15 +26,6 @@ const UNLISTED_RETENTION_MS = 60 * 60_000;
 /** Equal for two entries that forward their step alike. */
 function effectOf({ parts, fold, reply = {} }: StepEntry): string {
   return JSON.stringify([parts, fold, reply.hidden, reply.note, reply.fold, reply.thinkingFrom]);
-}
-
-/** A reply in the client's history whose own entry is needed. */
-interface WantedReply {
-  /** The key of the step that it opens. */
-  step: string;
-  marks: ReplyMarks;
-  query: ReplyQuery;
-  copy: Copy | undefined;
 }
 
 /** What the isolate's copies lack. */
@@ -202,34 +194,18 @@ export class JournalSession implements Records {
       // A step on record holds its reply's entry, but the last may be on record for a twin.
       const turn = this.#turns[replyTurn ?? -1];
       if (!turn || (copy?.epoch !== undefined && step !== last)) continue;
-      const reply = this.#wantedReply(key, this.#history[index - 1]?.key, turn, step === last);
+      const place = { step: key, after: this.#history[index - 1]?.key ?? "", isLast: step === last };
+      const reply = new WantedReply(this.address, this.asker, turn, place);
       if (reply.copy?.epoch !== undefined) gaps.epochs.add(reply.copy.epoch);
       gaps.replies.push(reply);
-      this.#choose(reply, []);
+      this.#choose(reply);
     }
     return gaps;
   }
 
-  #wantedReply(step: string, after: string | undefined, turn: Turn, isLast: boolean): WantedReply {
-    const marks = marksOf(after, turn);
-    const query = {
-      ...(!isLast && { unless: step }),
-      after: after ?? "",
-      identity: marks.identity,
-      asker: this.asker.key,
-      calls: marks.calls === true,
-    };
-    const copy = replyCopyNames(query)
-      .map((name) => copyOf(this.address, name))
-      .find(Boolean);
-    return { step, marks, query, copy };
-  }
-
-  #choose({ step, marks, copy }: WantedReply, filed: Opened[]): void {
-    const isUnfiled = copy && !filed.some(({ key }) => key === copy.key);
-    const entries = [...filed, ...(isUnfiled ? [copy] : [])].map(({ entry }) => entry as ReplyEntry);
-    const chosen = chooseReply(entries, marks, this.asker);
-    if (chosen) this.replies.set(step, chosen);
+  #choose(reply: WantedReply, rows?: Opened[]): void {
+    const chosen = reply.choose(rows);
+    if (chosen) this.replies.set(reply.step, chosen);
   }
 
   #preconditionFor({ steps, replies, epochs }: Gaps): WritePrecondition | undefined {
@@ -255,9 +231,7 @@ export class JournalSession implements Records {
       return this.#fill(this.#useCopies());
     }
     const stepKeys = new Set(steps);
-    const [stepRows, replyRows] = [true, false].map((isStep) =>
-      opened.filter(({ key }) => stepKeys.has(key) === isStep),
-    ) as [Opened[], Opened[]];
+    const stepRows = opened.filter(({ key }) => stepKeys.has(key));
     const refutes = ({ key, entry }: Opened): boolean => {
       const guess = this.#unsaved.get(key);
       return guess !== undefined && effectOf(guess) !== effectOf(entry as StepEntry);
@@ -268,11 +242,7 @@ export class JournalSession implements Records {
       this.#unsaved.delete(row.key);
       this.steps.set(row.key, row.entry as StepEntry);
     }
-    for (const reply of replies)
-      this.#choose(
-        reply,
-        replyRows.filter(({ key }) => answers(key, reply.query)),
-      );
+    for (const reply of replies) this.#choose(reply, opened);
   }
 
   /** These were planned in an outage, on top of guesses that the journal has now shown to be wrong. */
