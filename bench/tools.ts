@@ -26,43 +26,42 @@ const sim = await startSimulator({
 });
 const gateway = await startGateway({ upstream: sim.url });
 
-/** The model searches by words, which loads five tools where a name would load one. */
-function modelFor(tools: Tool[], turn: number, isLast: boolean, offset: number): Script {
-  const wanted = turn % NEW_TOOL_EVERY === 1 ? tools[(offset + turn * 7) % tools.length] : undefined;
+/** The model searches by a description, which loads five tools, and by the words of a name, in turn. */
+function modelFor(tools: Tool[], turn: number, isLast: boolean, task: number): Script {
+  const wanted = turn % NEW_TOOL_EVERY === 1 ? tools[(task * 3 + turn * 7) % tools.length] : undefined;
+  let describes = turn % 2 === 1;
   return (seen) => {
     if (isLast) return { text: REASONING };
     if (!wanted || loadedTools(seen).some(({ name }) => name === wanted.name))
       return { text: REASONING, calls: [{ name: wanted?.name ?? "bash", input: { id: String(turn) } }] };
-    return {
-      calls: [{ name: "trimtab_find_tools", input: { query: wanted.name.slice(5).replace(/_+/g, " ") } }],
-    };
+    const query = describes ? wanted.description?.split(".")[0] : wanted.name.replace(/_+/g, " ");
+    describes = false;
+    return { calls: [{ name: "trimtab_find_tools", input: { query } }] };
   };
 }
 
-/** The bill of a conversation that finds nothing cached, and of a colleague's that follows it at once. */
-async function bills(
-  protocol: keyof typeof MODELS,
-  tools: Tool[],
-  turns: number,
-  deferTools: boolean,
-): Promise<number[]> {
+/** Returns a function that holds one of a new tenant's conversations, and gives its bill. */
+async function newTeam(protocol: keyof typeof MODELS, count: number, deferTools: boolean) {
   const tenant = await gateway.newTenant({
     policy: { mode: "balanced", folds: false, keepWarm: false, deferTools },
   });
+  const tools = catalogueOf(count);
   const key = `sk-${crypto.randomUUID()}`;
-  const each: number[] = [];
-  for (const offset of [0, 3]) {
+  const client = {
+    protocol,
+    model: MODELS[protocol],
+    key,
+    baseUrl: gateway.url,
+    headers: { "x-trimtab-key": tenant.key },
+  };
+  let task = 0;
+  return async (turns: number): Promise<number> => {
     const before = sim.bill(key).usd;
-    const client = { protocol, model: MODELS[protocol], key, baseUrl: gateway.url };
-    const agent = new Agent({
-      ...client,
-      headers: { "x-trimtab-key": tenant.key },
-      system: SYSTEM,
-      tools: [...CORE, ...tools],
-    });
-    agent.user(`Do task ${offset}.`);
+    const agent = new Agent({ ...client, system: SYSTEM, tools: [...CORE, ...tools] }).user(
+      `Do task ${++task}.`,
+    );
     for (let turn = 0; turn < turns; turn++) {
-      sim.options.reply = modelFor(tools, turn, turn === turns - 1, offset);
+      sim.options.reply = modelFor(tools, turn, turn === turns - 1, task);
       const { calls } = await agent.step();
       const lines = Array.from(
         { length: 30 },
@@ -70,9 +69,22 @@ async function bills(
       );
       if (calls.length > 0) agent.answer(lines.join("\n"));
     }
-    each.push(sim.bill(key).usd - before);
-  }
-  return each;
+    await gateway.settled();
+    return sim.bill(key).usd - before;
+  };
+}
+
+/** Returns a function that holds the same conversations with and without deferring, and gives the share saved. */
+async function comparison(protocol: keyof typeof MODELS, count: number, turns: number) {
+  const [whole, deferring] = [await newTeam(protocol, count, false), await newTeam(protocol, count, true)];
+  return async (conversations = 1): Promise<string> => {
+    let [without, paid] = [0, 0];
+    for (let n = 0; n < conversations; n++) {
+      without += await whole(turns);
+      paid += await deferring(turns);
+    }
+    return percent(1 - paid / without);
+  };
 }
 
 console.log(
@@ -81,13 +93,19 @@ console.log(
 for (const protocol of ["anthropic", "responses"] as const) {
   for (const count of [10, 40, 200]) {
     for (const turns of [3, 10, 30]) {
-      const whole = await bills(protocol, catalogueOf(count), turns, false);
-      const deferred = await bills(protocol, catalogueOf(count), turns, true);
-      const saved = whole.map((usd, i) => percent(1 - (deferred[i] ?? 0) / usd));
-      console.log(`| ${MODELS[protocol]} | ${count} | ${turns} | ${saved.join(" | ")} |`);
+      const saved = await comparison(protocol, count, turns);
+      console.log(`| ${MODELS[protocol]} | ${count} | ${turns} | ${await saved()} | ${await saved()} |`);
     }
   }
 }
+
+console.log("\n| A team whose cache is always warm, 40 tools, 3 turns | Saved |\n|---|--:|");
+const busy = await comparison("anthropic", 40, 3);
+await busy();
+console.log(`| The next 20 conversations | ${await busy(20)} |`);
+await gateway.advanceClock(2 * 60 * 60_000);
+await busy(2);
+console.log(`| Five more, once the gateway has learned from those | ${await busy(5)} |`);
 await Promise.all([gateway.stop(), sim.stop()]);
 if (sim.totals.rejected + sim.totals.edited > 0)
   throw new Error(`The provider saw ${JSON.stringify(sim.totals)}.`);

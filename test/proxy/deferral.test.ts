@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { catalogueOf } from "../../cli/eval/catalogue.ts";
 import { loadedTools, promptTokens } from "../../simulator/index.ts";
-import { bash, retrieval, SYSTEM, startStage, toolsOf } from "../support/stage.ts";
+import { bash, retrieval, SYSTEM, source, startStage, toolsOf } from "../support/stage.ts";
 
 const { sim, gateway, agent, team, usage, rows, wait, expectAppendOnly } = await startStage();
 
@@ -94,7 +94,7 @@ describe.each(["anthropic", "responses"])("%s", (protocol) => {
     const tenants = [await team({ deferTools: false }), await team()];
     for (const tenant of tenants) {
       const it = client({ protocol, tenant, run: () => "ok" });
-      if (tenant === tenants[1]) sim.queue({ calls: [find("create refund")] });
+      if (tenant === tenants[1]) sim.queue({ calls: [find("return money for a charge")] });
       sim.queue({ calls: [{ name: REFUND }] }, { calls: [{ name: REFUND }] }, { calls: [bash()] });
       await it.say("Refund both.");
       bills.push(sim.bill(it.options.key).usd);
@@ -187,7 +187,7 @@ it("an upstream that refuses deferred tools is sent them all, from then on", asy
   expectAppendOnly();
 });
 
-it("a tool that a tenant's conversations call stays loaded from the next day, for that tenant alone", async () => {
+it("a tool that a tenant's conversations call stays loaded from a later hour, for that tenant alone", async () => {
   const tenant = await team();
   for (let n = 0; n < 3; n++) await refunded({ tenant });
   const opening = async (options) => {
@@ -196,8 +196,33 @@ it("a tool that a tenant's conversations call stays loaded from the next day, fo
     return loaded();
   };
   expect(await opening({ tenant })).not.toContain(REFUND);
-  await wait(25 * 60);
+  await wait(61);
   await opening({ tenant });
   expect(await opening({ tenant })).toContain(REFUND);
   expect(await opening({})).not.toContain(REFUND);
+});
+
+it("a cache renewal counts no request, search or call again", async () => {
+  const tenant = await team({ keepWarm: true });
+  await refunded({ tenant, system: SYSTEM.repeat(10) });
+  await gateway.settled();
+  await gateway.advanceClock(5 * 60_000);
+  const { totals } = await usage(tenant);
+  expect(totals.renewals.count).toBeGreaterThan(0);
+  expect(totals.deferredTools).toMatchObject({ requests: 1, searches: 1 });
+  const { tools } = (await gateway.api("GET", "/api/usage/tool-costs", { token: tenant.key })).body;
+  expect(tools.find(({ name }) => name === REFUND)).toMatchObject({ requests: 1, calls: 1 });
+});
+
+it.each(["anthropic", "responses"])("%s: a tool stays loaded through a compaction", async (protocol) => {
+  const tenant = await team({ folds: true, contextWindow: 14_000, compactKeepTurns: 1 });
+  const { it, turn } = await refunded({ protocol, tenant, thinking: false });
+  for (let n = 0; n < 6; n++) {
+    sim.queue({ calls: [bash(`make part${n}`)] });
+    await it.step();
+    it.answer(source(n));
+  }
+  await it.step();
+  expect((await rows(turn, tenant)).map(({ fold }) => fold?.depth)).toContain("compact");
+  expect(loaded()).toContain(REFUND);
 });

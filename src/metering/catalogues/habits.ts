@@ -1,5 +1,5 @@
 // Which tools a tenant's conversations really call, learned from the ledger. Every change gives new
-// conversations another preamble to cache, so what was learned stands for a day or a week.
+// conversations another preamble to cache, so what was learned stands longer the more is known.
 import { isCoreTool } from "../../agents/tool-names.ts";
 import { DAY_MS, dayOf } from "../../days.ts";
 import type { Env } from "../../env.ts";
@@ -10,8 +10,10 @@ import { sum } from "../../planner/history/draft.ts";
 import { usedCatalogues } from "./store.ts";
 
 const LEARNED_DAYS = 28;
-/** With this many conversations behind them, habits stand for a week instead of a day. */
-const SETTLED_CONVERSATIONS = 100;
+
+/** Habits stand for an hour while they rest on a few conversations, then for a day, and then for a week. */
+const lifetimeOf = ({ conversations }: ToolHabits): number =>
+  conversations < 20 ? DAY_MS / 24 : conversations < 100 ? DAY_MS : 7 * DAY_MS;
 
 export interface KnownHabits {
   habits: ToolHabits;
@@ -54,7 +56,7 @@ export async function learnHabits(env: Env, tenantId: string, now: number): Prom
       .sort((a, b) => b[1] - a[1])
       .slice(0, MAX_TOOLS),
   };
-  const staleAt = now + (habits.conversations >= SETTLED_CONVERSATIONS ? 7 : 1) * DAY_MS;
+  const staleAt = now + lifetimeOf(habits);
   // The first writer wins, so that every isolate goes on to read the same habits.
   await env.DB.prepare(
     `INSERT INTO tool_habits (tenant_id, habits, stale_at) VALUES (?, ?, ?)

@@ -8,7 +8,7 @@ import type { Tool } from "../../protocols/shape.ts";
 /** As many as the providers' own searches give. */
 const MAX_RANKED = 5;
 const MAX_NAMED = 20;
-const MAX_QUERY_CHARS = 2000;
+const MAX_QUERY_CHARS = 1000;
 /** The start of a description or a schema says what the tool is for, and indexing the rest costs time. */
 const MAX_INDEXED_CHARS = 2000;
 
@@ -59,15 +59,15 @@ export function toolSearch(tools: Searchable[]): (query: string) => string[] {
     const named = namedIn(query, tools);
     if (named.length > 0) return named;
     index ??= indexOf(tools);
+    // Each tool loaded is written to the cache, so words that all stand in some names load those alone.
+    const inNames = index.search(query, { fields: ["id"], combineWith: "AND" });
     const options = {
       boost: { id: 3, parameters: 0.5 },
       prefix: (term: string) => term.length > 3,
       fuzzy: 0.15,
     };
-    return index
-      .search(query, options)
-      .slice(0, MAX_RANKED)
-      .map(({ id }) => id);
+    const hits = inNames.length > 0 ? inNames : index.search(query, options);
+    return hits.slice(0, MAX_RANKED).map(({ id }) => id);
   };
 }
 
