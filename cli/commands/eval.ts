@@ -7,7 +7,7 @@ import { print } from "../output.ts";
 export function addEval(program: Command): void {
   program
     .command("eval")
-    .description("ask your real model ten questions, direct and through the gateway (this costs money)")
+    .description("ask your real model twelve questions, direct and through the gateway (this costs money)")
     .requiredOption("--model <model>", "the model to ask")
     .addOption(
       new Option("--mode <mode>", "the mode to test")

@@ -14,10 +14,10 @@ export interface ToolHabits {
 
 export const NO_HABITS: ToolHabits = { conversations: 0, requests: 0, coldRequests: 0, tools: [] };
 
-/** A conversation as it is assumed to go, until the ledger knows better. It weighs as much as five real ones. */
-const USUAL = { requests: 10, coldRequests: 1, searches: 2, weight: 5 };
-/** A search by name loads one tool, and a search by words up to five. */
-const TOOLS_PER_SEARCH = 3;
+/** A conversation as it is assumed to go, until the ledger knows better. It weighs as much as one real one. */
+const USUAL = { requests: 10, coldRequests: 1, searches: 2 };
+/** A search by name loads one tool, and any other search five. The estimate errs on the dear side. */
+const TOOLS_PER_SEARCH = 4;
 /** A search call and the thought before it: about 130 tokens of output, which are then read with the history. */
 const CALL_PRICE = 800;
 /** The history that a search round reads again, on average. */
@@ -38,8 +38,7 @@ export interface Proposal {
 
 export function deferringPays(proposal: Proposal, habits: ToolHabits, { read, write }: CacheTerms): boolean {
   const { deferred, searchToolTokens, minimumCached, isOwnPreamble } = proposal;
-  const mean = (seen: number, usual: number): number =>
-    (seen + usual * USUAL.weight) / (habits.conversations + USUAL.weight);
+  const mean = (seen: number, usual: number): number => (seen + usual) / (habits.conversations + 1);
   const requests = Math.max(1, mean(habits.requests, USUAL.requests));
   const cold = Math.min(requests, mean(habits.coldRequests, USUAL.coldRequests));
   const firstCalls = habits.tools.reduce((all, [name, called]) => all + (deferred.has(name) ? called : 0), 0);
