@@ -31,6 +31,13 @@ beforeAll(async () => {
 });
 afterAll(() => gateway.stop());
 
+/** Each start of a client has an id of its own, at the end of its headers. */
+function withoutRun(headers: string): string {
+  const [rest, id] = headers.split(/[,\n]x-trimtab-run: /);
+  expect(id).toMatch(/^[\w-]{36}$/);
+  return rest;
+}
+
 async function wrap(args: string[], through, env = {}) {
   const { code, stdout, stderr } = await trimtab(["wrap", ...args], {
     gateway: through,
@@ -72,7 +79,7 @@ test("in a repository, the client names it and its branch, and never sees the re
   execFileSync("git", ["remote", "add", "fork", "https://ci:hunter2@example.com/acme/shop.git"], { cwd });
   const env = { PATH: `${bin}:${process.env.PATH}`, GEMINI_CLI_CUSTOM_HEADERS: "x-trimtab-branch: stale" };
   const { stdout } = await trimtab(["wrap", "gemini"], { gateway: stored, env, cwd });
-  expect(JSON.parse(stdout).env.GEMINI_CLI_CUSTOM_HEADERS).toBe(
+  expect(withoutRun(JSON.parse(stdout).env.GEMINI_CLI_CUSTOM_HEADERS)).toBe(
     "x-trimtab-repo: example.com%2Facme%2Fshop,x-trimtab-branch: fix%2Fa%2C%C3%A9",
   );
   expect(stdout).not.toContain("hunter2");
@@ -85,7 +92,7 @@ test("with no stored credential, Claude Code keeps its own login, headers and ch
     ANTHROPIC_CUSTOM_HEADERS: "x-team: a",
   });
   expect(env).toMatchObject(theirs);
-  expect(env.ANTHROPIC_CUSTOM_HEADERS).toBe(
+  expect(withoutRun(env.ANTHROPIC_CUSTOM_HEADERS)).toBe(
     `x-team: a\nx-trimtab-key: ${gateway.key}\nx-trimtab-mode: shadow`,
   );
 });
@@ -146,7 +153,7 @@ test("Gemini CLI is moved off a Google login without a change to its files", asy
 test("aider sends the key beside its own through a model settings file", async () => {
   const { env, file } = await wrap(["aider"], gateway);
   expect(env).toMatchObject({ ANTHROPIC_API_BASE: gateway.url, OPENAI_API_BASE: `${gateway.url}/v1` });
-  expect(file).toContain(`extra_headers: {"x-trimtab-key":"${gateway.key}"}`);
+  expect(file).toContain(`extra_headers: {"x-trimtab-key":"${gateway.key}","x-trimtab-run":`);
 });
 
 test("no client is started with the operator token, and a missing one is named", async () => {

@@ -147,7 +147,7 @@ describe("a budget", () => {
 
   it("is not charged for a request that the provider refused", async () => {
     const { key } = await team({ budgetUsd: 10 });
-    sim.fail({ type: "status", status: 529 });
+    sim.fail({ type: "status", status: 529, headers: { "x-should-retry": "false" } });
     expect([(await send(key)).status, (await send(key)).status]).toEqual([529, 200]);
   });
 

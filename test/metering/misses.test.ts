@@ -51,7 +51,7 @@ describe.each([
     expect((await usage(tenant)).misses[0]).toMatchObject({
       cause: "idle_expiry",
       lostUsd: expect.closeTo(miss.lostUsd),
-      cure: expect.stringContaining("one-hour"),
+      cure: expect.stringContaining("keepWarm"),
     });
   });
 

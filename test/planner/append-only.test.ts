@@ -139,7 +139,7 @@ class Play {
     if (!isAnswering || what === "interrupt") client.user(`Now for part ${label}.`);
     if (what === "edit" && past.length > 1) this.#edit(branch, 1 + (pick % (past.length - 1)), label);
     if (what === "failure") {
-      sim.fail({ type: "status", status: 529 });
+      sim.fail({ type: "status", status: 529, headers: { "x-should-retry": "false" } });
       const { status, headers } = await client.step().catch((error) => error);
       expect(status).toBe(529);
       this.#ids.push(headers.get("x-trimtab-request-id"));
