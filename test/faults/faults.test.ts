@@ -84,6 +84,11 @@ it.each([
   ["The provider answers 429 late", upstream({ type: "status", status: 429 }, { afterMs: 1000 }), {}],
   ["The provider answers with HTML", upstream({ type: "html" }), {}],
 ])("%s", { timeout: 600_000 }, async (name, fault, expected) => {
+  gateway.logs.length = 0;
   table[name] = await drill.run(COUNT, fault);
-  expect(table[name]).toEqual({ ...NO_DAMAGE, requests: expect.any(Number), ...expected });
+  const clues = [
+    ...sim.requests.flatMap(({ rejected }) => rejected?.message ?? []),
+    ...gateway.logs.slice(0, 20),
+  ];
+  expect(table[name], clues.join("\n")).toEqual({ ...NO_DAMAGE, requests: expect.any(Number), ...expected });
 });
