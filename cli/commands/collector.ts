@@ -1,24 +1,12 @@
-import { unescape as percentDecoded } from "node:querystring";
 import { type Command, Option } from "commander";
 import type { Answer } from "../../src/api/client.ts";
+import { parseHeaders } from "../../src/metering/otlp/headers.ts";
 import { Failure } from "../failure.ts";
 import { print, table } from "../output.ts";
 import { connectToTenant, tenantOption } from "../tenant.ts";
 
-const HEADERS_VARIABLE = "OTEL_EXPORTER_OTLP_HEADERS";
-
 /** Headers come from the environment, because other users can see a command's arguments. */
-function headersInEnvironment(): Record<string, string> {
-  const pairs = (process.env[HEADERS_VARIABLE] ?? "").split(",").filter((pair) => pair.trim());
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [name = "", ...value] = pair.split("=");
-      if (value.length === 0)
-        throw new Failure(`Write ${HEADERS_VARIABLE} as name=value,name=value.`, "usage");
-      return [name.trim(), percentDecoded(value.join("="))];
-    }),
-  );
-}
+const HEADERS_VARIABLE = "OTEL_EXPORTER_OTLP_HEADERS";
 
 function printCollector(command: Command, shown: Answer<"GET /api/tenants/{tenantId}/collector">): void {
   const { collector } = shown;
@@ -53,7 +41,11 @@ export function addCollector(program: Command): void {
     .description(`name an OTLP/HTTP endpoint; its headers are read from $${HEADERS_VARIABLE}`)
     .addOption(new Option("--encoding <encoding>", "protobuf unless given").choices(["protobuf", "json"]))
     .action(async (url: string, { encoding }: { encoding?: string }, command: Command) => {
-      const body = { url, encoding, headers: headersInEnvironment() };
+      const body = {
+        url,
+        encoding,
+        headers: parseHeaders(process.env[HEADERS_VARIABLE] ?? "", HEADERS_VARIABLE),
+      };
       const { client } = await connectToTenant(command);
       printCollector(command, await client.call("PUT /api/tenants/{tenantId}/collector", { body }));
     });

@@ -1,3 +1,4 @@
+import { clockTimeOf } from "../days.ts";
 import type { Figures } from "../metering/reports/figures.ts";
 
 const numbers = (options: Intl.NumberFormatOptions): ((value: number) => string) => {
@@ -10,13 +11,14 @@ const USD = { style: "currency", currency: "USD" } as const;
 const cents = numbers(USD);
 const fractionsOfCents = numbers({ ...USD, maximumFractionDigits: 4, minimumFractionDigits: 4 });
 const wholeDollars = numbers({ ...USD, notation: "compact", maximumSignificantDigits: 3 });
+const threeDigits = numbers({ ...USD, minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const tickOfCents = numbers({ ...USD, maximumFractionDigits: 6 });
 const percentage = numbers({ style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 });
 const day = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 
 export const count = numbers({ maximumFractionDigits: 2 });
 export const compact = numbers({ notation: "compact", maximumFractionDigits: 1 });
-export const axisPercent = numbers({ style: "percent", maximumFractionDigits: 1 });
+export const axisPercent = numbers({ style: "percent", maximumSignificantDigits: 3 });
 export const signed = numbers({
   signDisplay: "exceptZero",
   minimumFractionDigits: 1,
@@ -27,6 +29,11 @@ export const signed = numbers({
 export function dollars(value: number | null): string {
   if (value === null) return NOTHING;
   return Math.abs(value) < 0.01 && Math.abs(value) >= 0.00005 ? fractionsOfCents(value) : cents(value);
+}
+
+/** For two amounts that are compared, which must each show enough digits to bear out the change between them. */
+export function comparedDollars(value: number): string {
+  return Math.abs(value) < 10 ? threeDigits(value) : cents(value);
 }
 
 /** For a column of single requests, whose digits should line up. */
@@ -56,11 +63,16 @@ export function shortDay(iso: string): string {
   return day.format(new Date(iso));
 }
 
-/** In UTC, like the days that budgets and reports count in. */
-export function moment(iso: string | null): string {
+/** It names its zone, so that a copied time is never ambiguous. */
+export function moment(iso: string | null, timeZone = "UTC"): string {
   if (iso === null) return NOTHING;
-  const year = iso.startsWith(new Date().toISOString().slice(0, 4)) ? "" : ` ${iso.slice(0, 4)}`;
-  return `${shortDay(iso)}${year}, ${iso.slice(11, 16)} UTC`;
+  const local = clockTimeOf(Date.parse(iso), timeZone);
+  const year = local.startsWith(new Date().toISOString().slice(0, 4)) ? "" : ` ${local.slice(0, 4)}`;
+  const zone = new Date(iso)
+    .toLocaleTimeString("en-US", { timeZone, timeZoneName: "short" })
+    .split(/\s/)
+    .at(-1);
+  return `${shortDay(local.slice(0, 10))}${year}, ${local.slice(11, 16)} ${zone}`;
 }
 
 /** `holdoutShare` and `service_account` become "Holdout share" and "Service account". */

@@ -1,7 +1,9 @@
 import type { Context } from "hono";
+import { getCookie } from "hono/cookie";
 import { type Answer, ApiClient, type Input, type Listing, segment, type Transport } from "../api/client.ts";
 import type { ErrorBody } from "../api/http/errors.ts";
 import { api } from "../api/index.ts";
+import { isTimeZone } from "../days.ts";
 import type { Env } from "../env.ts";
 import { Refusal, type RefusalStatus } from "../refusal.ts";
 import { hashOf } from "../tenancy/ids.ts";
@@ -49,6 +51,8 @@ export class Visit extends ApiClient {
   readonly query: Record<string, string | undefined>;
   /** Absent on the operator's pages across tenants. */
   readonly tenantId: string | undefined;
+  /** The browser's, which enhance.js puts in a cookie. Without scripts it is UTC. */
+  readonly timeZone: string;
   /** The longest list that a page shows whole. */
   protected override readonly mostItems = 5000;
 
@@ -59,6 +63,8 @@ export class Visit extends ApiClient {
     this.params = c.req.param();
     this.query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
     this.tenantId = this.params.tenantId;
+    const timeZone = getCookie(c, "trimtab_time_zone");
+    this.timeZone = timeZone && isTimeZone(timeZone) ? timeZone : "UTC";
   }
 
   static async of(c: DashboardContext, form?: URLSearchParams): Promise<Visit> {

@@ -18,14 +18,21 @@ const get = async (path) => (await gateway.api("GET", path, { token: team.key })
 const { items: turns } = await get(`/api/conversations/${team.foldedId}/requests`);
 const { ref } = turns.flatMap(({ views }) => views).find(({ lossy }) => lossy);
 
+const [fold] = (await get(`/api/conversations/${team.foldedId}/folds`)).items;
+const inSession = (await get("/api/conversations")).items.find(({ sessionId }) => sessionId);
+
 const home = `/dashboard/tenants/${team.id}`;
 const SECTIONS =
-  "conversations misses holdout memory rules setup keys budgets upstreams policy settings audit";
+  "conversations misses holdout memory rules setup keys budgets upstreams monitoring policy settings audit";
 const PAGES = {
   overview: home,
   ...Object.fromEntries(SECTIONS.split(" ").map((name) => [name, `${home}/${name}`])),
   timeline: `${home}/conversations/${team.foldedId}`,
   result: `${home}/conversations/${team.foldedId}/results/${ref}`,
+  fold: `${home}/conversations/${team.foldedId}/folds/${fold.requestId}`,
+  session: `${home}/conversations/sessions/${inSession.sessionId}`,
+  tagged: `${home}/conversations/${inSession.id}`,
+  filtered: `${home}/conversations?search=test+fails&ownerId=${inSession.ownerId}&repo=${inSession.tags.repo}&days=90`,
   key: `${home}/keys/${team.callers[0].keyId}`,
   person: `${home}/keys/people/${team.callers[0].ownerId}`,
   empty: "/dashboard/tenants/local",
@@ -72,7 +79,7 @@ describe.each(Object.keys(LOOKS))("in %s", async (look) => {
 
 it("the overview shows the API's figures, and its chart can be read by keyboard", async () => {
   const { page, text, follow } = await openTab(browser, gateway, team.key);
-  const { totals, byDay, byKey } = await get("/api/usage");
+  const { totals, byDay, byOwner } = await get("/api/usage");
   expect(await text()).toContain(`$${totals.costUsd.toFixed(2)}`);
   expect(await text()).toContain(`$${totals.savedUsd.toFixed(2)}`);
 
@@ -81,22 +88,44 @@ it("the overview shows the API's figures, and its chart can be read by keyboard"
   const readout = await page.locator(".readout").first().innerText();
   expect(Number(readout.match(/Spend: \$([\d.]+)/)[1])).toBeCloseTo(byDay[0].costUsd, 2);
 
-  await follow(byKey[0].name);
-  expect(await page.locator(".stat").first().innerText()).toContain(`${byKey[0].requests} requests`);
+  await follow(byOwner[0].name);
+  expect(await page.locator(".stat").first().innerText()).toContain(`${byOwner[0].requests} requests`);
   const download = page.waitForEvent("download");
   await page.getByRole("link", { name: "Export CSV" }).click();
   expect((await download).suggestedFilename()).toMatch(/^trimtab-by-day-.*\.csv$/);
 });
 
 it("a timeline says what its fold has earned, and leads to what the fold set aside", async () => {
-  const { page, card, follow } = await openTab(browser, gateway, team.key);
-  const [fold] = (await get(`/api/conversations/${team.foldedId}/folds`)).items;
+  const { page, card, text } = await openTab(browser, gateway, team.key);
   await page.goto(PAGES.timeline);
   expect(await card("Folds").innerText()).toContain(dollars(fold.earnedUsd));
-  await page.getByText("tokens set aside").first().click();
-  await follow(fold.refs[0]);
-  expect(await card("What the tool returned").innerText()).toContain("bash");
-  expect(await card("What the model was sent").innerText()).toContain(`ref=${fold.refs[0]}`);
+  await card("Folds").getByRole("link").first().click();
+  await page.waitForURL(/\/folds\//);
+  expect(await text()).toMatch(/What was replaced.*What the model was sent instead.*ref=r\d+/s);
+});
+
+it("a lead finds one person's work in one repository, with times in their own zone", async () => {
+  expect((await get("/api/usage")).byOwner.length).toBeGreaterThanOrEqual(20);
+  expect((await get("/api/conversations?limit=1000")).items.length).toBeGreaterThanOrEqual(500);
+  const { page, press, follow, text } = await openTab(browser, gateway, team.key, {
+    timezoneId: "Asia/Tokyo",
+  });
+  await page.getByText("Dates and filters").click();
+  await follow("This month");
+  await page.getByText("Dates and filters").click();
+  await page.getByLabel("Person", { exact: true }).selectOption({ label: inSession.ownerName });
+  await page.getByLabel("Repository").selectOption(inSession.tags.repo);
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, "filters-open.png") });
+  await press("Apply");
+  await follow("Conversations");
+  await page.getByLabel("Search", { exact: true }).fill(inSession.title.slice(0, 30));
+  await press("Search");
+  expect(await text()).toContain(`Person: ${inSession.ownerName}`);
+  expect(await text()).toContain("GMT+9");
+  await follow(inSession.title);
+  await follow("The whole session");
+  expect(await text()).toMatch(/3 requests.*2 conversations.*subagent/s);
 });
 
 it("a learned rule shows its evidence, and can be reworded and rejected", async () => {

@@ -1,4 +1,4 @@
-// A month of a small team's work, played through the real gateway to the simulated provider.
+// A month of work by 20 people, in some 500 conversations, played through the real gateway to the simulated provider.
 import { normal } from "../../bench/holdout-traffic.ts";
 import { Agent } from "../../simulator/index.ts";
 import { DAY_MS } from "../../src/days.ts";
@@ -11,6 +11,11 @@ const CLIENTS = [
   { name: "laptop", protocol: "anthropic", model: "claude-sonnet-5-6" },
   { name: "ci-triage", protocol: "responses", model: "gpt-6.2-sol" },
 ];
+
+const PEOPLE = 20;
+const SHORT_TASKS_A_DAY = 14;
+const REPOS = ["checkout", "storefront", "payments-reconciliation-service", "infra"];
+const TEAMS = ["payments", "search", "platform"];
 
 const random = seeded(5);
 const upTo = (limit) => Math.floor(random() * limit);
@@ -66,8 +71,36 @@ export async function playMonth(gateway, sim) {
   });
   const callers = await Promise.all(CLIENTS.map(({ name }) => newCaller(gateway, tenant.id, "member", name)));
   const system = `You maintain a shop's checkout.\n${lines(90, (n) => `Rule ${n}: keep module ${n} covered by tests.`)}`;
-  const agentOf = ({ protocol, model }, key) =>
-    new Agent({ protocol, model, system, run, baseUrl: gateway.url, key });
+  const agentOf = ({ protocol, model }, key, headers = {}) =>
+    new Agent({ protocol, model, system, run, baseUrl: gateway.url, key, headers });
+  const people = [];
+  for (let n = callers.length; n < PEOPLE; n++) {
+    const body = {
+      name: "laptop",
+      email: `engineer-${n}@example.com`,
+      tags: { team: TEAMS[n % TEAMS.length] },
+    };
+    people.push((await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, { body })).body);
+  }
+  const checkout = () => ({
+    "x-trimtab-repo": `git.example.com/shop/${pick(REPOS)}`,
+    "x-trimtab-branch": `fix/${word()}`,
+  });
+  /** A main conversation and a subagent. */
+  async function shortSession() {
+    const [{ key }, client] = [pick(people), pick(CLIENTS)];
+    const headers = { ...checkout(), "x-claude-code-session-id": crypto.randomUUID() };
+    const detail =
+      random() < 0.2
+        ? ` The ${word()} total is a cent out whenever a ${word()} is refunded in part, and support has three tickets about it.`
+        : "";
+    await agentOf(client, key, headers).say(
+      `In 1 step, find why the ${word()} ${word()} test fails.${detail}`,
+    );
+    await agentOf(client, key, { ...headers, "x-claude-code-agent-id": "a" }).say(
+      `In 0 steps, list the uses of ${word()}.`,
+    );
+  }
   const wait = (ms) => {
     sim.advanceClock(ms);
     return gateway.advanceClock(ms);
@@ -77,9 +110,10 @@ export async function playMonth(gateway, sim) {
   for (let day = 1; day <= DAYS; day++) {
     await wait(Date.now() - (DAYS - day) * DAY_MS - gateway.now());
     const weekend = [0, 6].includes(new Date(gateway.now()).getUTCDay());
+    await Promise.all(Array.from({ length: SHORT_TASKS_A_DAY / 2 }, shortSession));
     for (let task = weekend ? 4 : upTo(2); task < 6; task++) {
       const caller = callers[task % CLIENTS.length];
-      const agent = agentOf(CLIENTS[task % CLIENTS.length], caller.key);
+      const agent = agentOf(CLIENTS[task % CLIENTS.length], caller.key, checkout());
       const steps = Math.min(30, Math.round(6 * Math.exp(0.4 * normal(random))));
       const { headers } = await agent.say(
         `In ${steps} steps, fix the ${word()} ${pick(["script", "page"])} (task ${day}.${task}).`,

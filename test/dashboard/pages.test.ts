@@ -171,7 +171,7 @@ describe("what a page says", () => {
   it("a timeline shows folds and retrievals, and says when an original is gone", async () => {
     const admin = await adminWith({ conversationId: "a", fold, retrievals: 2 });
     expect((await admin.open("/conversations/a")).html).toMatch(
-      /4 calls and 9K tokens set aside.*results\/r1.*asked for 2 originals/s,
+      /folds\/.*4 calls and 9K tokens set aside.*asked for 2 originals/s,
     );
     expect((await admin.open("/conversations/a/results/r1")).html).toContain("This original is not stored");
   });

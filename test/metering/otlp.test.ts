@@ -2,6 +2,7 @@
 import schema from "@opentelemetry/otlp-proto-exporter-base/build/src/generated/root.js";
 import { afterAll, beforeEach, expect, it } from "vitest";
 import { trimtab } from "../support/command.ts";
+import { signIn } from "../support/pages.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { bash, eventually, MINUTE, retrieval, SYSTEM, source, startStage } from "../support/stage.ts";
 import { dumpDatabase } from "../support/team.ts";
@@ -163,4 +164,17 @@ it("the command sets a collector with headers from the environment, and tests it
   const [{ path, headers, body }] = receiver.requests;
   expect([path, headers.authorization]).toEqual(["/otlp/v1/traces", "Basic bWFkZQ=="]);
   expect(stdout).toContain(JSON.parse(body).resourceSpans[0].scopeSpans[0].spans[0].traceId);
+});
+
+it("the dashboard sets, tests and removes a collector, and never shows its headers again", async () => {
+  const { id, key } = await team();
+  const open = await signIn(gateway, id, key);
+  const typed = { url: receiver.url, headers: "x-api-key=made-up" };
+  const saved = await (await open("/monitoring")).press("set-collector", typed);
+  expect(saved.text).toContain("Headers: x-api-key.");
+  expect(saved.html).not.toContain("made-up");
+  receiver.answer.status = 401;
+  expect((await saved.press("test-collector")).text).toContain("did not take the span: HTTP 401");
+  expect(receiver.requests[0].headers["x-api-key"]).toBe("made-up");
+  expect((await saved.press("remove-collector")).text).toContain("No collector is set");
 });

@@ -50,6 +50,7 @@ export async function signIn(gateway, tenantId: string, token: string) {
   }
 
   await request("/dashboard/sign-in?next=/dashboard/sign-in", new URLSearchParams({ token }));
-  return (path: string) =>
+  const open = (path: string) =>
     request(path.startsWith("/dashboard") ? path : `/dashboard/tenants/${tenantId}${path}`);
+  return Object.assign(open, { cookies });
 }

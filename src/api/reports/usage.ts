@@ -47,17 +47,19 @@ const exportQuery = timedQuery.extend({
   by: byField(["request", "conversation", ...GROUPINGS])
     .default("request")
     .describe("What a row is."),
+  failed: flagField.describe("For conversations: whether a request failed, or the task was not solved."),
 });
 
 async function exported(
   db: D1Database,
   filter: Filter,
-  { format, by }: z.infer<typeof exportQuery>,
+  { format, by, failed }: z.infer<typeof exportQuery>,
 ): Promise<ReadableStream> {
   if (by === "conversation") {
-    const recent = { ...filter, sort: "recent" } as const;
+    const recent = { ...filter, sort: "recent", failed: flagOf(failed) } as const;
     return exportStream(format, conversationSchema, (slice) => listConversations(db, recent, slice));
   }
+  if (failed) throw new Refusal(400, "invalid_request", "failed only applies to an export by conversation.");
   if (by !== "request") {
     if (filter.timeZone) {
       const message = "Totals are kept by UTC day. Leave out timeZone, or export by request or conversation.";

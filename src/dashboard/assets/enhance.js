@@ -104,6 +104,11 @@ document.addEventListener("submit", (event) => {
 
 addEventListener("pageshow", () => sent.clear());
 
+// The Worker renders times, so it has to be told the time zone.
+const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+// biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API needs HTTPS, which a local gateway lacks.
+document.cookie = `trimtab_time_zone=${encodeURIComponent(timeZone)}; path=/dashboard; max-age=31536000; samesite=lax`;
+
 // On a phone the sections scroll sideways, and the current one may start out of sight.
 const section = document.querySelector(".sidebar [aria-current]");
 section?.closest("nav").scrollTo({ left: section.offsetLeft - 100 });

@@ -4,9 +4,10 @@ import script from "./enhance.js" with { type: "text" };
 import forms from "./forms.css" with { type: "text" };
 import frame from "./frame.css" with { type: "text" };
 import icon from "./icon.svg" with { type: "text" };
+import reports from "./reports.css" with { type: "text" };
 
 export const ASSETS = {
-  "style.css": { type: "text/css", text: frame + components + forms + charts },
+  "style.css": { type: "text/css", text: frame + components + forms + charts + reports },
   "enhance.js": { type: "text/javascript", text: script },
   "icon.svg": { type: "image/svg+xml", text: icon },
 };

@@ -47,7 +47,7 @@ export const audit: Page = {
                   cell: (row) => (
                     <Named
                       name={<a href={visit.here({ action: row.action })}>{row.action}</a>}
-                      note={moment(row.at)}
+                      note={moment(row.at, visit.timeZone)}
                     />
                   ),
                 },

@@ -130,13 +130,13 @@ async function webhooks(visit: Visit): Promise<Child> {
             cell: (row) => (
               <Named
                 name={row.name ? `${row.name} (${row.origin})` : row.origin}
-                note={`${row.id}, added on ${moment(row.createdAt)}: ${row.events.join(", ")}`}
+                note={`${row.id}, added on ${moment(row.createdAt, visit.timeZone)}: ${row.events.join(", ")}`}
               />
             ),
           },
           {
             head: "Last delivery",
-            cell: (row) => <Named name={row.lastResult} note={moment(row.lastAttemptAt)} />,
+            cell: (row) => <Named name={row.lastResult} note={moment(row.lastAttemptAt, visit.timeZone)} />,
           },
           {
             head: "Actions",

@@ -1,27 +1,29 @@
 import type { Child, FC } from "hono/jsx";
 import type { Comparison, Metric, MetricName, Verdict } from "../../metering/holdout/compare.ts";
 import type { HoldoutReport } from "../../metering/reports/holdout.ts";
-import { axisPercent, compact, count, dollars, percent, signed } from "../format.ts";
+import { axisPercent, compact, comparedDollars, count, percent, signed } from "../format.ts";
 import type { Page } from "../page.ts";
+import { timedQuery } from "../scope.ts";
 import { Badge, Card, Copyable, Named, Table, type Tone } from "../ui/basics.tsx";
 import { Whisker } from "../ui/charts.tsx";
-import { reportQuery, ScopeTools } from "../ui/scope.tsx";
+import { choicesOf, Filters, ScopeTools } from "../ui/scope.tsx";
 
 interface Presentation {
   label: string;
   format(value: number): string;
-  better: "lower" | "higher";
+  /** Absent where a change is neither good nor bad in itself. */
+  better?: "lower" | "higher";
 }
 
 const METRICS: Record<MetricName, Presentation> = {
-  costPerConversation: { label: "Cost per conversation", format: dollars, better: "lower" },
+  costPerConversation: { label: "Cost per conversation", format: comparedDollars, better: "lower" },
   tokensPerConversation: { label: "Tokens per conversation", format: compact, better: "lower" },
   turns: { label: "Turns", format: count, better: "lower" },
-  cacheReadRatio: { label: "Cache-read ratio", format: percent, better: "higher" },
+  cacheReadRatio: { label: "Cache-read ratio", format: percent },
   uncachedTokens: { label: "Uncached tokens per conversation", format: compact, better: "lower" },
   repeatedCalls: { label: "Repeated calls", format: count, better: "lower" },
   successRate: { label: "Tasks solved", format: percent, better: "higher" },
-  costPerSolved: { label: "Cost per solved task", format: dollars, better: "lower" },
+  costPerSolved: { label: "Cost per solved task", format: comparedDollars, better: "lower" },
   tokensPerSolved: { label: "Tokens per solved task", format: compact, better: "lower" },
 };
 
@@ -33,19 +35,26 @@ const FINDINGS: Record<Metric["finding"], string> = {
 };
 
 const VERDICTS: Record<Verdict, [Tone, string]> = {
-  pass: ["good", "Pass"],
-  fail: ["bad", "Fail"],
+  pass: ["good", "Met"],
+  fail: ["warn", "Not met"],
   not_enough_data: ["plain", FINDINGS.not_enough_data],
+};
+
+const ACTIONS: Record<"keep" | "change" | "wait", [Tone, string]> = {
+  keep: ["good", "It saves"],
+  change: ["bad", "Change it"],
+  wait: ["plain", "Not clear yet"],
 };
 
 export const holdout: Page = {
   path: "/holdout",
   nav: { group: "Savings", label: "Holdout" },
   async render(visit) {
-    const query = reportQuery(visit);
-    const [report, { arms, baseline }] = await Promise.all([
+    const query = timedQuery(visit);
+    const [report, { arms, baseline }, choices] = await Promise.all([
       visit.call("GET /api/holdout", query),
       visit.call("GET /api/holdout/arms", { ...query, baseline: visit.query.baseline }),
+      choicesOf(visit),
     ]);
     const { treated, control } = report.metrics.turns;
     const outcome = [
@@ -58,6 +67,7 @@ export const holdout: Page = {
       tools: <ScopeTools visit={visit} />,
       body: (
         <>
+          <Filters visit={visit} choices={choices} timeZone={visit.timeZone} />
           <Card
             title="Did the bill go down?"
             aside={<a href={visit.link("/policy")}>Set the holdout's share</a>}
@@ -82,7 +92,7 @@ export const holdout: Page = {
           ))}
           <Card
             title="Report outcomes"
-            note="The verdict needs to know which tasks were solved. ID is the x-trimtab-conversation-id response header. Add an “arm” to compare set-ups of your own."
+            note="Quality can only be compared if clients say which tasks were solved. ID is the x-trimtab-conversation-id response header. Add an “arm” to compare set-ups of your own."
           >
             <Copyable text={outcome} />
           </Card>
@@ -92,34 +102,28 @@ export const holdout: Page = {
   },
 };
 
-/** The holdout's answer in a sentence. Without prices, tokens stand in for the bill. */
-export const CostFinding: FC<{ report: HoldoutReport }> = ({ report: { metrics, ...report } }) => {
-  const priced = metrics.costPerConversation.treated.conversations > 0;
-  const name = priced ? "costPerConversation" : "tokensPerConversation";
-  const { treated, control, change, interval, finding } = metrics[name];
-  const sizes = `${count(treated.conversations)} optimised and ${count(control.conversations)} untouched conversations`;
-  if (treated.conversations + control.conversations === 0)
-    return <p class="muted">No holdout ran in this period. Savings stay estimates until one does.</p>;
-  if (interval === null || change === null)
-    return (
-      <p>
-        <Finding name={name} finding={finding} /> So far there are {sizes}. Each side needs at least{" "}
-        {report.minimumConversations}.
-      </p>
-    );
+/** The holdout's answer, and what it rests on. */
+export const CostFinding: FC<{ report: HoldoutReport }> = ({ report: { answer, metrics, ...report } }) => {
+  const { treated, control, interval } = metrics.turns;
+  if (answer.action === "start") return <p class="muted">{answer.text}</p>;
   return (
-    <p>
-      <Finding name={name} finding={finding} /> {METRICS[name].label}:{" "}
-      <strong>{signed(change * 100)}%</strong> with Trimtab, and between {signed(interval.low * 100)}% and{" "}
-      {signed(interval.high * 100)}% at {axisPercent(report.confidence)} confidence. From{" "}
-      {report.truncated && "the latest "}
-      {sizes}.
-    </p>
+    <>
+      <p class="answer">
+        <Badge tone={ACTIONS[answer.action][0]}>{ACTIONS[answer.action][1]}</Badge> {answer.text}
+      </p>
+      {interval && (
+        <p class="muted">
+          From {report.truncated && "the latest "}
+          {count(treated.conversations)} optimised and {count(control.conversations)} untouched conversations.
+          Ranges are at {axisPercent(report.confidence)} confidence.
+        </p>
+      )}
+    </>
   );
 };
 
 function toneOf(name: MetricName, finding: Metric["finding"]): Tone {
-  if (finding !== "lower" && finding !== "higher") return "plain";
+  if (!METRICS[name].better || (finding !== "lower" && finding !== "higher")) return "plain";
   return finding === METRICS[name].better ? "good" : "bad";
 }
 
@@ -137,7 +141,7 @@ const Compared: FC<{
   comparison: Comparison;
   report: HoldoutReport;
 }> = (props) => {
-  const { metrics, checks, verdict } = props.comparison;
+  const { metrics, checks } = props.comparison;
   const { targets, confidence } = props.report;
   const rows = (Object.keys(METRICS) as MetricName[]).map((name) => ({
     name,
@@ -154,25 +158,11 @@ const Compared: FC<{
   };
   const conditions: [Verdict, string][] = [
     [checks.success, `Success no lower, to within ${targets.successMargin * 100} points`],
-    [checks.cacheReadRatio, `Cache-read ratio no lower, to within ${targets.cacheReadMargin * 100} points`],
+    [checks.cacheReadRatio, "Caching no worse: the cache-read ratio holds, or no more tokens go uncached"],
     [checks.tokensPerSolved, `Tokens per solved task down by ${axisPercent(-targets.tokensPerSolvedChange)}`],
   ];
   return (
-    <Card
-      title={props.title}
-      aside={
-        <span>
-          Verdict: <Judged verdict={verdict} />
-        </span>
-      }
-    >
-      <ul class="checks">
-        {conditions.map(([result, text]) => (
-          <li>
-            <Judged verdict={result} /> {text}
-          </li>
-        ))}
-      </ul>
+    <Card title={props.title}>
       <Table
         rows={rows}
         empty="No conversations"
@@ -209,6 +199,14 @@ const Compared: FC<{
           },
         ]}
       />
+      <h3>Further targets</h3>
+      <ul class="checks">
+        {conditions.map(([result, text]) => (
+          <li>
+            <Judged verdict={result} /> {text}
+          </li>
+        ))}
+      </ul>
     </Card>
   );
 };

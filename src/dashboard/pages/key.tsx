@@ -54,7 +54,8 @@ export const key: Page = {
       intro: (
         <>
           <KeyStatus of={{ ...found, spent }} /> {endOf(found)} {found.hint}, made on{" "}
-          {moment(found.createdAt)}. <a href={visit.link("", { keyId: found.id })}>See its usage</a>.
+          {moment(found.createdAt, visit.timeZone)}.{" "}
+          <a href={visit.link("", { keyId: found.id })}>See its usage</a>.
         </>
       ),
       tools: (

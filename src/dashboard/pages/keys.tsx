@@ -131,7 +131,7 @@ export const keys: Page = {
           keyId,
           body,
         });
-        const ends = moment(new Date(Date.now() + body.overlapSeconds * 1000).toISOString());
+        const ends = moment(new Date(Date.now() + body.overlapSeconds * 1000).toISOString(), visit.timeZone);
         return new Secret(
           key,
           <p>

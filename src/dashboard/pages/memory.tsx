@@ -122,7 +122,7 @@ export const memory: Page = {
                   kind: "whole",
                   cell: (fact) => <Named name={fact.savedBy} note={fact.client} />,
                 },
-                { head: "When", cell: (fact) => moment(fact.savedAt) },
+                { head: "When", cell: (fact) => moment(fact.savedAt, visit.timeZone) },
                 {
                   head: "Actions",
                   kind: "actions",

@@ -3,10 +3,11 @@ import type { Group } from "../../metering/reports/usage.ts";
 import { type Field, valuesIn } from "../fields.ts";
 import { bytes, count, dollars, moment, plural } from "../format.ts";
 import type { Page } from "../page.ts";
+import { periodOf } from "../scope.ts";
 import { Alert, Badge, Card, Named, Saving, Stat, Table } from "../ui/basics.tsx";
 import { FIGURE_COLUMNS } from "../ui/figures.tsx";
 import { Folded } from "../ui/form.tsx";
-import { reportQuery, ScopeTools } from "../ui/scope.tsx";
+import { ScopeTools } from "../ui/scope.tsx";
 import { path } from "../visit.ts";
 import { Dependence, rewriting } from "./policy.tsx";
 
@@ -26,7 +27,7 @@ export const tenants: Page = {
   async render(visit) {
     const [all, usage] = await Promise.all([
       visit.all("GET /api/tenants"),
-      visit.all("GET /api/usage/tenants", reportQuery(visit)),
+      visit.all("GET /api/usage/tenants", { ...periodOf(visit, "UTC") }),
     ]);
     const used = new Map(usage.map((group) => [group.id, group]));
     const idle = figuresOf(addUp([]));
@@ -114,7 +115,7 @@ export const deployment: Page = {
             <Stat label="Database" value={bytes(status.databaseBytes)} note="D1 stops at 10 GB" />
             <Stat
               label="Last sweep"
-              value={status.lastSweptAt ? moment(status.lastSweptAt) : "Not yet"}
+              value={status.lastSweptAt ? moment(status.lastSweptAt, visit.timeZone) : "Not yet"}
               note={`${plural(status.pendingErasures, "deletion")} to confirm`}
             />
           </div>

@@ -1,12 +1,14 @@
 import type { FC } from "hono/jsx";
 import { DAY_MS } from "../../days.ts";
-import type { Group, UsageReport } from "../../metering/reports/usage.ts";
+import type { UsageReport } from "../../metering/reports/usage.ts";
 import { compact, count, dollars, moment, percent, plural } from "../format.ts";
 import type { Page } from "../page.ts";
+import { reportLink, reportQuery, timedQuery } from "../scope.ts";
 import { Alert, Badge, Card, Empty, Table } from "../ui/basics.tsx";
 import { Meter } from "../ui/charts.tsx";
-import { FIGURE_COLUMNS, Headline } from "../ui/figures.tsx";
-import { reportLink, reportQuery, ScopeTools } from "../ui/scope.tsx";
+import { Headline } from "../ui/figures.tsx";
+import { Groups, TagGroups, tagGroupsOf } from "../ui/groups.tsx";
+import { choicesOf, Filters, ScopeTools } from "../ui/scope.tsx";
 import { Trends } from "../ui/trends.tsx";
 import type { Visit } from "../visit.ts";
 import { CostFinding } from "./holdout.tsx";
@@ -14,7 +16,6 @@ import { Causes } from "./misses.tsx";
 
 type Props = { visit: Visit; report: UsageReport };
 
-const MOST_ROWS = 8;
 /** A hint that no request has raised for this long has probably been acted on. */
 const HINT_LIFETIME_MS = 3 * DAY_MS;
 
@@ -23,50 +24,61 @@ export const overview: Page = {
   nav: { group: "Savings", label: "Overview" },
   async render(visit) {
     const query = reportQuery(visit);
-    const [report, holdout] = await Promise.all([
+    const [report, holdout, choices] = await Promise.all([
       visit.call("GET /api/usage", query),
-      visit.call("GET /api/holdout", query),
+      visit.call("GET /api/holdout", timedQuery(visit)),
+      choicesOf(visit),
     ]);
     const props = { visit, report };
+    const tagged = await tagGroupsOf(visit, report.tagNames);
     return {
       title: "Overview",
       intro: `${visit.me.role === "member" ? "Your own requests" : "Requests"}, by UTC day.`,
       tools: (
         <>
-          <ScopeTools visit={visit} keyName={report.byKey[0]?.name} />
+          <ScopeTools visit={visit} />
+          <a class="button" href={reportLink(visit, "/conversations")}>
+            See conversations
+          </a>
           <a class="button" href={visit.address("GET /api/usage/export", { ...query, by: "day" })}>
             Export CSV
           </a>
         </>
       ),
-      body:
-        report.totals.requests === 0 ? (
-          <Card>
-            <Empty title="No requests in this period">
-              Choose a longer one, or <a href={visit.link("/setup")}>connect a client</a>.
-            </Empty>
-          </Card>
-        ) : (
-          <>
-            <Headline figures={report.totals} />
-            <Warnings {...props} />
-            <Trends {...props} />
-            <Card title="Holdout" aside={<a href={reportLink(visit, "/holdout")}>See the comparison</a>}>
-              <CostFinding report={holdout} />
+      body: (
+        <>
+          <Filters visit={visit} choices={choices} timeZone="UTC" />
+          {report.totals.requests === 0 ? (
+            <Card>
+              <Empty title="No requests in this period">
+                Choose a longer one, remove a filter, or <a href={visit.link("/setup")}>connect a client</a>.
+              </Empty>
             </Card>
-            <Card
-              title="Cache misses"
-              note="Ranked by what they cost."
-              aside={<a href={reportLink(visit, "/misses")}>See each miss</a>}
-            >
-              <Causes visit={visit} misses={report.misses} />
-            </Card>
-            <Groups visit={visit} title="By key" filter="keyId" groups={report.byKey} />
-            <Groups visit={visit} title="By model" filter="model" groups={report.byModel} />
-            <Compressors {...props} />
-            <Notices {...props} />
-          </>
-        ),
+          ) : (
+            <>
+              <Headline figures={report.totals} />
+              <Warnings {...props} />
+              <Trends {...props} />
+              {visit.me.role !== "member" && <Groups visit={visit} by="owner" groups={report.byOwner} />}
+              {tagged && <TagGroups visit={visit} names={report.tagNames} {...tagged} />}
+              <Card title="Holdout" aside={<a href={reportLink(visit, "/holdout")}>See the comparison</a>}>
+                <CostFinding report={holdout} />
+              </Card>
+              <Card
+                title="Cache misses"
+                note="Ranked by what they cost."
+                aside={<a href={reportLink(visit, "/misses")}>See each miss</a>}
+              >
+                <Causes visit={visit} misses={report.misses} />
+              </Card>
+              <Groups visit={visit} by="key" groups={report.byKey} />
+              <Groups visit={visit} by="model" groups={report.byModel} />
+              <Compressors {...props} />
+              <Notices {...props} />
+            </>
+          )}
+        </>
+      ),
     };
   },
 };
@@ -89,8 +101,8 @@ const Warnings: FC<Props> = ({ visit, report: { totals, hints } }) => {
         .filter(({ lastAt }) => Date.now() - Date.parse(lastAt) < HINT_LIFETIME_MS)
         .map(({ title, cure, setting, requests, lastAt }) => (
           <Alert tone="warn" title={title}>
-            {cure} Set <code>{setting}</code>. Seen in {plural(requests, "request")}, last on {moment(lastAt)}
-            .
+            {cure} Set <code>{setting}</code>. Seen in {plural(requests, "request")}, last on{" "}
+            {moment(lastAt, visit.timeZone)}.
           </Alert>
         ))}
       {unpricedRequests > 0 && (
@@ -117,27 +129,6 @@ const Warnings: FC<Props> = ({ visit, report: { totals, hints } }) => {
         </Alert>
       )}
     </>
-  );
-};
-
-const Groups: FC<{ visit: Visit; title: string; filter: "keyId" | "model"; groups: Group[] }> = (props) => {
-  const { visit, title, filter, groups } = props;
-  const cut = groups.length > MOST_ROWS && visit.query.all !== filter;
-  return (
-    <Card title={title} aside={cut && <a href={visit.here({ all: filter })}>Show more</a>}>
-      <Table
-        rows={cut ? groups.slice(0, MOST_ROWS) : groups}
-        empty="No requests"
-        columns={[
-          {
-            head: filter === "model" ? "Model" : "Key",
-            kind: "long",
-            cell: ({ id, name }) => <a href={visit.here({ [filter]: id })}>{name}</a>,
-          },
-          ...FIGURE_COLUMNS,
-        ]}
-      />
-    </Card>
   );
 };
 

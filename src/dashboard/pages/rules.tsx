@@ -3,8 +3,8 @@ import type { Rule } from "../../memory/learn/rules.ts";
 import { changesIn, type Field } from "../fields.ts";
 import { compact, count, moment, plural, words } from "../format.ts";
 import type { Page } from "../page.ts";
+import { conversationLink } from "../scope.ts";
 import { Badge, Card, Empty, Pager, Segments, type Tone, Verbatim } from "../ui/basics.tsx";
-import { conversationLink } from "../ui/figures.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
 import type { Visit } from "../visit.ts";
 import { offNotice } from "./memory.tsx";
@@ -104,7 +104,7 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
       aside={
         <span class="muted">
           <Badge tone={TONES[status]}>{status}</Badge>{" "}
-          {decidedBy && `by ${decidedBy}, ${moment(rule.decidedAt)}`}
+          {decidedBy && `by ${decidedBy}, ${moment(rule.decidedAt, visit.timeZone)}`}
         </span>
       }
     >
@@ -127,7 +127,7 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
           {evidence.map(({ conversation, client, at, failedCall, error, fix }) => (
             <div class="stack">
               <p class="muted">
-                <a href={conversationLink(visit, conversation)}>{moment(at)}</a> · {client}
+                <a href={conversationLink(visit, conversation)}>{moment(at, visit.timeZone)}</a> · {client}
               </p>
               <Verbatim
                 text={[

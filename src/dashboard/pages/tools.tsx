@@ -1,8 +1,9 @@
 import type { ToolCosts } from "../../metering/reports/tool-costs.ts";
 import { compact, count, dollars, percent, plural } from "../format.ts";
 import type { Page } from "../page.ts";
+import { reportQuery } from "../scope.ts";
 import { Card, type Column, Named, Saving, Stat, Table } from "../ui/basics.tsx";
-import { reportQuery, ScopeTools } from "../ui/scope.tsx";
+import { choicesOf, Filters, ScopeTools } from "../ui/scope.tsx";
 
 const OWN_TOOLS = "The clients' own tools";
 const NO_TOOLS = "No request had tools in this period";
@@ -26,9 +27,10 @@ export const tools: Page = {
   path: "/tools",
   nav: { group: "Savings", label: "Tools" },
   async render(visit) {
-    const [costs, { totals }] = await Promise.all([
+    const [costs, { totals }, choices] = await Promise.all([
       visit.call("GET /api/usage/tool-costs", reportQuery(visit)),
       visit.call("GET /api/usage", reportQuery(visit)),
+      choicesOf(visit),
     ]);
     const { server: chosen } = visit.query;
     const listed = costs.tools.filter(({ server }) => !chosen || (server ?? OWN_TOOLS) === chosen);
@@ -40,6 +42,7 @@ export const tools: Page = {
       tools: <ScopeTools visit={visit} />,
       body: (
         <>
+          <Filters visit={visit} choices={choices} timeZone="UTC" />
           <div class="stats">
             <Stat
               label="Cost of definitions"

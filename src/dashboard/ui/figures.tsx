@@ -1,14 +1,12 @@
-import type { FC } from "hono/jsx";
+import type { FC, PropsWithChildren } from "hono/jsx";
 import type { Figures } from "../../metering/reports/figures.ts";
 import { promptTokensOf } from "../../tokens/usage.ts";
 import { compact, count, percent, plural, spend } from "../format.ts";
-import type { Visit } from "../visit.ts";
-import { path } from "../visit.ts";
 import { type Column, Saving, Stat } from "./basics.tsx";
 
-export function conversationLink(visit: Visit, id: string): string {
-  return visit.link(path`/conversations/${id}`);
-}
+/** Plain text for a visitor who may not follow it. */
+export const Link: FC<PropsWithChildren<{ href: string | undefined }>> = ({ href, children }) =>
+  href ? <a href={href}>{children}</a> : <span>{children}</span>;
 
 /** The same four figures head every report. */
 export const Headline: FC<{ figures: Figures }> = ({ figures }) => {

@@ -2,6 +2,7 @@ import type { FC } from "hono/jsx";
 import type { FoldAccount } from "../../metering/reports/folds.ts";
 import { compact, dollars, plural } from "../format.ts";
 import { Card, Named, Saving, Table } from "./basics.tsx";
+import { Link } from "./figures.tsx";
 
 const DEPTHS: Record<string, string> = {
   collapse: "Collapsed runs of reads",
@@ -18,7 +19,11 @@ const REASONS: Record<string, string> = {
 };
 
 /** A conversation's folds, each as an investment: the rewrite that it cost, and the rent saved since. */
-export const Folds: FC<{ folds: FoldAccount[]; shadow: boolean }> = ({ folds, shadow }) => (
+export const Folds: FC<{
+  folds: FoldAccount[];
+  shadow: boolean;
+  linkOf(requestId: string): string | undefined;
+}> = ({ folds, shadow, linkOf }) => (
   <Card
     title={shadow ? "Folds that would have been made" : "Folds"}
     note="A fold pays once to rewrite the cache, and earns on every later turn that no longer resends what it set aside."
@@ -38,7 +43,11 @@ export const Folds: FC<{ folds: FoldAccount[]; shadow: boolean }> = ({ folds, sh
         {
           head: "Set aside",
           kind: "number",
-          cell: (row) => `${plural(row.calls, "call")}, ${compact(row.tokensRemoved)} tokens`,
+          cell: (row) => (
+            <Link href={linkOf(row.requestId)}>
+              {plural(row.calls, "call")}, {compact(row.tokensRemoved)} tokens
+            </Link>
+          ),
         },
         { head: "Cost", kind: "number", cell: (row) => dollars(row.costUsd) },
         { head: "Earned since", kind: "number", cell: (row) => dollars(row.earnedUsd) },

@@ -1,5 +1,6 @@
 import type { Child, FC, PropsWithChildren } from "hono/jsx";
 import type { Page, Screen } from "../page.ts";
+import { reportLink } from "../scope.ts";
 import type { Visit } from "../visit.ts";
 import { Alert } from "./basics.tsx";
 
@@ -131,6 +132,10 @@ export const Frame: FC<FrameProps> = ({ visit, tenantName, paused, pages, curren
 const Sections: FC<Pick<FrameProps, "visit" | "pages" | "current">> = ({ visit, pages, current }) => {
   const offered = pages.filter(({ nav }) => nav && (nav.roles?.includes(visit.me.role) ?? true));
   const section = (page: Page): string | undefined => page.path.split("/")[1];
+  const addressOf = ({ nav, path }: Page): string => {
+    if (!visit.tenantId) return `/dashboard${path}`;
+    return nav?.group === "Savings" ? reportLink(visit, path) : visit.link(path);
+  };
   return (
     <nav aria-label="Sections">
       {visit.tenantId && visit.me.role === "operator" && <a href="/dashboard/tenants">← All tenants</a>}
@@ -138,10 +143,7 @@ const Sections: FC<Pick<FrameProps, "visit" | "pages" | "current">> = ({ visit, 
         <>
           <p>{group}</p>
           {members.map((page) => (
-            <a
-              href={visit.tenantId ? visit.link(page.path) : `/dashboard${page.path}`}
-              aria-current={section(page) === section(current) ? "page" : undefined}
-            >
+            <a href={addressOf(page)} aria-current={section(page) === section(current) ? "page" : undefined}>
               {page.nav?.label}
             </a>
           ))}

@@ -74,7 +74,7 @@ export const KeyTable: FC<{ visit: Visit; keys: Key[]; people: Person[]; empty: 
                   </div>
                 )),
         },
-        { head: "Last used", cell: (key) => moment(key.lastUsedAt) },
+        { head: "Last used", cell: (key) => moment(key.lastUsedAt, visit.timeZone) },
         { head: "Status", cell: (key) => <Named name={<KeyStatus of={key} />} note={endOf(key)} /> },
       ]}
     />

@@ -2,10 +2,10 @@ import type { FC } from "hono/jsx";
 import type { Savings } from "../../metering/entry.ts";
 import type { Group, UsageReport } from "../../metering/reports/usage.ts";
 import { shortDay } from "../format.ts";
+import { daysOf } from "../scope.ts";
 import type { Visit } from "../visit.ts";
 import { Card, Named, Saving } from "./basics.tsx";
 import { Chart, Meter } from "./charts.tsx";
-import { daysOf } from "./scope.tsx";
 
 const PARTS: Record<keyof Savings, [name: string, note: string]> = {
   compression: ["Compression", "Tool output made shorter"],
