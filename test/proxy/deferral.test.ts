@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { catalogueOf } from "../../cli/eval/catalogue.ts";
 import { loadedTools, promptTokens } from "../../simulator/index.ts";
-import { bash, retrieval, SYSTEM, startStage, toolsOf } from "../support/stage.ts";
+import { bash, retrieval, SYSTEM, source, startStage, toolsOf } from "../support/stage.ts";
 
 const { sim, gateway, agent, team, usage, rows, wait, expectAppendOnly } = await startStage();
 
@@ -212,4 +212,17 @@ it("a cache renewal counts no request, search or call again", async () => {
   expect(totals.deferredTools).toMatchObject({ requests: 1, searches: 1 });
   const { tools } = (await gateway.api("GET", "/api/usage/tool-costs", { token: tenant.key })).body;
   expect(tools.find(({ name }) => name === REFUND)).toMatchObject({ requests: 1, calls: 1 });
+});
+
+it.each(["anthropic", "responses"])("%s: a tool stays loaded through a compaction", async (protocol) => {
+  const tenant = await team({ folds: true, contextWindow: 14_000, compactKeepTurns: 1 });
+  const { it, turn } = await refunded({ protocol, tenant, thinking: false });
+  for (let n = 0; n < 6; n++) {
+    sim.queue({ calls: [bash(`make part${n}`)] });
+    await it.step();
+    it.answer(source(n));
+  }
+  await it.step();
+  expect((await rows(turn, tenant)).map(({ fold }) => fold?.depth)).toContain("compact");
+  expect(loaded()).toContain(REFUND);
 });

@@ -1,4 +1,5 @@
 import { partsOf } from "../../protocols/shape.ts";
+import { toolsLoadedBy } from "../deferral/index.ts";
 import { type DraftText, type DraftTurn, sum, viewTokensOf } from "../history/draft.ts";
 import type { PlannerState } from "../state.ts";
 import { type CallFacts, callFactsUnder, textFactsOf } from "./facts.ts";
@@ -39,8 +40,10 @@ export function isPersonsTurn({ draft }: PlannerState, index: number): boolean {
 
 /** Whether no fold may touch the exchange, not even a compaction. */
 export function mustStay(model: DraftTurn, client: DraftTurn, facts: CallFacts[]): boolean {
-  const isNeeded = ({ source }: DraftTurn): boolean =>
-    source.midCall || source.parts.some((part) => "loadsTools" in part && part.loadsTools);
+  const isNeeded = ({ source, hidden }: DraftTurn): boolean =>
+    source.midCall ||
+    toolsLoadedBy(hidden).length > 0 ||
+    source.parts.some((part) => "loadsTools" in part && part.loadsTools);
   return facts.some((each) => each.protected) || isNeeded(model) || isNeeded(client);
 }
 
