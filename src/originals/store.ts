@@ -5,6 +5,7 @@ import type { Env } from "../env.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { fromHex, openText, sealText, toHex } from "./codec.ts";
+import { dropOldest } from "./quota.ts";
 
 export interface Original {
   text: string;
@@ -45,8 +46,8 @@ export function viewIdOf(view: string): string {
 
 /**
  * Stores originals, or renews those already stored. It does nothing for a tenant that stores none,
- * and throws a Refusal when they do not fit. With `readableAtOnce`, large ones are bridged in D1,
- * for callers that hand out a ref and have no request to fall back on.
+ * and throws a Refusal when no room can be made for them. With `readableAtOnce`, large ones are bridged
+ * in D1, for callers that hand out a ref and have no request to fall back on.
  */
 export async function saveOriginals(
   env: Env,
@@ -94,16 +95,16 @@ async function sealAll(holder: Holder, items: readonly OriginalToSave[]): Promis
   return [...rows.values()];
 }
 
-/** Checks the quota, counting only growth, and returns the KV key that each row would replace. */
+/** Makes room under the quota, counting only growth, and returns the KV key that each row would replace. */
 async function admit(env: Env, holder: Holder, rows: Sealed[]): Promise<Map<Sealed, string>> {
   const [used, { results }] = await Promise.all([
     storedBytes(env, holder.tenantId),
     env.DB.prepare(
-      `SELECT ref, kind, bytes, kv_key FROM originals
+      `SELECT id, ref, kind, bytes, kv_key FROM originals
        WHERE tenant_id = ? AND owner_id = ? AND ref IN (SELECT value FROM json_each(?))`,
     )
       .bind(holder.tenantId, holder.ownerId, JSON.stringify(rows.map((row) => row.name)))
-      .all<{ ref: string; kind: string; bytes: number; kv_key: string | null }>(),
+      .all<{ id: number; ref: string; kind: string; bytes: number; kv_key: string | null }>(),
   ]);
   const stored = new Map(results.map((row) => [`${row.kind} ${row.ref}`, row]));
   const replacedKeys = new Map<Sealed, string>();
@@ -113,12 +114,20 @@ async function admit(env: Env, holder: Holder, rows: Sealed[]): Promise<Map<Seal
     growth += row.body.length - (old?.bytes ?? 0);
     if (old?.kv_key) replacedKeys.set(row, old.kv_key);
   }
-  // Nothing is evicted to make room: refs that were handed out must go on working.
-  if (growth > 0 && used + growth > holder.settings.storageQuotaBytes)
+  const quotaBytes = holder.settings.storageQuotaBytes;
+  const missingBytes = used + growth - quotaBytes;
+  if (growth <= 0 || missingBytes <= 0) return replacedKeys;
+  const shortage = {
+    tenantId: holder.tenantId,
+    quotaBytes,
+    missingBytes,
+    keptIds: results.map((row) => row.id),
+  };
+  if (growth > quotaBytes || !(await dropOldest(env, shortage)))
     throw new Refusal(
       409,
       "storage_quota",
-      "The tenant's storage for originals is full. Raise storageQuotaBytes or shorten originalsRetentionDays.",
+      "The tenant's storage for originals is full, and dropping old ones would not make room. Raise storageQuotaBytes.",
     );
   return replacedKeys;
 }

@@ -90,6 +90,39 @@ describe("an original", () => {
   });
 });
 
+describe("a full quota", () => {
+  it("drops the tenant's oldest originals, but none of the last hour and none in vain", async () => {
+    const tenant = await gateway.newTenant({ settings: { storageQuotaBytes: 200_000 } });
+    const other = await gateway.newTenant();
+    const [a, b, c] = ["a", "b", "c"].map((seed) => rows(seed, 3000));
+    const save = async ({ key }, text) => {
+      const { env, principal } = await inside(gateway, key);
+      await saveOriginals(env, principal, [{ ref: refOf(text), text }]);
+    };
+    const age = (text, hours) =>
+      gateway.db
+        .prepare("UPDATE originals SET saved_at = saved_at - ?1, expires_at = expires_at - ?1 WHERE ref = ?2")
+        .bind(hours * 3_600_000, refOf(text))
+        .run();
+    const statuses = () =>
+      Promise.all([a, b, c].map(async (text) => (await read(tenant.key, refOf(text))).status));
+    await save(other, a);
+    await save(tenant, b);
+    await save(tenant, a);
+    await expect(save(tenant, c)).rejects.toThrow("full");
+
+    await age(a, 3);
+    await expect(save(tenant, rows("large", 6500))).rejects.toThrow("full");
+    expect(await statuses()).toEqual([200, 200, 404]);
+
+    await age(b, 2);
+    await save(tenant, c);
+    expect(await statuses()).toEqual([404, 200, 200]);
+    expect((await gateway.kv.list({ prefix: tenant.id })).keys).toHaveLength(2);
+    expect((await read(other.key, refOf(a))).body).toBe(a);
+  });
+});
+
 describe("compressing a text leaves nothing out", () => {
   const expectWhole = (view, reason) => {
     expect(view).toMatchObject({ loss: "none", ref: null, notice: expect.stringContaining(reason) });
