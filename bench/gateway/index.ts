@@ -1,7 +1,8 @@
 // What Trimtab adds to a request, beside a bare Worker and Portkey. docs/performance.md gives the method.
 import { setTimeout } from "node:timers/promises";
 import { inspect } from "./inspector.ts";
-import { bareScript, startPortkey, startTrimtab, startWorker, type Target, TRIMTAB } from "./targets.ts";
+import { startPortkey } from "./portkey.ts";
+import { bareScript, startTrimtab, startWorker, type Target, TRIMTAB } from "./targets.ts";
 import { median, nextTurn, post } from "./timing.ts";
 import { bodyOf, history } from "./traffic.ts";
 import { Upstream } from "./upstream.ts";
