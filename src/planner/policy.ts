@@ -45,6 +45,11 @@ export const policySchema = z.strictObject({
     .min(0)
     .max(5)
     .describe("How often a request that fails at the provider is sent there again."),
+  failoverAfterSeconds: z
+    .int()
+    .min(1)
+    .max(600)
+    .describe("How long an upstream may take to open a stream before a fallback is tried."),
   brevity: z.boolean().describe("Whether to add one fixed instruction to answer tersely."),
 });
 
@@ -72,5 +77,6 @@ export const DEFAULT_POLICY: Policy = {
   keepWarmMinutes: 120,
   longCache: false,
   retries: 2,
+  failoverAfterSeconds: 90,
   brevity: false,
 };

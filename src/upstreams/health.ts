@@ -5,11 +5,14 @@ import type { Env } from "../env.ts";
 import { upstreamHealth } from "../isolate.ts";
 import type { Outage, Principal } from "../tenancy/principal.ts";
 
+/** They must be different requests, so that one which the provider always fails on cannot move everyone. */
 const FAILURES_IN_A_ROW = 5;
 const SKIP_MS = 30_000;
 
 export interface Health {
-  failures: number;
+  /** The requests that have failed since the last answer. */
+  failed: string[];
+  isDown: boolean;
   skipUntil: number;
   /** An outage on record from before this time is over. */
   answeredAt: number;
@@ -28,17 +31,22 @@ export class HealthCheck {
 
   /** What this isolate knows, with any newer outage that another has put on record. */
   get #health(): Health {
-    const own = upstreamHealth.get(this.#key.join(" ")) ?? { failures: 0, skipUntil: 0, answeredAt: 0 };
+    const own = upstreamHealth.get(this.#key.join(" ")) ?? {
+      failed: [],
+      isDown: false,
+      skipUntil: 0,
+      answeredAt: 0,
+    };
     if (!this.#recorded || this.#recorded.failedAt <= own.answeredAt) return own;
     return {
       ...own,
-      failures: FAILURES_IN_A_ROW,
+      isDown: true,
       skipUntil: Math.max(own.skipUntil, this.#recorded.failedAt + SKIP_MS),
     };
   }
 
   get isDown(): boolean {
-    return this.#health.failures >= FAILURES_IN_A_ROW;
+    return this.#health.isDown;
   }
 
   /** Whether to pass it over. When its rest is up, the first to ask becomes the probe, and the others go on passing. */
@@ -49,9 +57,10 @@ export class HealthCheck {
     return false;
   }
 
-  async noteFailure(env: Env, status: number, now: number): Promise<void> {
+  async noteFailure(env: Env, request: string, status: number, now: number): Promise<void> {
     const wasDown = this.isDown;
-    this.#set({ failures: this.#health.failures + 1, skipUntil: now + SKIP_MS });
+    const failed = [...new Set([...this.#health.failed, request])].slice(-FAILURES_IN_A_ROW);
+    this.#set({ failed, isDown: wasDown || failed.length === FAILURES_IN_A_ROW, skipUntil: now + SKIP_MS });
     const isOnRecord = wasDown && now - (this.#health.recordedAt ?? 0) < SKIP_MS;
     if (!this.isDown || isOnRecord) return;
     this.#set({ recordedAt: now });
@@ -64,7 +73,7 @@ export class HealthCheck {
 
   async noteAnswer(env: Env, now: number): Promise<void> {
     const { isDown } = this;
-    this.#set({ failures: 0, answeredAt: now });
+    this.#set({ failed: [], isDown: false, answeredAt: now });
     if (isDown)
       await env.DB.prepare("DELETE FROM outages WHERE tenant_id = ? AND upstream = ? AND model = ?")
         .bind(...this.#key)

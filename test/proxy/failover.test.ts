@@ -59,6 +59,7 @@ describe("a retry in place", () => {
     ["anthropic", { type: "error_event", afterEvents: 0 }],
     ["responses", { type: "error_event", afterEvents: 2 }],
     ["anthropic", { type: "reset", afterEvents: 0 }],
+    ["chat", status(200, { body: "", headers: { "content-type": "text/event-stream" } })],
   ])("hides a stream that fails at its start: %s, %j", async (protocol, fault) => {
     sim.fail(fault);
     const { text } = await stage
@@ -198,6 +199,39 @@ describe("failover", () => {
     spare.fail(status(404));
     await expect(client().step()).rejects.toMatchObject({ status: 529 });
     expect(spare.requests).toHaveLength(1);
+  });
+
+  it("moves a stream that its upstream does not open, and books the attempt that was given up", async () => {
+    const { tenant, client } = await withFallback(undefined, undefined, { failoverAfterSeconds: 1 });
+    sim.fail({ type: "stall" });
+    sim.options.reply = () => ({ fault: OVERLOADED });
+    const step = await client().step();
+    const [{ attempts }] = await stage.rows(step, tenant);
+    expect([attempts[0], attempts.at(-1)]).toMatchObject([
+      { upstream: "main", status: null, costUsd: expect.toSatisfy((usd) => usd > 0) },
+      { upstream: "spare", status: 200 },
+    ]);
+  });
+
+  it("passes over an upstream only when different requests fail, and not for a fallback that lacks the model", async () => {
+    const { tenant, client } = await withFallback(undefined, undefined, { retries: 0 });
+    const outages = async () => {
+      await gateway.settled();
+      return (await tenant.must("GET", "/upstreams")).items.find(({ name }) => name === "main").outages;
+    };
+    sim.fail(...Array(10).fill(OVERLOADED));
+    const poisoned = client();
+    for (let tries = 0; tries < 6; tries++) await (await poisoned.post()).text();
+    expect(await outages()).toEqual([]);
+    for (let others = 0; others < 4; others++) await client().step();
+    expect(await outages()).toHaveLength(1);
+
+    spare.fail(status(404));
+    const { headers } = await client().step();
+    expect([headers.get("x-trimtab-upstream"), headers.get("x-trimtab-failed-attempts")]).toEqual([
+      "main",
+      "spare=404",
+    ]);
   });
 
   it("refuses a fallback that is missing, or the upstream itself", async () => {

@@ -15,12 +15,13 @@ import { failureResponse, problemOf, refusalResponse } from "../errors.ts";
 import { headersForClient } from "../headers.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { storeInBackground } from "../settle/originals.ts";
+import type { Accepted, Refused } from "./call.ts";
 import type { Ending, ExchangeEvent, Outcome, Progress } from "./events.ts";
 import { fileReply } from "./file-reply.ts";
 import { pipeRound } from "./pipe.ts";
 import { commitPlan, mendPlan, type Replanned } from "./replan.ts";
 import { addRound, hiddenToolsOf, NO_REPLY, type Reply, readRound } from "./retrieval.ts";
-import { type Accepted, type Refused, Sender } from "./sender.ts";
+import { Sender } from "./sender.ts";
 import { UNREAD, usageOfRound } from "./usage.ts";
 
 /** nginx's status for a client that left. It appears only in the ledger. */

@@ -10,7 +10,7 @@ const PEEK_MS = 2000;
 export interface Opening {
   /** The first real event, if it is an error. */
   error: string | undefined;
-  /** The connection broke before that event. */
+  /** The connection broke or the stream ended before that event. */
   isDead: boolean;
   /** The whole stream, that event included. */
   chunks: AsyncIterable<Uint8Array>;
@@ -39,8 +39,10 @@ export async function peek(protocol: Protocol, body: ReadableStream<Uint8Array>)
         isDead = true;
       });
       const { done, value } = await within(Math.max(0, until - Date.now()), read);
-      if (done) break;
       first = split(value).find((frame) => frame.data !== "" && !protocol.isPrelude?.(frame));
+      if (!done) continue;
+      isDead = !first;
+      break;
     }
   } catch {
     // The relay takes up the same read: it waits on, or reports the fault.
