@@ -7,9 +7,6 @@ import type { Principal, RenewalBackoff } from "../tenancy/principal.ts";
 import type { HeldPause } from "./held.ts";
 import { pauseCountsOf, renewalSpendOn } from "./store.ts";
 
-/** A renewal that might reach the provider after the cache has expired would pay for a whole write. */
-const LATEST_MS = 5000;
-
 export interface Clearance {
   principal: Principal;
   expectedUsd: number;
@@ -37,7 +34,6 @@ export async function clearToRenew(env: Env, held: HeldPause): Promise<Clearance
   ]);
   if (!principal || !keepsWarm(principal)) return undefined;
   if (now < (backoffOf(principal, entry.upstream, entry.model)?.until ?? 0)) return undefined;
-  if (Date.now() > held.readAt + prompt.lifetimeMs - LATEST_MS) return undefined;
 
   const sharedTokens = isShared ? held.preambleTokens : 0;
   const pause: Pause = {

@@ -62,7 +62,7 @@ export async function eraseWarming(env: Env, { tenantId, ownerId, conversationId
     .all<{ id: string; jurisdiction: "eu" | null }>();
   for (const { id, jurisdiction: journalJurisdiction } of results)
     await callWarmer(env, { tenantId, ownerId: id, settings: { journalJurisdiction } }, (warmer) =>
-      warmer.end({ conversationId }),
+      warmer.erase(conversationId),
     );
   if (ownerId && !conversationId) await forgetPauses(env, { tenantId, ownerId });
 }

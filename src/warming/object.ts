@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import { LRUCache } from "lru-cache";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import { hourAdvantageIn } from "../planner/caching/lifetime.ts";
@@ -19,10 +20,13 @@ const AT_ONCE = 3;
 const RETRY_WAITS_MS = [1000, 2000, 4000, 8000];
 /** A request that comes back usually replaces its held one by then, and reuses the blocks. */
 const REPLACEMENT_MS = 3 * 60_000;
+const EVERYTHING = "";
 
 /** One per owner. It holds the last request of each conversation, and renews its cache from an alarm. */
 export class Warmer extends DurableObject<Env> {
   #hasTables = false;
+  /** When each run or conversation was ended. A request is held just after its response, which can be later. */
+  readonly #endedAt = new LRUCache<string, number>({ max: MAX_PAUSES });
 
   /** Made on first use, so that an idle object stores nothing and is not billed. */
   get #pauses(): PauseTable {
@@ -37,7 +41,9 @@ export class Warmer extends DurableObject<Env> {
    * allowance. Returns the names of the blocks that are still needed. It is safe to repeat.
    */
   async hold(held: Held, addedAllowance: number, blocks: SealedBlock[]): Promise<string[]> {
-    const { entry, thread, prompt } = held;
+    const { entry, thread, run, prompt } = held;
+    const names = [EVERYTHING, entry.conversationId, ...(run ? [run] : [])];
+    if (names.some((name) => entry.at <= (this.#endedAt.get(name) ?? -Infinity))) return [];
     const pauses = this.#pauses;
     const replaced = pauses.where(
       "conversation = ? OR pause ->> 'thread' = ?",
@@ -96,35 +102,35 @@ export class Warmer extends DurableObject<Env> {
     await this.#tidy();
   }
 
-  /** Forgets a conversation, a thread or one run of a client. Without any of them, it forgets everything. */
-  async end({
-    conversationId,
-    thread,
-    run,
-  }: {
-    conversationId?: string;
-    thread?: string;
-    run?: string;
-  }): Promise<void> {
-    if (conversationId === undefined && run === undefined) return this.#erase();
-    const ended = this.#pauses.where(
-      "conversation = ? OR pause ->> 'thread' = ? OR pause ->> 'run' = ?",
-      ...[conversationId, thread, run].map((name) => name ?? null),
-    );
-    for (const pause of ended) this.#pauses.remove(pause);
-    await this.#tidy();
+  /** Forgets the request that a conversation or a thread has held. A later one can be held again. */
+  async release(conversationId: string, thread: string | undefined): Promise<void> {
+    await this.#remove("conversation = ? OR pause ->> 'thread' = ?", conversationId, thread ?? null);
+  }
+
+  /** Forgets a conversation that was deleted, or all of them. */
+  async erase(conversationId: string | undefined): Promise<void> {
+    this.#endedAt.set(conversationId ?? EVERYTHING, Date.now());
+    await (conversationId === undefined ? this.#erase() : this.release(conversationId, undefined));
+  }
+
+  /** Forgets the conversations of a client that has exited, and counts their pauses as never ending. */
+  async endRun(run: string): Promise<void> {
+    this.#endedAt.set(run, Date.now());
+    const ended = await this.#remove("pause ->> 'run' = ?", run);
     for (const pause of ended) {
       const wasLong = Date.now() - pause.entry.at >= SHORTEST_PAUSE_MS;
-      if (run && wasLong && !pause.counted) await this.#count(pause, Infinity);
+      if (wasLong && !pause.counted) await this.#count(pause, Infinity);
     }
   }
 
   override async alarm(): Promise<void> {
-    for (;;) {
-      const due = this.#pauses.where(`due_at <= ? ORDER BY due_at LIMIT ${AT_ONCE}`, Date.now());
-      if (due.length === 0) return this.#tidy();
-      await Promise.all(due.map((pause) => this.#attendTo(pause)));
-    }
+    const nextDue = (): HeldPause | undefined =>
+      this.#pauses.where("due_at <= ? ORDER BY due_at LIMIT 1", Date.now())[0];
+    const work = async (): Promise<void> => {
+      for (let pause = nextDue(); pause; pause = nextDue()) await this.#attendTo(pause);
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, work));
+    await this.#tidy();
   }
 
   async #attendTo(pause: HeldPause): Promise<void> {
@@ -145,17 +151,12 @@ export class Warmer extends DurableObject<Env> {
       const result = blocks ? await renew(this.env, pause, clearance, blocks) : undefined;
       const current = this.#pauses.current(pause);
       if (!current) return;
+      const allowance = current.allowance - (result?.costUsd ?? 0);
       const wait = result?.outcome === "busy" ? RETRY_WAITS_MS[current.retries] : undefined;
       if (wait !== undefined)
-        return this.#pauses.save({ ...current, retries: current.retries + 1 }, Date.now() + wait);
-      if (!result?.costUsd) return this.#dropContent(current);
-      const renewed = {
-        ...current,
-        allowance: current.allowance - result.costUsd,
-        renewals: current.renewals + 1,
-        retries: 0,
-        readAt: now,
-      };
+        return this.#pauses.save({ ...current, allowance, retries: current.retries + 1 }, Date.now() + wait);
+      if (result?.outcome !== "read" && result?.outcome !== "wrote") return this.#dropContent(current);
+      const renewed = { ...current, allowance, renewals: current.renewals + 1, retries: 0, readAt: now };
       if (result.outcome === "read") this.#pauses.save(renewed, dueAt);
       else this.#dropContent(renewed);
     } catch (error) {
@@ -173,6 +174,13 @@ export class Warmer extends DurableObject<Env> {
       { ...pause, stopped: true, envelope: "", blocks: [] },
       pause.entry.at + LONGEST_PAUSE_MS,
     );
+  }
+
+  async #remove(condition: string, ...values: SqlStorageValue[]): Promise<HeldPause[]> {
+    const removed = this.#pauses.where(condition, ...values);
+    for (const pause of removed) this.#pauses.remove(pause);
+    await this.#tidy();
+    return removed;
   }
 
   #withKey(key: string): HeldPause[] {

@@ -23,6 +23,8 @@ import type { Envelope, HeldPause } from "./held.ts";
 import { backOff, endBackoff } from "./store.ts";
 
 const DEADLINE_MS = 20_000;
+/** A renewal that might reach the provider after the cache has expired would pay for a whole write. */
+const LATEST_MS = 5000;
 /** A renewal that read less than this share of the cached prompt found it gone, and wrote it again. */
 const MIN_READ_SHARE = 0.8;
 
@@ -32,8 +34,14 @@ export interface Renewal {
   costUsd: number | undefined;
 }
 
-function outcomeOf({ status, usage, estimated }: Attempt, cachedTokens: number): Renewal["outcome"] {
+function outcomeOf(
+  sent: Sent,
+  { status, usage, estimated }: Attempt,
+  cachedTokens: number,
+): Renewal["outcome"] {
   if (usage && !estimated) return usage.cacheRead >= cachedTokens * MIN_READ_SHARE ? "read" : "wrote";
+  // A refusal with a known cause, such as one caller's spending limit, says nothing about the upstream.
+  if (sent.kind === "refused" && sent.failure.kind) return "failed";
   if (status === 400 || status === 404 || status === 422) return "refused";
   return status === undefined || status === 408 || status === 429 || status >= 500 ? "busy" : "failed";
 }
@@ -47,7 +55,7 @@ function entryFor({ entry }: HeldPause, payer: Payer, attempt: Attempt): LedgerE
     at: attempt.startedAt,
     purpose: "renewal",
     status: attempt.status ?? 502,
-    outcome: attempt.usage ? "complete" : "failed",
+    outcome: attempt.usage && attempt.status ? "complete" : "failed",
     attempts: priceEach(payer, [attempt]),
     // A renewal is a loss until its conversation comes back.
     savings: { compression: 0, folds: 0, stabilisation: 0, lifetime: 0 - (bill.costUsd ?? 0), overhead: 0 },
@@ -67,11 +75,14 @@ async function finished(
   sent: Sent,
   { entry, prompt }: HeldPause,
   route: ReturnType<typeof routeOf>,
+  timedOut: boolean,
 ): Promise<Attempt> {
-  if (sent.kind !== "accepted") return sent.finish();
+  const expected = { ...NO_USAGE, cacheRead: prompt.cachedTokens, input: prompt.plainTokens };
+  // The provider may bill a renewal that was not waited for.
+  if (sent.kind !== "accepted")
+    return sent.finish(timedOut ? { usage: expected, estimated: true } : undefined);
   const protocol = route.protocols.find(({ name }) => name === entry.protocol) ?? route.protocols[0];
   const { usage } = bodySplicerFor(protocol).push(await sent.response.text().catch(() => ""));
-  const expected = { ...NO_USAGE, cacheRead: prompt.cachedTokens, input: prompt.plainTokens };
   return sent.finish({ usage: usage ?? expected, estimated: !usage });
 }
 
@@ -106,22 +117,21 @@ async function send(
     tokens: 0,
     usd: expectedUsd,
   });
-  const call = {
-    purpose: "renewal",
-    model,
-    path,
-    headers,
-    body,
-    signal: AbortSignal.timeout(DEADLINE_MS),
-  } as const;
-  const attempt = await finished(await sendAttempt({ upstream, usesStoredCredential }, call), held, route);
+  if (Date.now() > held.readAt + prompt.lifetimeMs - LATEST_MS) {
+    await reservation.settle({ tokens: 0, usd: 0 });
+    return undefined;
+  }
+  const signal = AbortSignal.timeout(DEADLINE_MS);
+  const call = { purpose: "renewal", model, path, headers, body, signal } as const;
+  const sent = await sendAttempt({ upstream, usesStoredCredential }, call);
+  const attempt = await finished(sent, held, route, signal.aborted);
   const booked = entryFor(held, { subscription: false, prices: settings.prices }, attempt);
   waitUntil(exportSpans(env, principal, booked));
   await Promise.all([reservation.settle({ tokens: 0, usd: booked.costUsd }), record(env, booked)]);
-  return { outcome: outcomeOf(attempt, prompt.cachedTokens), costUsd: booked.costUsd };
+  return { outcome: outcomeOf(sent, attempt, prompt.cachedTokens), costUsd: booked.costUsd };
 }
 
-/** Returns nothing if the budget, the key or the upstream no longer allows the renewal. */
+/** Returns nothing if it is too late, or if the budget, the key or the upstream no longer allows the renewal. */
 export async function renew(
   env: Env,
   held: HeldPause,

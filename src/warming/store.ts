@@ -9,7 +9,7 @@ import {
   SHORTEST_PAUSE_MS,
 } from "../planner/caching/pause-odds.ts";
 
-/** One eviction is no pattern, so the first back-off is short. Each failure in a row doubles it, up to a day. */
+/** One eviction is no pattern, so the first back-off is short. Each failure after one doubles it, up to a day. */
 const FIRST_BACKOFF_MS = 15 * 60_000;
 
 type Owner = Pick<LedgerEntry, "tenantId" | "ownerId">;
@@ -58,7 +58,8 @@ export async function renewalSpendOn(env: Env, tenantId: string, now: number): P
 export async function backOff(env: Env, { tenantId, upstream, model }: Target, now: number): Promise<void> {
   await env.DB.prepare(
     `INSERT INTO renewal_backoffs VALUES (?1, ?2, ?3, 1, ?4 + ?5)
-     ON CONFLICT DO UPDATE SET failures = failures + 1, until = ?4 + min(?6, ?5 << min(failures, 10))`,
+     ON CONFLICT DO UPDATE SET failures = failures + 1, until = ?4 + min(?6, ?5 << min(failures, 10))
+     WHERE until <= ?4`,
   )
     .bind(tenantId, upstream, model, now, FIRST_BACKOFF_MS, DAY_MS)
     .run();

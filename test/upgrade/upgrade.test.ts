@@ -24,6 +24,11 @@ describe.each(readdirSync(RELEASES))("the state stored by %s", async (release) =
     expect((await gateway.api("POST", "/api/memory/recall", recall)).body.text).toContain("billing.ts");
   });
 
+  it("spends nothing on renewals until the tenant chooses to", async () => {
+    expect(tenantId).not.toBe("local");
+    expect((await get(`/api/tenants/${tenantId}/policy`)).effective.keepWarm).toBe(false);
+  });
+
   it("names the people in its audit log", async () => {
     const { items } = await get("/api/audit");
     const aboutKeys = items.filter(({ actor, target }) => /^key_/.test(actor) || /^key_/.test(target));

@@ -210,6 +210,22 @@ it("sends no renewal that is not allowed, or that no request would follow", asyn
         key: "sk-ant-oat01-made-up",
         headers: { "x-api-key": undefined, authorization: "Bearer sk-ant-oat01-made-up" },
       }),
+    "a login beside an API key": () =>
+      working(usual, {
+        key: "sk-ant-oat01-beside",
+        headers: { authorization: "Bearer sk-ant-oat01-beside" },
+      }),
+    "exited before its last request was held": async () => {
+      const tenant = await team();
+      const client = await working(tenant, { headers: { "x-trimtab-run": "run-1" } });
+      sim.queue({ calls: [bash()], fault: { type: "stall", afterEvents: 2 } });
+      const replying = client.answer("ok").step();
+      await expect.poll(() => sim.last.seen?.turn).toBe(5);
+      await asked(tenant, "POST", "/api/runs/run-1/end");
+      sim.release();
+      await replying;
+      return client;
+    },
     "thinking budget": () =>
       working(usual, { extra: { thinking: { type: "enabled", budget_tokens: 2000 } } }),
     "finished subagent": () =>
@@ -240,6 +256,19 @@ it("stops when a renewal writes, and backs off for that upstream and model", asy
   const [second, other] = [await working(tenant), await working(tenant, { model: "claude-sonnet-5-5" })];
   await pass(INTERVAL);
   expect([renewalsOf(second).length, renewalsOf(other).length]).toEqual([0, 1]);
+});
+
+it("does not back off for everyone when one caller's key has reached its spending limit", async () => {
+  // The pauses of earlier tests end first, so that the fault meets this one's renewal.
+  await pass(240 * MINUTE, Infinity);
+  const tenant = await team();
+  await working(tenant);
+  sim.fail({ type: "status", status: 400, body: { error: { message: "Your credit balance is too low." } } });
+  await pass(INTERVAL);
+  expect(sim.last.status).toBe(400);
+  const colleague = await working(tenant);
+  await pass(INTERVAL);
+  expect(renewalsOf(colleague)).toHaveLength(1);
 });
 
 it("counts a client's own renewals: the cache is not folded as cold, and earns the gateway nothing", async () => {

@@ -20,7 +20,7 @@ export const renewals = [
     summary: "Stop renewing the caches of a client that has exited, by the x-trimtab-run that it sent",
     roles: SENDERS,
     async handle(c, { params: { run } }) {
-      await callWarmer(c.env, principalOf(c), (warmer) => warmer.end({ run }));
+      await callWarmer(c.env, principalOf(c), (warmer) => warmer.endRun(run));
     },
   }),
 ];

@@ -1,11 +1,8 @@
 import { causeOf, log } from "../../log.ts";
 import type { StreamSplicer } from "../../protocols/protocol.ts";
 import type { Prepared } from "../prepare/index.ts";
-import { keepWarmDuringReply } from "../settle/keep-warm.ts";
+import { keepWarmDuringReply, LONG_REPLY_MS } from "../settle/keep-warm.ts";
 import type { ExchangeEvent, Outcome } from "./events.ts";
-
-/** A reply that takes longer might not end before its cache needs renewing. */
-const LONG_REPLY_MS = 2 * 60_000;
 
 /** Passes one round's events on as they come. Returns whether the connection lasted. */
 export async function* pipeRound(

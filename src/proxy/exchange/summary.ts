@@ -23,7 +23,7 @@ export async function writeSummary(
   prompt: string,
 ): Promise<{ text?: string; attempts: Attempt[] }> {
   // A subscription's terms allow its token to be relayed, but not used for the gateway's own calls.
-  if (request.client.subscription) return { attempts: [] };
+  if (request.client.sentLogin) return { attempts: [] };
   const { protocol, conversation, principal, destinations, abort } = request;
   const question: Question = thinksByDefault(model)
     ? { model, prompt, maxOutputTokens: MAX_TOKENS_WITH_THINKING, effort: "low" }

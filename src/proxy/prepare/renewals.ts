@@ -16,7 +16,7 @@ const LOOKUP_MS = 1000;
 
 /** Whether the gateway may spend on this request's cache at all. A subscription's token is never kept or used. */
 export const mayKeepWarm = ({ principal, client, conversation }: Parsed): boolean =>
-  keepsWarm(principal) && !client.subscription && !conversation.historyUpstream;
+  keepsWarm(principal) && !client.sentLogin && !conversation.historyUpstream;
 
 /** How this request would be renewed at an upstream, or nothing if it cannot be. */
 export function renewalFormOf(request: Parsed, upstream: Upstream): RenewalForm | undefined {

@@ -11,6 +11,8 @@ export interface Client {
   agent: Agent | undefined;
   /** It pays a flat fee, with a login of its own. */
   subscription: boolean;
+  /** It sent a subscription's token, if only beside an API key. That may be relayed, but not kept or used. */
+  sentLogin: boolean;
   mode: Mode | undefined;
   arm: string | undefined;
 }
@@ -22,6 +24,10 @@ function isSubscription({ headers, destinations: [{ usesStoredCredential }] }: A
   if (!bearer || /sk-ant-api/.test(bearer) || headers.has("x-api-key")) return false;
   const claude = bearer.includes("sk-ant-oat") || /\boauth-/.test(headers.get("anthropic-beta") ?? "");
   return claude || (headers.has("chatgpt-account-id") && !bearer.includes(" sk-"));
+}
+
+function hasClaudeLogin({ headers }: Admitted): boolean {
+  return ["authorization", "x-api-key"].some((name) => headers.get(name)?.includes("sk-ant-oat"));
 }
 
 function modeOf(headers: Headers): Mode | undefined {
@@ -37,5 +43,7 @@ export function clientOf({ headers }: Request, admitted: Admitted): Client {
   if (arm && arm.length > MAX_ARM_CHARS) {
     throw new Refusal(400, "invalid_arm", `x-trimtab-arm may have at most ${MAX_ARM_CHARS} characters.`);
   }
-  return { agent: agentOf(headers), subscription: isSubscription(admitted), mode: modeOf(headers), arm };
+  const subscription = isSubscription(admitted);
+  const sentLogin = subscription || hasClaudeLogin(admitted);
+  return { agent: agentOf(headers), subscription, sentLogin, mode: modeOf(headers), arm };
 }

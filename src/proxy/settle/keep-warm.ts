@@ -24,6 +24,8 @@ import type { Prepared } from "../prepare/index.ts";
 import { mayKeepWarm, renewalFormOf, requestKeysOf } from "../prepare/renewals.ts";
 import { entryOf } from "./entry.ts";
 
+/** A reply that takes longer might not end before its cache needs renewing. */
+export const LONG_REPLY_MS = 2 * 60_000;
 /** A larger body could take the Warmer past its memory. */
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 /** A smaller rewrite is not worth keeping a request and a key for. */
@@ -89,8 +91,9 @@ export async function keepWarm(request: Prepared, outcome: Outcome, entry: Ledge
   if (!form || !isWorthIt || conversation.root.size > MAX_BODY_BYTES || hasEnded(request, outcome)) {
     // A compaction may not find its conversation's pins, but is in the same thread.
     const thread = plan.inputs.compacting ? threadOf(request, plan) : undefined;
-    if (plan.draft.previous || thread)
-      await callWarmer(env, principal, (warmer) => warmer.end({ conversationId, thread }));
+    const mayBeHeld = plan.draft.previous || Date.now() - startedAt >= LONG_REPLY_MS;
+    if (mayBeHeld || thread)
+      await callWarmer(env, principal, (warmer) => warmer.release(conversationId, thread));
     return;
   }
 
