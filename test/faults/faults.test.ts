@@ -1,7 +1,7 @@
 import { afterAll, expect, it } from "vitest";
 import { NO_DAMAGE, startDrill } from "./drill.ts";
 
-// `npm run test:faults` sets 200, and prints the table that docs/reliability.md shows.
+// `npm run test:faults` sets 200, and prints the table that docs/operations.md shows.
 const COUNT = Number(process.env.TRIMTAB_TEST_CONVERSATIONS ?? 8);
 const table = {};
 
