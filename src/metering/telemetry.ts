@@ -6,7 +6,7 @@ const MAX_BLOB = 200;
 
 /**
  * One request as an Analytics Engine point. Saved queries address fields by position (blob1, double1, …),
- * so a new field goes at the end. docs/metering.md lists them.
+ * so a new field goes at the end. docs/usage.md lists them.
  */
 export function pointOf(entry: LedgerEntry): AnalyticsEngineDataPoint {
   const saved = realSavingsOf(entry);

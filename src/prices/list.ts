@@ -35,16 +35,22 @@ function gpt(input: number, cacheRead: number, output: number): Listing {
   };
 }
 
-/** Models newer than the library, which wins once it knows them. docs/metering.md gives the sources. */
+/** Models newer than the library, which wins once it knows them. Prices are those of December 2026. */
 const RECENT = new Map<string, Listing>([
+  // From Anthropic's model pages. Sonnet's cache rates are from a reseller's list.
   ["claude-opus-5-6", claude(4, 0.2, 20)],
   ["claude-sonnet-5-6", claude(2, 0.1, 10)],
+  // Second-hand, from the notes of claude-usage 1.5.7.
   ["claude-fable-5-2", claude(8, 0.2, 40)],
+  // Anthropic's price list gives Mythos 5 and 5.1 the price of the same Fable. For 5.2 that is assumed.
   ["claude-mythos-5", claude(10, 1, 50)],
   ["claude-mythos-5-1", claude(10, 0.25, 50)],
   ["claude-mythos-5-2", claude(8, 0.2, 40)],
+  // Second-hand, from two projects' price tables.
   ["gpt-6.1-terra", gpt(1, 0.05, 5)],
+  // As GPT-5.6 Luna, which it is reported to run on.
   ["codex-auto-review", gpt(0.2, 0.02, 1.2)],
+  // From OpenAI's model pages, except that 6.2 Astra is from LiteLLM's notes.
   ["gpt-6.2-sol", gpt(2, 0.1, 10)],
   ["gpt-6.2-astra", gpt(8, 0.4, 40)],
   ["gpt-6.3-astra", gpt(8, 0.4, 40)],

@@ -3,6 +3,7 @@ import type { ServiceTier } from "../tokens/usage.ts";
 
 export const REGIONAL_PREMIUM = 1.1;
 
+/** GPT-6.2 has a lower multiple until then. The source is second-hand. */
 const ULTRAFAST_OFFER_ENDS = Date.UTC(2027, 1, 1);
 
 /** For the models whose tiers the price library does not list. `model` is the maker's own name. */
