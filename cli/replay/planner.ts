@@ -6,14 +6,14 @@ import { minimumCachedTokens } from "../../src/planner/caching/minimum.ts";
 import { promptSizeOf } from "../../src/planner/caching/snapshot.ts";
 import { coldFoldTokens } from "../../src/planner/folds/index.ts";
 import { sum } from "../../src/planner/history/draft.ts";
-import { DEFAULT_WINDOW, type PlanInputs, planInputs } from "../../src/planner/inputs.ts";
+import { type PlanInputs, planInputs } from "../../src/planner/inputs.ts";
 import { type EarlierRequest, OfflinePlanner } from "../../src/planner/offline/planner.ts";
 import type { Plan } from "../../src/planner/plan.ts";
 import { DEFAULT_POLICY } from "../../src/planner/policy.ts";
 import { contextWindowOf } from "../../src/prices/index.ts";
 import { anthropic } from "../../src/protocols/anthropic/index.ts";
 import { chat } from "../../src/protocols/chat/index.ts";
-import { cachesAtMessageEnds } from "../../src/protocols/model-rules.ts";
+import { cachesAtMessageEnds, guessWindowOf } from "../../src/protocols/model-rules.ts";
 import type { Recognised } from "../../src/protocols/recognise.ts";
 import { responses } from "../../src/protocols/responses/index.ts";
 import type { Conversation } from "../../src/protocols/shape.ts";
@@ -63,7 +63,7 @@ export class ReplayPlanner {
     this.#timeline = timeline;
     this.#planner = new OfflinePlanner(request.conversation);
     this.#stops = new Map(this.#planner.stops.map((stop) => [stop.turns, stop]));
-    const listed = contextWindowOf(timeline.model) ?? DEFAULT_WINDOW;
+    const listed = contextWindowOf(timeline.model) ?? guessWindowOf(timeline.model);
     const longest = timeline.requests.reduce((most, { usage }) => Math.max(most, promptTokensOf(usage)), 0);
     this.#inputs = planInputs(request, {
       // The client is taken to cache as it did, so there is nothing to stabilise.

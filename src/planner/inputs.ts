@@ -2,7 +2,7 @@
 import type { CompressorName } from "../compress/types.ts";
 import { contextWindowOf, type PriceOverrides, ratesFor } from "../prices/index.ts";
 import type { DeferralTerms } from "../protocols/deferral.ts";
-import { cachesAtMessageEnds } from "../protocols/model-rules.ts";
+import { cachesAtMessageEnds, guessWindowOf } from "../protocols/model-rules.ts";
 import type { Caching } from "../protocols/protocol.ts";
 import type { Recognised } from "../protocols/recognise.ts";
 import type { Conversation } from "../protocols/shape.ts";
@@ -79,7 +79,6 @@ export interface KnownInputs extends Partial<Omit<PlanInputs, "cache">> {
   hasCache?: boolean;
 }
 
-export const DEFAULT_WINDOW = 128_000;
 const USUAL_PRICES = { read: 0.1, write: 1.25 };
 const NO_CACHE: CacheTerms = { kind: "none", read: 1, write: 1, lifetimeMs: 0 };
 
@@ -114,7 +113,7 @@ export function planInputs({ protocol, conversation }: Recognised, known: KnownI
     cache: hasCache
       ? cacheTermsOf(protocol.caching, conversation, ratesFor(model, { overrides: prices }))
       : NO_CACHE,
-    window: statedWindow ?? DEFAULT_WINDOW,
+    window: statedWindow ?? guessWindowOf(model),
     windowIsGuess: statedWindow === undefined,
     priceStep: priceStepOf(model, prices),
   };

@@ -32,4 +32,10 @@ export const rebilledTokensOf = (model: string): number => (/gemini-4/.test(mode
 /** Whether a model thinks without being asked to, and takes an effort that limits how long. */
 export const thinksByDefault = (model: string): boolean =>
   (gptVersionOf(model) >= 5.5 && !/-pro|-chat/.test(model)) ||
-  /claude-(?:opus|sonnet|fable|mythos)-[5-9]/.test(model);
+  /claude-(?:opus|sonnet|fable|mythos)-[5-9]|gemini-[3-9](?!.*lite)/.test(model);
+
+/** The likely window of a model that nobody has stated one for. */
+export function guessWindowOf(model: string): number {
+  if (/gemini/.test(model)) return 1_000_000;
+  return /claude/.test(model) ? 200_000 : 128_000;
+}

@@ -119,11 +119,14 @@ export const writer: Writer = {
     ];
     if (content?.type === "array" && blocks.length) patch.append(content, ...blocks);
   },
-  ask: ({ model, prompt, maxOutputTokens }, _, path) => ({
+  ask: ({ model, prompt, maxOutputTokens, effort }, _, path) => ({
     path: place.plain(path, model),
     body: JSON.stringify({
       messages: [{ role: "user", content: [{ text: prompt }] }],
       inferenceConfig: { maxTokens: maxOutputTokens },
+      // Bedrock passes these fields on unread, and only Claude knows this one.
+      additionalModelRequestFields:
+        effort && /claude/.test(model) ? { output_config: { effort } } : undefined,
     }),
   }),
 };

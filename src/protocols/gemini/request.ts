@@ -182,8 +182,11 @@ export const writer: Writer = {
       patch.append(parts, ...texts.map((text) => JSON.stringify({ text })));
   },
   // No output limit is sent, because thinking counts against it and could leave no room for the answer.
-  ask: ({ model, prompt }, _, path) => ({
+  ask: ({ model, prompt, effort }, _, path) => ({
     path: place.plain(path, model),
-    body: JSON.stringify({ contents: [{ role: "user", parts: [{ text: prompt }] }] }),
+    body: JSON.stringify({
+      contents: [{ role: "user", parts: [{ text: prompt }] }],
+      generationConfig: effort && { thinkingConfig: { thinkingLevel: effort } },
+    }),
   }),
 };

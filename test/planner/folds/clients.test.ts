@@ -204,11 +204,21 @@ it.each([
   ["anthropic", "claude-opus-5-5", { output_config: { effort: "low" }, max_tokens: 16_000 }],
   ["responses", "gpt-6.2-sol", { reasoning: { effort: "low" }, max_output_tokens: 16_000 }],
   ["anthropic", "claude-haiku-4-5", { max_tokens: 4000 }],
+  [
+    "converse",
+    "us.anthropic.claude-opus-5-5",
+    {
+      inferenceConfig: { maxTokens: 16_000 },
+      additionalModelRequestFields: { output_config: { effort: "low" } },
+    },
+  ],
+  ["gemini", "gemini-3.1-pro-preview", { generationConfig: { thinkingConfig: { thinkingLevel: "low" } } }],
+  ["gemini", "gemini-2.5-flash", {}],
 ])("a summary on %s by %s is asked for with %j", async (protocol, summaryModel, fields) => {
   const client = agent({ protocol, tenant: await team({ folds: true, contextWindow: 4000, summaryModel }) });
   sim.options.reply = ({ turn }) => ({ text: source(turn) });
   for (let turn = 0; turn < 5; turn++) await client.say(`Part ${turn}.`);
-  const { model, messages, input, store, ...asked } = sim.requests.find(
+  const { model, messages, input, contents, store, ...asked } = sim.requests.find(
     ({ seen }) => seen.model === summaryModel,
   ).json;
   expect(asked).toEqual(fields);
