@@ -50,10 +50,11 @@ function nestedPaths(value: unknown, isPath: boolean, depth: number): string[] {
   );
 }
 
-/** Every path that a call may have touched, each resolved against the folder that it worked in. */
-function pathsTouchedBy(call: Call): string[] {
+/** Every path that a call may have touched if it began in `start`, resolved against the folder that it worked in. */
+function pathsTouchedBy(call: Call, start: string): string[] {
   const fields = fieldsOf(call);
-  const folder = FOLDER_KEYS.map((key) => fields[key]).find((value) => typeof value === "string") ?? "";
+  const stated = FOLDER_KEYS.map((key) => fields[key]).find((value) => typeof value === "string");
+  const folder = resolvePath(start, stated ?? "");
   const command = commandOf(call) ?? "";
   // What follows a long here-document is a command again.
   const ends = [
@@ -72,7 +73,8 @@ export function isProtected(call: Call, protect: CallContext["protect"]): boolea
   if (!protect) return false;
   if (patternsIn(protect.tools).some((glob) => matchesGlob(glob, call.name))) return true;
   if (protect.paths.length === 0) return false;
-  const paths = pathsTouchedBy(call);
+  // Some shells start afresh for each call, and nothing in a request says which.
+  const paths = [...new Set(["", call.shellFolder ?? ""])].flatMap((start) => pathsTouchedBy(call, start));
   return patternsIn(protect.paths).some((glob) => paths.some(pathMatcher(glob)));
 }
 

@@ -20,6 +20,8 @@ export interface Call {
   name: string;
   /** The parsed arguments, or the raw text of a free-form call. */
   input: unknown;
+  /** Where earlier commands have left the shell, if it keeps its folder from one call to the next. */
+  shellFolder?: string;
 }
 
 /** Text that the model can already see, earlier in the same forwarded request. */

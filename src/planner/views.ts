@@ -7,6 +7,7 @@ import { countTokens } from "../tokens/index.ts";
 import type { StoredView, TextRecord } from "./entries.ts";
 import { callOf, isSameCall, stringsIn } from "./history/calls.ts";
 import type { Draft, DraftCall, DraftText } from "./history/draft.ts";
+import { placedCallOf } from "./history/shell-folder.ts";
 
 export type ViewRules = Pick<CallContext, "level" | "disabled" | "protect" | "onFailure">;
 
@@ -118,7 +119,7 @@ function isOurOwn(call: Call): boolean {
 /** Counts a text and makes its view, from nothing but the history before it. */
 export function viewOf(text: DraftText, draft: Draft, rules: ViewRules | undefined): TextRecord {
   const original = originalOf(text.node);
-  const call = text.call && callOf(text.call.part);
+  const call = text.call && placedCallOf(text.call, draft, rules?.protect?.paths);
   const { midCall } = draft.turn(text.turn).source;
   const leaveAlone = !rules || midCall || (call && isOurOwn(call)) || isRetrieved(original);
   const compressed = leaveAlone

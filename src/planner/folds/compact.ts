@@ -18,7 +18,7 @@ export function compact(
   room: number,
 ): { cut: Cut; prompt: string | undefined } | undefined {
   const { draft, policy, inputs } = state;
-  const factsOf = callFactsUnder(policy);
+  const factsOf = callFactsUnder(state);
   // What stays must begin with a reply, so that every result keeps its call.
   const end = draft.turns.length - 2 * Math.ceil(policy.compactKeepTurns / 2);
   // An earlier span is taken whole, or the rest of its turns would be left without their note.

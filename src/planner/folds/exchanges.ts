@@ -97,7 +97,7 @@ function instructs(client: DraftTurn, facts: CallFacts[], superseded: boolean): 
  */
 export function exchangesOf(state: PlannerState, atNextTurn = false): Exchange[] {
   const { draft, policy } = state;
-  const factsOf = callFactsUnder(policy);
+  const factsOf = callFactsUnder(state);
   const exchanges: Exchange[] = [];
   const since = new RecencyTracker();
   if (atNextTurn) since.pass([], true);

@@ -12,7 +12,8 @@ import type { Call } from "../../compress/types.ts";
 import { originalOf } from "../../protocols/shape.ts";
 import { callOf, stringsIn } from "../history/calls.ts";
 import type { DraftCall, DraftText } from "../history/draft.ts";
-import type { Policy } from "../policy.ts";
+import { placedCallOf } from "../history/shell-folder.ts";
+import type { PlannerState } from "../state.ts";
 import { outcomeOf, outputOf } from "./digest/outcome.ts";
 import { isCollapsible } from "./read-only.ts";
 
@@ -57,13 +58,14 @@ export function kindOf(call: Call): CallFacts["kind"] {
 const calls = new WeakMap<object, { rules: string; facts: CallFacts }>();
 const texts = new WeakMap<object, TextFacts>();
 
-export function callFactsUnder(policy: Policy): (call: DraftCall) => CallFacts {
+export function callFactsUnder({ policy, draft }: PlannerState): (call: DraftCall) => CallFacts {
   const protect = { tools: policy.protectedTools, paths: policy.protectedPaths };
   const rules = JSON.stringify([protect, policy.collapseTools]);
-  return ({ part, record }) => {
+  return (own) => {
+    const { record } = own;
     const known = calls.get(record);
     if (known?.rules === rules) return known.facts;
-    const call = callOf(part);
+    const call = placedCallOf(own, draft, protect.paths);
     const kind = kindOf(call);
     const asked =
       kind === "edit" ? describeCall(call) : (commandOf(call) ?? JSON.stringify(call.input) ?? "");

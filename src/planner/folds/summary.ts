@@ -100,7 +100,7 @@ function endingOf(draft: Draft, { part, turn }: DraftCall, kind: CallFacts["kind
 }
 
 function mechanicalSections(state: PlannerState, turns: DraftTurn[], budget: number): string[] {
-  const factsOf = callFactsUnder(state.policy);
+  const factsOf = callFactsUnder(state);
   const calls = turns.flatMap(({ calls }) => calls).map((call) => ({ call, ...factsOf(call) }));
   const replies = turns.filter(({ source }) => source.side === "model").map(({ source }) => textOf(source));
   const said = replies.flatMap(sentencesOf).map((sentence) => clip(sentence, SHORT_MESSAGE_CHARS));

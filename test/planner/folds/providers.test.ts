@@ -190,3 +190,35 @@ it("the estimate of a cold fold is near what the fold then removes", async () =>
   await scene.agent.step();
   expect(scene.seen.folds.at(-1).tokensRemoved / estimate).toBeCloseTo(1, 0.7);
 });
+
+it.each([
+  ["gemini-9-pro", 1_000_000],
+  ["claude-unlisted-9", 200_000],
+  ["in-house", 128_000],
+])("the window of %s is guessed as %i", async (model, window) => {
+  const { plan } = await bill({ protocol: "responses", model }, 1, reading);
+  expect(plan.inputs).toMatchObject({ window, windowIsGuess: true });
+});
+
+it.each([
+  [["cd config", "pwd", "cd 'secrets'"], true],
+  [["cd config/secrets", "git -C /srv status", "(cd /tmp && ls)"], true],
+  [["cd config/secrets && ls", "pushd /tmp", "popd"], true],
+  [["cd config/secrets", "cd .."], false],
+  [["cd config/secrets", "cd -"], false],
+  [["echo cd config/secrets"], false],
+])("after %j, a result is protected from views and folds: %s", async (commands, isProtected) => {
+  const scene = offline({ policy: { protectedPaths: ["config/secrets/*.json"] } });
+  const keys = JSON.stringify(
+    Array.from({ length: 60 }, (_, id) => ({ id, owner: "shop" })),
+    null,
+    4,
+  );
+  await scene.run(commands.length, (n) => [bash(commands[n]), "ok"]);
+  await scene.run(1, () => [bash("jq . keys.json"), keys]);
+  await scene.run(12, running);
+  scene.idle(HOURS);
+  await scene.agent.step();
+  expect(scene.seen.folds).not.toEqual([]);
+  expect(scene.shown().includes(keys)).toBe(isProtected);
+});
