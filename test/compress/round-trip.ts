@@ -1,6 +1,6 @@
 // Proves that a lossless view decodes to its original. Each compressor's step is read back by a decoder that shares
 // no code with it, and the steps must then account for the whole view. The differences that are allowed here are
-// those that docs/compressors.md lists under "What lossless means".
+// those that docs/compression.md lists under "What lossless means".
 import assert from "node:assert/strict";
 import { stripVTControlCharacters } from "node:util";
 import { diff } from "../../src/compress/diff.ts";

@@ -1,4 +1,4 @@
-// Reads a lossless JSON view back, by the notation in docs/compressors-data.md and with none of the
+// Reads a lossless JSON view back, by the notation in docs/compression.md and with none of the
 // compressor's code.
 
 const LITERAL = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null|NaN|-?Infinity)/;

@@ -1,4 +1,4 @@
-// Reads the lossless view of a table back, by the notation in docs/compressors-data.md and with none of the
+// Reads the lossless view of a table back, by the notation in docs/compression.md and with none of the
 // compressor's code.
 
 const HEADING = /^\[trimtab: (?:(\d+) rows)?( in columns and \d+ other lines?)?(?:, )?(tabs for padding)?\]$/;
