@@ -41,7 +41,16 @@ const LABELS: Record<string, string> = {
   dailyBudgetUsd: "Daily budget ($)",
   folds: "Fold old history",
   allowModeHeader: "Allow the mode header",
+  stabilise: "Repair clients' caching",
+  keepWarm: "Keep caches warm",
+  keepWarmMinutes: "Renew a pause for at most (minutes)",
+  keepWarmDailyUsd: "Daily cap on renewals ($)",
   longCache: "One-hour cache",
+  deferTools: "Load tools on demand",
+  retries: "Retries of a failed request",
+  brevity: "Ask for brief answers",
+  compactAt: "Compact at this share of the window",
+  learn: "Learn rules",
   collapseMinRun: "Shortest run to collapse",
   compactKeepTurns: "Turns that a compaction keeps",
   compressors: "Paused compressors",
@@ -53,6 +62,7 @@ const LABELS: Record<string, string> = {
   selfServiceKeyLapseDays: "Self-service keys lapse after (days)",
   baseUrl: "Address",
   url: "Address",
+  accountHeaders: "Account headers",
   email: "E-mail",
   expiresAt: "Last day",
   expiresInDays: "Expires in (days)",
@@ -62,14 +72,23 @@ const LABELS: Record<string, string> = {
 };
 
 const HEADINGS: Record<string, string> = {
-  disabledCompressors: "Compression",
+  disabledCompressors: "Tools and their output",
   folds: "Folds",
-  stabilise: "Caching and replies",
-  prices: "Prices and features",
+  stabilise: "Caching and pauses",
+  retries: "Replies",
+  keepWarmDailyUsd: "Costs",
+  memory: "Features",
 };
 
-const labelOf = (name: string): string =>
+export const labelOf = (name: string): string =>
   (Object.hasOwn(LABELS, name) ? LABELS[name] : undefined) ?? words(name);
+
+/** Advice that names settings as the API does, with their labels on the forms instead. */
+export function withLabels(advice: string): string {
+  return advice.replace(/\b[a-z]+[A-Z]\w*/g, (name) =>
+    Object.hasOwn(LABELS, name) ? `“${LABELS[name]}”` : name,
+  );
+}
 
 /** The API's "holdoutShare: must be…" as a sentence about the field's label. */
 export function inFormWords(message: string): string {

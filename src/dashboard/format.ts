@@ -64,7 +64,7 @@ export function shortDay(iso: string): string {
 }
 
 /** It names its zone, so that a copied time is never ambiguous. */
-export function moment(iso: string | null, timeZone = "UTC"): string {
+export function moment(iso: string | null, timeZone: string): string {
   if (iso === null) return NOTHING;
   const local = clockTimeOf(Date.parse(iso), timeZone);
   const year = local.startsWith(new Date().toISOString().slice(0, 4)) ? "" : ` ${local.slice(0, 4)}`;
@@ -73,6 +73,15 @@ export function moment(iso: string | null, timeZone = "UTC"): string {
     .split(/\s/)
     .at(-1);
   return `${shortDay(local.slice(0, 10))}${year}, ${local.slice(11, 16)} ${zone}`;
+}
+
+/** Such as "12 min", "1 h 30 min" or "3 days". */
+export function duration(ms: number): string {
+  const minutes = Math.round(ms / 60_000);
+  const hours = Math.floor(minutes / 60);
+  if (hours >= 48) return plural(Math.round(hours / 24), "day");
+  if (hours === 0) return `${minutes} min`;
+  return minutes % 60 === 0 ? `${hours} h` : `${hours} h ${minutes % 60} min`;
 }
 
 /** `holdoutShare` and `service_account` become "Holdout share" and "Service account". */

@@ -70,3 +70,9 @@ export function reportLink(visit: Visit, page: string, query: Query = {}): strin
 export function conversationLink(visit: Visit, id: string, request?: string): string {
   return reportLink(visit, path`/conversations/${id}`, { request }) + (request ? `#${request}` : "");
 }
+
+/** A page of the open conversation that shows content, or nothing for a viewer. */
+export function contentLink(visit: Visit, page: string, query: Query = {}): string | undefined {
+  if (visit.me.role === "viewer") return undefined;
+  return reportLink(visit, path`/conversations/${visit.params.conversationId}` + page, query);
+}

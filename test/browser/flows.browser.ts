@@ -33,7 +33,8 @@ it("signing in by keyboard leads to the page that was asked for, with a cookie t
   expect(await text()).toContain("neither a Trimtab key");
   await enter(gateway.key);
   expect(await page.title()).toBe("Keys · Trimtab");
-  expect(await context.cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
+  const session = (await context.cookies()).find(({ name }) => name === "trimtab_session");
+  expect(session).toMatchObject({ httpOnly: true, sameSite: "Strict" });
 
   await press("Sign out");
   await page.goto("/dashboard/tenants/local/keys");

@@ -23,7 +23,7 @@ const inSession = (await get("/api/conversations")).items.find(({ sessionId }) =
 
 const home = `/dashboard/tenants/${team.id}`;
 const SECTIONS =
-  "conversations misses holdout memory rules setup keys budgets upstreams monitoring policy settings audit";
+  "conversations misses tools holdout memory rules setup keys budgets upstreams monitoring policy settings audit";
 const PAGES = {
   overview: home,
   ...Object.fromEntries(SECTIONS.split(" ").map((name) => [name, `${home}/${name}`])),

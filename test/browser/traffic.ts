@@ -1,11 +1,13 @@
 // A month of work by 20 people, in some 500 conversations, played through the real gateway to the simulated provider.
 import { normal } from "../../bench/holdout-traffic.ts";
+import { catalogueOf } from "../../cli/eval/catalogue.ts";
 import { Agent } from "../../simulator/index.ts";
 import { DAY_MS } from "../../src/days.ts";
 import { seeded } from "../../src/metering/holdout/intervals.ts";
 import { newCaller } from "../support/ledger.ts";
 
 const DAYS = 30;
+const MINUTE = 60_000;
 const CLIENTS = [
   { name: "review-bot", protocol: "anthropic", model: "claude-opus-5-6" },
   { name: "laptop", protocol: "anthropic", model: "claude-sonnet-5-6" },
@@ -71,8 +73,8 @@ export async function playMonth(gateway, sim) {
   });
   const callers = await Promise.all(CLIENTS.map(({ name }) => newCaller(gateway, tenant.id, "member", name)));
   const system = `You maintain a shop's checkout.\n${lines(90, (n) => `Rule ${n}: keep module ${n} covered by tests.`)}`;
-  const agentOf = ({ protocol, model }, key, headers = {}) =>
-    new Agent({ protocol, model, system, run, baseUrl: gateway.url, key, headers });
+  const agentOf = ({ protocol, model, tools }, key, headers = {}) =>
+    new Agent({ protocol, model, tools, system, run, baseUrl: gateway.url, key, headers });
   const people = [];
   for (let n = callers.length; n < PEOPLE; n++) {
     const body = {
@@ -103,8 +105,12 @@ export async function playMonth(gateway, sim) {
   }
   const wait = (ms) => {
     sim.advanceClock(ms);
-    return gateway.advanceClock(ms);
+    return gateway.advanceClock(ms, { only: "WARMER" });
   };
+  /** Time passes in steps, so that each renewal is sent when it is due. */
+  async function pause(minutes) {
+    for (let left = minutes; left > 0; left -= 4.5) await wait(Math.min(4.5, left) * MINUTE);
+  }
 
   await gateway.advanceClock(-DAYS * DAY_MS);
   for (let day = 1; day <= DAYS; day++) {
@@ -119,7 +125,7 @@ export async function playMonth(gateway, sim) {
         `In ${steps} steps, fix the ${word()} ${pick(["script", "page"])} (task ${day}.${task}).`,
       );
       if (day < DAYS && random() < 0.15) {
-        await wait(12 * 60_000);
+        await pause(12);
         await agent.say(`By step ${steps + 5}, also update the docs.`);
       }
       await caller.call("PUT", `/api/conversations/${headers.get("x-trimtab-conversation-id")}/outcome`, {
@@ -127,15 +133,33 @@ export async function playMonth(gateway, sim) {
       });
     }
   }
-  // One long conversation, kept out of the holdout, that folds when it is taken up after a pause.
+  const upstream = (name, body) =>
+    gateway.api("PUT", `/api/tenants/${tenant.id}/upstreams/${name}`, {
+      body: { kind: "anthropic", credential: { type: "key", key: `made-up-${name}` }, ...body },
+    });
+  await upstream("spare", {});
+  await upstream("anthropic", { fallbacks: ["spare"] });
+  await agentOf(CLIENTS[1], "sk-ant-oat01-made-up", { "x-trimtab-key": people[0].key }).say(
+    "In 3 steps, tidy the cart.",
+  );
+
+  // One long conversation, kept out of the holdout. It stays warm through a short pause, folds after
+  // a long one, and ends on the fallback.
   const { body: long } = await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, {
     body: { name: "migration", policy: { holdoutShare: 0 } },
   });
   const agent = agentOf(CLIENTS[1], long.key);
-  await wait(-20 * 60_000);
-  const { headers } = await agent.say("In 28 steps, move the checkout to the new tax tables.");
-  await wait(20 * 60_000);
+  await wait(-105 * MINUTE);
+  const { headers } = await agent.say("In 14 steps, move the checkout to the new tax tables.");
+  await pause(15);
+  await agent.say("By step 30, also move the invoices.");
+  await wait(90 * MINUTE);
   await agent.say("By step 44, also move the refunds.");
+  sim.fail(...Array(3).fill({ type: "status", status: 529, headers: { "retry-after-ms": "1" } }));
+  await agent.say("By step 48, update the docs.");
+  await agentOf({ ...CLIENTS[0], tools: [{ name: "bash" }, ...catalogueOf(40)] }, long.key).say(
+    "In 6 steps, check the refunds.",
+  );
 
   for (const text of ["The staging database is reset every night.", "Run the tests with pnpm, never npm."])
     await callers[1].call("POST", "/api/memory/facts", { text, client: "claude-code" });

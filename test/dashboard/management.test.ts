@@ -225,6 +225,53 @@ describe("upstreams", () => {
     expect((await find(tenant, "openai")).kind).toBe("openai");
   });
 
+  it("an edit keeps the account headers, which the form can also change and clear", async () => {
+    const tenant = await team();
+    const accountHeaders = { "openai-project": "proj_1" };
+    await tenant.must("PUT", "/upstreams/openai", { accountHeaders });
+    const saved = async (typed) => {
+      await (await tenant.open("/upstreams")).press("save-upstream", typed, "openai");
+      return (await find(tenant, "openai")).accountHeaders;
+    };
+    expect(await saved({ cache: "none", credential: "made-up" })).toEqual(accountHeaders);
+    expect(await saved({ accountHeaders: '{"openai-project": "proj_2"}' })).toEqual({
+      "openai-project": "proj_2",
+    });
+    expect(await saved({ accountHeaders: "" })).toEqual({});
+  });
+
+  it("the page sets fallbacks, and says which of them traffic would really move to", async () => {
+    const tenant = await team();
+    const credential = { type: "key", key: "made-up" };
+    await tenant.must("PUT", "/upstreams/spare", { kind: "anthropic", credential });
+    await tenant.must("PUT", "/upstreams/bare", { kind: "anthropic" });
+    const save = async (typed) =>
+      (await tenant.open("/upstreams")).press("save-upstream", typed, "anthropic");
+    expect((await save({ fallbacks: "bare, spare" })).text).toContain("Its fallbacks are not used");
+    const page = await save({ credential: "made-up" });
+    expect(page.text).toMatch(
+      /healthy.*requests go to spare\. .*bare is passed over, because it has no stored/,
+    );
+    const { text } = await page.press("remove-upstream", {}, "spare");
+    expect(text).toContain("spare is passed over, because it has been removed");
+    expect(text).not.toContain("requests go to");
+  });
+
+  it("a model that keeps failing is shown, since a time in the visitor's zone", async () => {
+    const tenant = await team();
+    await tenant.must("PUT", "/upstreams/anthropic", { credential: { type: "key", key: "made-up" } });
+    sim.options.reply = () => ({ fault: { type: "status", status: 529 } });
+    for (let n = 0; n < 6; n++)
+      await agent({ protocol: "anthropic", tenant, key: tenant.key })
+        .say("Hello.")
+        .catch(() => {});
+    await gateway.settled();
+    tenant.open.cookies.set("zone", "trimtab_time_zone=Asia%2FTokyo");
+    expect((await tenant.open("/upstreams")).text).toMatch(
+      /has been failing since .* GMT\+9, last with status 529/,
+    );
+  });
+
   it("an address and a region can be cleared", async () => {
     const tenant = await team();
     await tenant.must("PUT", "/upstreams/openai", { baseUrl: `${sim.url}/a`, region: "us-east-1" });

@@ -133,6 +133,10 @@ describe("what a page says", () => {
     [{ costUsd: undefined, savings: undefined }, /Unknown price.*No price is known for 1 request/],
     [{ costUsd: undefined, savings: undefined, subscription: true }, /Subscription.*Tokens saved/],
     [
+      { costUsd: undefined, savings: undefined, subscription: true, subscriptionValueUsd: 0.42 },
+      /Subscription.*worth \$0\.42 at API prices.*no part of the spend/,
+    ],
+    [
       { mode: "shadow", savings: { ...NO_SAVINGS, folds: 0.5 } },
       /Net saving.*?\$0\.00.*would have saved \$0\.50/,
     ],

@@ -2,13 +2,14 @@
 import { hash } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { calendarPeriods } from "../../src/dashboard/calendar.ts";
+import { dollars, fineDollars } from "../../src/dashboard/format.ts";
 import { DAY_MS, dayOf } from "../../src/days.ts";
 import { NO_USAGE } from "../../src/tokens/usage.ts";
 import { entryOf, newCaller, store } from "../support/ledger.ts";
 import { signIn } from "../support/pages.ts";
-import { bash, source, startStage } from "../support/stage.ts";
+import { bash, MINUTE, SYSTEM, source, startStage } from "../support/stage.ts";
 
-const { sim, gateway, team, agent, begun, wait } = await startStage();
+const { sim, gateway, team, agent, begun, wait, usage } = await startStage();
 
 const unescaped = (html) =>
   html
@@ -134,6 +135,7 @@ describe("the overview", () => {
     expect(everyone.text).toMatch(
       /By person.* alice@example.com 2 \$2.16 .* bob@example.com 1 \$0.97 .*By tag.* shop 2 \$1.74 /,
     );
+    expect((await open("/keys")).text).toMatch(/People and apps.* alice@example.com member \$2.16 /);
     expect(everyone.text).toMatch(/By key.* laptop bob@example.com 1 \$0.97/);
 
     const alice = await open(linkCalled(everyone, "alice@example.com"));
@@ -171,6 +173,90 @@ describe("the overview", () => {
     const labels = [...chart.matchAll(/class="y"[^>]*>([^<]+)/g)].map(([, label]) => label);
     expect(labels).toEqual(["0%", "0.05%", "0.1%", "0.15%", "0.2%"]);
   });
+});
+
+describe("a pause", () => {
+  async function working(tenant) {
+    const system = "Keep changes small, and run the tests. ".repeat(1500);
+    const client = await begun({ protocol: "anthropic", model: "claude-opus-5-5", tenant, system });
+    for (let n = 0; n < 4; n++) {
+      sim.queue({ calls: [bash(`./print ${n}`)] });
+      await client.step();
+      client.answer(source(n));
+    }
+    return client;
+  }
+
+  it("shows its renewals as one step, and a tenant that has them off is told what they would have saved", async () => {
+    const [warm, cold] = [await team({ keepWarm: true }), await team()];
+    const clients = [await working(warm), await working(cold)];
+    for (const minutes of [4.5, 4.5, 4]) await gateway.advanceClock(minutes * MINUTE, { only: "WARMER" });
+    const [id] = (await Promise.all(clients.map((client) => client.step()))).map(idOf);
+    const { renewals } = (await usage(warm)).totals;
+    const [cost, earned] = [dollars(renewals.costUsd), dollars(renewals.earnedUsd)];
+    const net = dollars(renewals.earnedUsd - renewals.costUsd);
+
+    const open = await pagesOf(warm);
+    const [overview, timeline] = [await open(""), await open(`/conversations/${id}`)];
+    for (const { text } of [overview, timeline])
+      expect(text).toContain(`Renewals sent 2 Their cost ${cost} Rewrites avoided ${earned} Net ${net}`);
+    expect(timeline.text).toMatch(
+      /Turn 5 \d.* Pause \S+ renewal Trimtab renewed the cache 2 times, last at 9 min .* Turn 6 \d/,
+    );
+    expect(timeline.text).toContain(`Resumed after 13 min. Renewals avoided a rewrite of ${earned}`);
+    expect(overview.text).not.toContain("would have saved");
+
+    const forecastFor = async ({ key }) =>
+      (await gateway.api("GET", "/api/usage/renewal-forecast", { token: key })).body;
+    const forecast = await forecastFor(cold);
+    expect(forecast).toEqual({
+      requests: 6,
+      pauses: 1,
+      bridged: 1,
+      costUsd: expect.closeTo(renewals.costUsd, 3),
+      earnedUsd: expect.closeTo(renewals.earnedUsd, 3),
+    });
+    expect((await (await pagesOf(cold))("")).text).toMatch(
+      new RegExp(`would have saved about \\${net} .*Turn on “Keep caches warm” in Policy`),
+    );
+    expect(await forecastFor(warm)).toBeNull();
+
+    // A pause that was renewed before the setting was turned off has no more to gain or to pay.
+    await warm.must("PATCH", "/policy", { keepWarm: false });
+    expect(await forecastFor(warm)).toMatchObject({ pauses: 0, costUsd: 0 });
+  });
+
+  it("that no renewal could have bridged is forecast as a loss", async () => {
+    const usage = { ...NO_USAGE, cacheRead: 100_000 };
+    const miss = { cause: "idle_expiry", place: "600 min idle", tokens: 100_000, lostUsd: 0.3 };
+    const open = await seeded([
+      { conversationId: "a", usage, turn: 5, at: gateway.now() - 600 * MINUTE },
+      { conversationId: "a", usage, turn: 6, at: gateway.now(), miss },
+    ]);
+    const { text } = await open("");
+    expect(text).toMatch(
+      /would not have paid Over 2 requests, .* avoided \$0\.00 of rewrites after 0 pauses/,
+    );
+    expect(text).not.toContain("Turn on");
+  });
+});
+
+it("the tools page sets each server's cost beside its calls", async () => {
+  const tenant = await team({ deferTools: false });
+  const tools = ["mcp__billing__refund", "mcp__billing__charge", "mcp__wiki__search"].map((name) => ({
+    name,
+    description: `What ${name} does. `.repeat(200),
+  }));
+  sim.queue({ calls: [{ name: tools[0].name }] });
+  await agent({ protocol: "anthropic", tenant, tools, run: () => "Refunded." }).say("Refund it.");
+  const open = await pagesOf(tenant);
+  const page = await open("/tools");
+  expect(page.text).toMatch(
+    /billing 2 tools, 1 never called \S+ \$0\.\d*[1-9]\d* 1 .* wiki 1 tool, 1 never called/,
+  );
+  const { text } = await open(linkCalled(page, "wiki"));
+  expect(text).toContain("mcp__wiki__search");
+  expect(text).not.toContain("mcp__billing");
 });
 
 describe("a period", () => {
@@ -238,6 +324,46 @@ describe("conversations", () => {
       "claude-sonnet-5-6, claude-opus-5-6",
     );
     expect((await open("/conversations/a")).text).toContain("Model changed (claude-opus-5-6)");
+  });
+
+  it("show each attempt with its cost, and the miss that a move caused", async () => {
+    const tenant = await team({ retries: 1 });
+    const upstream = (name, rest = {}) =>
+      tenant.must("PUT", `/upstreams/${name}`, {
+        kind: "anthropic",
+        credential: { type: "key", key: `made-up-${name}` },
+        ...rest,
+      });
+    await upstream("spare");
+    await upstream("anthropic", { fallbacks: ["spare"] });
+    const client = agent({ protocol: "anthropic", tenant, key: tenant.key, system: SYSTEM, thinking: false });
+    const id = idOf(await client.say("Begin."));
+    sim.fail({ type: "status", status: 529, headers: { "retry-after-ms": "1" } }, { type: "reset" });
+    await client.say("Go on.");
+    const { text } = await (await pagesOf(tenant))(`/conversations/${id}`);
+    expect(text).toContain("Moved to another upstream (anthropic to spare): $0.");
+    expect(text).toContain(
+      `anthropic (status 529) → anthropic (no response) → spare (${fineDollars(sim.last.usd)})`,
+    );
+  });
+
+  it("can be narrowed to the visitor's own, and have one total for a session", async () => {
+    const tenant = await team();
+    const headers = { "x-claude-code-session-id": crypto.randomUUID() };
+    const id = idOf(await agent({ protocol: "anthropic", tenant, headers }).say("Move the rates."));
+    await agent({
+      protocol: "anthropic",
+      tenant,
+      headers: { ...headers, "x-claude-code-agent-id": "a" },
+    }).say("List them.");
+    const cost = dollars(sim.requests[0].usd + sim.requests[1].usd);
+    await agent({ protocol: "anthropic", tenant: await tenant.newKey() }).say("Tidy the cart.");
+    const open = await pagesOf(tenant);
+    const all = await open("/conversations");
+    expect(all.text).toContain("Tidy the cart");
+    expect((await open(linkCalled(all, "Mine"))).text).toMatch(/^(?!.*Tidy the cart).*Move the rates/);
+    const session = await open(linkCalled(await open(`/conversations/${id}`), "The whole session"));
+    expect(session.text).toContain(`Spend ${cost} 2 requests`);
   });
 
   it("open at the request that a cache miss links to", async () => {

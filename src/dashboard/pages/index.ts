@@ -19,11 +19,12 @@ import { session } from "./session.tsx";
 import { settings } from "./settings.tsx";
 import { setup } from "./setup.tsx";
 import { timeline } from "./timeline.tsx";
+import { tools } from "./tools.tsx";
 import { upstreams } from "./upstreams.tsx";
 
 /** In the order of the navigation. */
 export const TENANT_PAGES: Page[] = [
-  ...[overview, conversations, session, timeline, result, fold, misses, holdout],
+  ...[overview, conversations, session, timeline, result, fold, misses, tools, holdout],
   ...[memory, rules],
   ...[setup, keys, key, person, budgets, upstreams, monitoring, policy, settings, audit],
 ];

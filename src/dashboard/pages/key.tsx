@@ -53,7 +53,7 @@ export const key: Page = {
       title: found.name,
       intro: (
         <>
-          <KeyStatus of={{ ...found, spent }} /> {endOf(found)} {found.hint}, made on{" "}
+          <KeyStatus of={{ ...found, spent }} /> {endOf(found, visit.timeZone)} {found.hint}, made on{" "}
           {moment(found.createdAt, visit.timeZone)}.{" "}
           <a href={visit.link("", { keyId: found.id })}>See its usage</a>.
         </>

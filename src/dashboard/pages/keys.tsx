@@ -1,7 +1,8 @@
+import { dayOf } from "../../days.ts";
 import { limitsSchema } from "../../limits/schema.ts";
 import { tagsSchema } from "../../tenancy/tags.ts";
-import { type Field, fieldsOf, valuesIn } from "../fields.ts";
-import { moment } from "../format.ts";
+import { type Field, fieldsOf, NAME, valuesIn } from "../fields.ts";
+import { dollars, moment, spend } from "../format.ts";
 import { type Page, Secret } from "../page.ts";
 import { Card, Named, Table } from "../ui/basics.tsx";
 import { Actions, Button, Folded, targetOf } from "../ui/form.tsx";
@@ -9,13 +10,12 @@ import { KeyTable, keyLink } from "../ui/keys.tsx";
 import { path, type Visit } from "../visit.ts";
 import { roleInForce } from "./person.tsx";
 
-const NAME: Field = { name: "name", label: "Name", kind: "text", required: true };
 const EXPIRY: Field = {
   name: "expiresAt",
   label: "Last day",
   kind: "date",
   nullable: true,
-  help: "Blank never expires.",
+  help: "It works until the end of this day, UTC. Blank never expires.",
 };
 
 export const KEY_FIELDS: Field[] = [
@@ -54,11 +54,13 @@ export const keys: Page = {
   path: "/keys",
   nav: { group: "Manage", label: "Keys" },
   async render(visit) {
-    const [all, people] = await Promise.all([
+    const thisMonth = { from: `${dayOf(Date.now()).slice(0, 7)}-01` };
+    const [all, people, usage] = await Promise.all([
       visit.all("GET /api/tenants/{tenantId}/keys"),
       visit.all("GET /api/tenants/{tenantId}/people"),
+      visit.isAdmin ? visit.all("GET /api/usage/groups", { ...thisMonth, by: "owner" }) : [],
     ]);
-
+    const spends = new Map(usage.map((group) => [group.id, spend(group)]));
     return {
       title: "Keys",
       intro: visit.isAdmin ? "One for each person and app, so that spend has a name." : "Your own keys.",
@@ -90,6 +92,15 @@ export const keys: Page = {
                     ),
                   },
                   { head: "Role", cell: (person) => roleInForce(person, all) },
+                  {
+                    head: "Spent this month",
+                    kind: "number",
+                    cell: ({ id }) => (
+                      <a href={visit.link("", { ...thisMonth, ownerId: id })}>
+                        {spends.get(id) ?? dollars(0)}
+                      </a>
+                    ),
+                  },
                   {
                     head: "Actions",
                     kind: "actions",

@@ -115,7 +115,11 @@ export const memory: Page = {
                 )
               }
               columns={[
-                { head: "Fact", kind: "long", cell: (fact) => <FactText fact={fact} /> },
+                {
+                  head: "Fact",
+                  kind: "long",
+                  cell: (fact) => <FactText fact={fact} timeZone={visit.timeZone} />,
+                },
                 { head: "Project", cell: (fact) => fact.project },
                 {
                   head: "Saved by",
@@ -168,14 +172,17 @@ export const memory: Page = {
   },
 };
 
-const FactText: FC<{ fact: Fact }> = ({ fact: { id, text, supersededBy, expiresAt, timesSaved } }) => (
+const FactText: FC<{ fact: Fact; timeZone: string }> = ({
+  fact: { id, text, supersededBy, expiresAt, timesSaved },
+  timeZone,
+}) => (
   <>
     <div>{supersededBy ? <s>{text}</s> : text}</div>
     <span class="badges muted">
       <code>{id}</code>
       {supersededBy && <Badge>superseded</Badge>}
       {timesSaved > 1 && <Badge>saved {count(timesSaved)} times</Badge>}
-      {expiresAt && <span>expires {moment(expiresAt)}</span>}
+      {expiresAt && <span>expires {moment(expiresAt, timeZone)}</span>}
     </span>
   </>
 );

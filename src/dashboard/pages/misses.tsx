@@ -2,10 +2,12 @@ import type { FC } from "hono/jsx";
 import { MISS_ADVICE } from "../../metering/reports/advice.ts";
 import type { Events } from "../../metering/reports/events.ts";
 import { REQUEST_DAYS } from "../../metering/retention.ts";
+import { withLabels } from "../fields.ts";
 import { compact, count, dollars, moment, plural } from "../format.ts";
 import type { Page } from "../page.ts";
 import { conversationLink, reportLink, timedQuery } from "../scope.ts";
 import { Alert, Card, type Column, Named, Pager, Table } from "../ui/basics.tsx";
+import { placeOf } from "../ui/happenings.tsx";
 import { choicesOf, Filters, ScopeTools } from "../ui/scope.tsx";
 import type { Visit } from "../visit.ts";
 
@@ -29,7 +31,10 @@ export const Causes: FC<{ visit: Visit; misses: Events["misses"] }> = ({ visit, 
           head: "Cause and cure",
           kind: "long",
           cell: ({ cause, title, cure }) => (
-            <Named name={<a href={reportLink(visit, "/misses", { cause })}>{title}</a>} note={cure} />
+            <Named
+              name={<a href={reportLink(visit, "/misses", { cause })}>{title}</a>}
+              note={withLabels(cure)}
+            />
           ),
         },
         { head: "Requests", kind: "number", cell: (row) => count(row.requests) },
@@ -86,7 +91,7 @@ export const misses: Page = {
           />
           {advice && (
             <Alert tone={cause === "gateway" ? "bad" : "info"} title={advice.title}>
-              {advice.cure}
+              {withLabels(advice.cure)}
             </Alert>
           )}
           <Card>
@@ -100,7 +105,7 @@ export const misses: Page = {
                   cell: (row) => (
                     <Named
                       name={<a href={visit.here({ cause: row.cause })}>{MISS_ADVICE[row.cause].title}</a>}
-                      note={row.place}
+                      note={placeOf(row)}
                     />
                   ),
                 },

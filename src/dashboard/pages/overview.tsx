@@ -1,6 +1,7 @@
 import type { FC } from "hono/jsx";
 import { DAY_MS } from "../../days.ts";
 import type { UsageReport } from "../../metering/reports/usage.ts";
+import { withLabels } from "../fields.ts";
 import { compact, count, dollars, moment, percent, plural } from "../format.ts";
 import type { Page } from "../page.ts";
 import { reportLink, reportQuery, timedQuery } from "../scope.ts";
@@ -8,6 +9,7 @@ import { Alert, Badge, Card, Empty, Table } from "../ui/basics.tsx";
 import { Meter } from "../ui/charts.tsx";
 import { Headline } from "../ui/figures.tsx";
 import { Groups, TagGroups, tagGroupsOf } from "../ui/groups.tsx";
+import { Renewals, renewalForecast } from "../ui/renewals.tsx";
 import { choicesOf, Filters, ScopeTools } from "../ui/scope.tsx";
 import { Trends } from "../ui/trends.tsx";
 import type { Visit } from "../visit.ts";
@@ -30,7 +32,10 @@ export const overview: Page = {
       choicesOf(visit),
     ]);
     const props = { visit, report };
-    const tagged = await tagGroupsOf(visit, report.tagNames);
+    const [tagged, forecast] = await Promise.all([
+      tagGroupsOf(visit, report.tagNames),
+      renewalForecast(visit, report),
+    ]);
     return {
       title: "Overview",
       intro: `${visit.me.role === "member" ? "Your own requests" : "Requests"}, by UTC day.`,
@@ -58,7 +63,9 @@ export const overview: Page = {
             <>
               <Headline figures={report.totals} />
               <Warnings {...props} />
+              {forecast}
               <Trends {...props} />
+              <Renewals figures={report.totals} />
               {visit.me.role !== "member" && <Groups visit={visit} by="owner" groups={report.byOwner} />}
               {tagged && <TagGroups visit={visit} names={report.tagNames} {...tagged} />}
               <Card title="Holdout" aside={<a href={reportLink(visit, "/holdout")}>See the comparison</a>}>
@@ -176,7 +183,7 @@ const Notices: FC<Props> = ({ report: { notices, totals } }) => {
         rows={rows}
         empty="Nothing"
         columns={[
-          { head: "What happened", kind: "long", cell: (row) => row.title },
+          { head: "What happened", kind: "long", cell: (row) => withLabels(row.title) },
           { head: "Requests", kind: "number", cell: (row) => count(row.requests) },
         ]}
       />

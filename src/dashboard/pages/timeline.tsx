@@ -2,12 +2,14 @@ import type { FC } from "hono/jsx";
 import type { Answer } from "../../api/client.ts";
 import { moment } from "../format.ts";
 import type { Action, Page } from "../page.ts";
-import { reportLink, tagsQuery } from "../scope.ts";
+import { contentLink, reportLink, tagsQuery } from "../scope.ts";
+import { stepsOf } from "../steps.ts";
 import { Pager } from "../ui/basics.tsx";
 import { Headline } from "../ui/figures.tsx";
 import { Folds } from "../ui/folds.tsx";
 import { Actions, Button } from "../ui/form.tsx";
-import { contentLink, RequestCharts, Requests } from "../ui/requests.tsx";
+import { Renewals } from "../ui/renewals.tsx";
+import { RequestCharts, Requests } from "../ui/requests.tsx";
 import { path, type Visit } from "../visit.ts";
 import { Labels, nameOf } from "./conversations.tsx";
 
@@ -67,6 +69,7 @@ export const timeline: Page = {
     ]);
     const { solved, mode } = conversation;
     const shadow = mode === "shadow";
+    const steps = stepsOf(items);
     return {
       title: nameOf(visit, conversation),
       intro: <About visit={visit} conversation={conversation} />,
@@ -92,11 +95,12 @@ export const timeline: Page = {
               <a href={visit.here({ request: "" })}>Go to its start</a>.
             </p>
           )}
-          {items.length > 0 && <RequestCharts requests={items} />}
+          {items.length > 0 && <RequestCharts steps={steps} />}
+          <Renewals figures={conversation} />
           {folds.length > 0 && (
             <Folds folds={folds} shadow={shadow} linkOf={(id) => contentLink(visit, path`/folds/${id}`)} />
           )}
-          <Requests visit={visit} requests={items} shadow={shadow} />
+          <Requests visit={visit} steps={steps} shadow={shadow} />
           <Pager visit={visit} next={nextCursor} />
         </>
       ),

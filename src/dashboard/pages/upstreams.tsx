@@ -1,12 +1,10 @@
-import type { FC } from "hono/jsx";
-import type { Item } from "../../api/client.ts";
 import { Refusal } from "../../refusal.ts";
 import { UPSTREAM_KINDS } from "../../upstreams/schema.ts";
 import { changesIn, type Field, postedText, type Values, valuesIn } from "../fields.ts";
-import { moment } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Badge, Card } from "../ui/basics.tsx";
 import { Button, Folded, targetOf } from "../ui/form.tsx";
+import { Health } from "../ui/health.tsx";
 import type { Visit } from "../visit.ts";
 
 const NAME: Field = {
@@ -37,10 +35,17 @@ const ADDRESS: Field[] = [
   { name: "cache", label: "Prompt cache", kind: "choice", options: ["auto", "none"] },
 ];
 const CACHE_KEY: Field = { name: "acceptsCacheKey", label: "Accepts prompt_cache_key", kind: "switch" };
+const ACCOUNT: Field = {
+  name: "accountHeaders",
+  label: "Account headers",
+  kind: "json",
+  help: 'Sent with the stored credential, to choose what is billed: {"openai-project": "proj_abc"}.',
+};
 const FAILOVER: Field[] = [
   {
     name: "fallbacks",
     label: "Fallbacks",
+    heading: "Failover",
     kind: "lines",
     help: "Other upstreams' names, one on each line, in the order to try. Only traffic on the stored credential moves.",
   },
@@ -59,6 +64,8 @@ const CREDENTIAL: Field = {
   kind: "secret",
   help: 'It is encrypted and never shown again, and must be given again with a new kind, address or region. For Vertex, paste the service account\'s JSON; for AWS, {"accessKeyId": …, "secretAccessKey": …}.',
 };
+
+const EDITABLE = [...ADDRESS, CACHE_KEY, ACCOUNT, ...FAILOVER];
 
 /** Reads a plain key, an AWS key pair, or a service account as Google's console saves it. */
 function credentialIn(form: URLSearchParams): Values | undefined {
@@ -82,34 +89,6 @@ function credentialIn(form: URLSearchParams): Values | undefined {
 const save = (visit: Visit, name: string, body: Values, create = false): Promise<unknown> =>
   visit.call("PUT /api/tenants/{tenantId}/upstreams/{name}", { name, body, create, keepCredential: true });
 
-const Health: FC<{ upstream: Item<"GET /api/tenants/{tenantId}/upstreams"> }> = ({ upstream }) => {
-  const { outages, fallbacks = [], credentialType } = upstream;
-  return (
-    <ul class="happenings">
-      {outages.map(({ model, since, status }) => (
-        <li>
-          <Badge tone="bad">failing</Badge>
-          <div>
-            {model} has been failing since {moment(since)}, last with{" "}
-            {status ? `status ${status}` : "no response"}.
-          </div>
-        </li>
-      ))}
-      {credentialType && outages.length === 0 && (
-        <li>
-          <Badge tone="good">healthy</Badge> <div>No model is failing here.</div>
-        </li>
-      )}
-      {fallbacks.length > 0 && (
-        <li>
-          <Badge tone="info">fallbacks</Badge>{" "}
-          <div>If it fails, requests go to {fallbacks.join(", then ")}.</div>
-        </li>
-      )}
-    </ul>
-  );
-};
-
 export const upstreams: Page = {
   path: "/upstreams",
   nav: { group: "Manage", label: "Upstreams" },
@@ -132,14 +111,14 @@ export const upstreams: Page = {
                 )
               }
             >
-              <Health upstream={upstream} />
+              <Health upstream={upstream} all={all} timeZone={visit.timeZone} />
               {visit.isAdmin && (
                 <Folded
                   title="Edit"
                   action="save-upstream"
                   target={upstream.name}
                   submit="Save"
-                  fields={[CREDENTIAL, ...ADDRESS, CACHE_KEY, ...FAILOVER]}
+                  fields={[CREDENTIAL, ...EDITABLE]}
                   values={upstream}
                 >
                   {upstream.credentialType && (
@@ -152,7 +131,7 @@ export const upstreams: Page = {
                   )}
                   <Button
                     action="remove-upstream"
-                    confirm={`Remove ${upstream.name}? A default upstream is only reset.`}
+                    confirm={`Remove ${upstream.name}, with its settings and any stored credential? A default upstream is only reset.`}
                   >
                     Remove
                   </Button>
@@ -192,7 +171,7 @@ export const upstreams: Page = {
       done: "The upstream is saved.",
       run: (visit, form) =>
         save(visit, targetOf(form), {
-          ...changesIn(form, [...ADDRESS, CACHE_KEY, ...FAILOVER]),
+          ...changesIn(form, EDITABLE),
           credential: credentialIn(form),
         }),
     },

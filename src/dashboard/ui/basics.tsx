@@ -31,6 +31,17 @@ export const Badge: FC<PropsWithChildren<{ tone?: Tone }>> = ({ tone = "plain", 
   <span class={`badge ${tone}`}>{children}</span>
 );
 
+/** One line of a list with the class "happenings". */
+export const Happening: FC<PropsWithChildren<{ tone: Tone; label: string }>> = ({
+  tone,
+  label,
+  children,
+}) => (
+  <li>
+    <Badge tone={tone}>{label}</Badge> <div>{children}</div>
+  </li>
+);
+
 export const Alert: FC<PropsWithChildren<{ tone: Tone; title: string }>> = ({ tone, title, children }) => (
   <div class={`alert ${tone}`} role={tone === "bad" ? "alert" : "status"}>
     <strong>{title}</strong>

@@ -1,7 +1,7 @@
 import type { FC, PropsWithChildren } from "hono/jsx";
 import type { Figures } from "../../metering/reports/figures.ts";
 import { promptTokensOf } from "../../tokens/usage.ts";
-import { compact, count, percent, plural, spend } from "../format.ts";
+import { compact, count, dollars, percent, plural, spend } from "../format.ts";
 import { type Column, Saving, Stat } from "./basics.tsx";
 
 /** Plain text for a visitor who may not follow it. */
@@ -13,9 +13,13 @@ export const Headline: FC<{ figures: Figures }> = ({ figures }) => {
   const { savedUsd, savedShare, tokensBefore, tokensAfter, usage } = figures;
   const lost = savedUsd !== null && savedUsd < 0;
   const direct = `${percent(Math.abs(savedShare ?? 0))} ${lost ? "more" : "less"} than going direct`;
+  const worth =
+    figures.costUsd === null && figures.subscriptionValueUsd > 0
+      ? `, worth ${dollars(figures.subscriptionValueUsd)} at API prices`
+      : "";
   return (
     <div class="stats">
-      <Stat label="Spend" value={spend(figures)} note={plural(figures.requests, "request")} />
+      <Stat label="Spend" value={spend(figures)} note={plural(figures.requests, "request") + worth} />
       {savedUsd === null ? (
         <Stat
           label="Tokens saved"

@@ -36,9 +36,9 @@ export const KeyStatus: FC<{ of: Key }> = ({ of: key }) => {
 };
 
 /** When a working key will stop, if it is known to. */
-export function endOf({ status, expiresAt, lapsesAt }: Key): string | undefined {
+export function endOf({ status, expiresAt, lapsesAt }: Key, timeZone: string): string | undefined {
   const [first] = [expiresAt, lapsesAt].filter((time) => time !== null).sort();
-  return status === "active" && first ? `until ${moment(first)}` : undefined;
+  return status === "active" && first ? `until ${moment(first, timeZone)}` : undefined;
 }
 
 export const KeyTable: FC<{ visit: Visit; keys: Key[]; people: Person[]; empty: string }> = ({
@@ -75,7 +75,10 @@ export const KeyTable: FC<{ visit: Visit; keys: Key[]; people: Person[]; empty: 
                 )),
         },
         { head: "Last used", cell: (key) => moment(key.lastUsedAt, visit.timeZone) },
-        { head: "Status", cell: (key) => <Named name={<KeyStatus of={key} />} note={endOf(key)} /> },
+        {
+          head: "Status",
+          cell: (key) => <Named name={<KeyStatus of={key} />} note={endOf(key, visit.timeZone)} />,
+        },
       ]}
     />
   );

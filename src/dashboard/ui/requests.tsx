@@ -1,165 +1,113 @@
-// One conversation's requests, as charts and as a table.
-import type { Child, FC } from "hono/jsx";
+// One conversation's requests and pauses, as charts and as a table.
+import type { FC } from "hono/jsx";
 import { clockTimeOf } from "../../days.ts";
-import type { Notice } from "../../metering/entry.ts";
-import { MISS_ADVICE, NOTICE_TITLES } from "../../metering/reports/advice.ts";
-import type { LedgerRequest } from "../../metering/reports/requests.ts";
+import { MISS_ADVICE } from "../../metering/reports/advice.ts";
 import { REQUEST_DAYS } from "../../metering/retention.ts";
 import { promptTokensOf } from "../../tokens/usage.ts";
-import { compact, count, dollars, fineDollars, percent, plural } from "../format.ts";
-import { reportLink } from "../scope.ts";
-import { path, type Query, type Visit } from "../visit.ts";
-import { Badge, Card, Named, Saving, Table, type Tone } from "./basics.tsx";
+import { compact, count, duration, fineDollars, percent } from "../format.ts";
+import { labelOfStep, pauseBefore, type Step } from "../steps.ts";
+import type { Visit } from "../visit.ts";
+import { Card, Named, Saving, Table } from "./basics.tsx";
 import { Chart, type Slot } from "./charts.tsx";
-import { Link } from "./figures.tsx";
+import { Happenings } from "./happenings.tsx";
 
-/** A page of this conversation that shows content, or nothing for a viewer. */
-export function contentLink(visit: Visit, page: string, query: Query = {}): string | undefined {
-  if (visit.me.role === "viewer") return undefined;
-  return reportLink(visit, path`/conversations/${visit.params.conversationId}` + page, query);
-}
-
-export const Requests: FC<{ visit: Visit; requests: LedgerRequest[]; shadow: boolean }> = ({
-  visit,
-  requests,
-  shadow,
-}) => (
+export const Requests: FC<{ visit: Visit; steps: Step[]; shadow: boolean }> = ({ visit, steps, shadow }) => (
   <Card
     title="Requests"
     note={visit.me.role !== "viewer" && "Open a result to see the original beside what the model was sent."}
   >
     <Table
-      rows={requests}
+      rows={steps}
       empty={`Single requests are kept for ${REQUEST_DAYS} days. Only this conversation's totals remain.`}
       columns={[
         {
           head: "Turn",
-          cell: (row) => (
+          cell: (step) => (
             <Named
-              name={<span id={row.id}>Turn {row.turn + 1}</span>}
-              note={clockTimeOf(Date.parse(row.at), visit.timeZone).slice(11)}
+              name={<span id={step.id}>{labelOfStep(step)}</span>}
+              note={clockTimeOf(Date.parse(step.at), visit.timeZone).slice(11)}
             />
           ),
         },
         {
           head: "What happened",
           kind: "long",
-          cell: (row) => (
-            <Happenings visit={visit} request={row} before={requests[requests.indexOf(row) - 1]} />
-          ),
+          cell: (step) => <Happenings visit={visit} step={step} before={steps[steps.indexOf(step) - 1]} />,
         },
-        { head: "Context", kind: "number", cell: (row) => count(sentIn(row)) },
+        {
+          head: "Context",
+          kind: "number",
+          cell: (step) => step.purpose === "request" && count(sentIn(step)),
+        },
         {
           head: "Cache reads",
           kind: "number",
-          cell: ({ usage }) =>
+          cell: ({ purpose, usage }) =>
+            purpose === "request" &&
             percent(promptTokensOf(usage) ? usage.cacheRead / promptTokensOf(usage) : null),
         },
-        { head: "Cost", kind: "number", cell: (row) => fineDollars(row.costUsd) },
+        { head: "Cost", kind: "number", cell: (step) => fineDollars(step.costUsd) },
         shadow
-          ? { head: "Would save", kind: "number", cell: (row) => fineDollars(row.wouldSaveUsd) }
+          ? { head: "Would save", kind: "number", cell: (step) => fineDollars(step.wouldSaveUsd) }
           : {
               head: "Saved",
               kind: "number",
-              cell: (row) => <Saving usd={row.savedUsd} format={fineDollars} />,
+              cell: (step) => <Saving usd={step.savedUsd} format={fineDollars} />,
             },
       ]}
     />
   </Card>
 );
 
-function sentIn({ mode, tokensBefore, tokensAfter }: LedgerRequest): number {
+function sentIn({ mode, tokensBefore, tokensAfter }: Step): number {
   return mode === "shadow" ? tokensBefore : tokensAfter;
 }
 
-export const RequestCharts: FC<{ requests: LedgerRequest[] }> = ({ requests }) => {
-  const slots = requests.map(
-    ({ id, turn, fold, miss, retrievals }): Slot => ({
-      label: `Turn ${turn + 1}`,
-      href: `#${id}`,
-      marks: [
-        ...(fold ? [`Fold: ${compact(fold.tokensRemoved)} tokens`] : []),
-        ...(miss && miss.cause !== "fold" && miss.cause !== "first_request"
-          ? [`Miss: ${MISS_ADVICE[miss.cause].title}`]
-          : []),
-        ...(retrievals > 0 ? [`Retrievals: ${retrievals}`] : []),
-      ],
-    }),
-  );
+function slotOf(step: Step): Slot {
+  const { id, fold, miss, retrievals } = step;
+  const pauseMs = pauseBefore(step);
+  const isMiss = miss && miss.cause !== "fold" && miss.cause !== "first_request";
+  const marks = [
+    pauseMs !== undefined && `Pause: ${duration(pauseMs)}`,
+    fold && `Fold: ${compact(fold.tokensRemoved)} tokens`,
+    isMiss && `Miss: ${MISS_ADVICE[miss.cause].title}`,
+    retrievals > 0 && `Retrievals: ${retrievals}`,
+  ];
+  return {
+    label: labelOfStep(step),
+    href: `#${id}`,
+    marks: marks.filter((mark) => typeof mark === "string"),
+  };
+}
+
+export const RequestCharts: FC<{ steps: Step[] }> = ({ steps }) => {
+  const slots = steps.map(slotOf);
+  const tokens = (amount: (step: Step) => number): (number | null)[] =>
+    steps.map((step) => (step.purpose === "request" ? amount(step) : null));
   return (
     <>
       <Chart
         title="Context size"
-        note="Tokens in each request. F is a fold, M a cache miss and R a retrieval."
+        note="Tokens in each request. P follows a pause, F is a fold, M a cache miss and R a retrieval."
         unit="tokens"
         slots={slots}
         series={[
-          { name: "Sent", paint: "spend", values: requests.map(sentIn) },
-          { name: "Removed", paint: "saved", values: requests.map((one) => one.tokensBefore - sentIn(one)) },
+          { name: "Sent", paint: "spend", values: tokens(sentIn) },
+          { name: "Removed", paint: "saved", values: tokens((step) => step.tokensBefore - sentIn(step)) },
         ]}
       />
-      {requests.some(({ costUsd }) => costUsd !== null) && (
+      {steps.some(({ costUsd }) => costUsd !== null) && (
         <Chart
           title="Cost"
-          note="A fold often loses money on its own turn, and has to earn it back on later ones."
+          note="Folds and renewals cost money when they are made, and have to earn it back on later turns."
           unit="dollars"
           slots={slots}
           series={[
-            { name: "Cost", paint: "spend", values: requests.map((one) => one.costUsd) },
-            { name: "Saved", paint: "saved", values: requests.map((one) => one.savedUsd) },
+            { name: "Cost", paint: "spend", values: steps.map((step) => step.costUsd) },
+            { name: "Saved", paint: "saved", values: steps.map((step) => step.savedUsd) },
           ]}
         />
       )}
     </>
   );
-};
-
-const Happenings: FC<{ visit: Visit; request: LedgerRequest; before: LedgerRequest | undefined }> = ({
-  visit,
-  request,
-  before,
-}) => {
-  const { id, model, views, fold, miss, retrievals, outcome, status, notices } = request;
-  const line = (tone: Tone, label: string, text: Child): Child => (
-    <li>
-      <Badge tone={tone}>{label}</Badge> <div>{text}</div>
-    </li>
-  );
-  const lines = [
-    outcome === "failed" && line("bad", "failed", `Status ${status}`),
-    outcome === "cancelled" && line("warn", "cancelled", "The client left before the end"),
-    before && before.model !== model && line("info", "model", `Changed from ${before.model} to ${model}`),
-    miss &&
-      miss.cause !== "first_request" &&
-      line(
-        miss.cause === "gateway" ? "bad" : "warn",
-        "miss",
-        `${MISS_ADVICE[miss.cause].title} (${miss.place === "model" ? model : miss.place}): ${miss.lostUsd === null ? `${compact(miss.tokens)} tokens` : dollars(miss.lostUsd)}`,
-      ),
-    fold &&
-      line(
-        "info",
-        "fold",
-        <Link href={contentLink(visit, path`/folds/${id}`)}>
-          {plural(fold.calls, "call")} and {compact(fold.tokensRemoved)} tokens set aside
-        </Link>,
-      ),
-    retrievals > 0 && line("info", "retrieval", `The model asked for ${plural(retrievals, "original")}`),
-    ...notices.map((notice) => line("warn", "notice", NOTICE_TITLES[notice as Notice])),
-    ...views.map(({ ref, viewId, tool, compressor, lossy, tokensBefore, tokensAfter }) =>
-      line(
-        "good",
-        compressor,
-        <>
-          <Link href={contentLink(visit, path`/results/${ref}`, { request: id, view: viewId })}>
-            {tool} result
-          </Link>{" "}
-          <span class="muted">
-            {count(tokensBefore)} → {count(tokensAfter)} tokens{!lossy && ", lossless"}
-          </span>
-        </>,
-      ),
-    ),
-  ].filter(Boolean);
-  return lines.length > 0 ? <ul class="happenings">{lines}</ul> : null;
 };

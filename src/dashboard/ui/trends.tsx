@@ -8,10 +8,10 @@ import { Card, Named, Saving } from "./basics.tsx";
 import { Chart, Meter } from "./charts.tsx";
 
 const PARTS: Record<keyof Savings, [name: string, note: string]> = {
-  compression: ["Compression", "Tool output made shorter"],
+  compression: ["Compression", "Shorter tool output, and deferred tools"],
   folds: ["Folds", "Old history set aside, less rewrites"],
   stabilisation: ["Stabilisation", "Caching that clients were missing"],
-  lifetime: ["One-hour cache", "Hits after pauses, less the premium"],
+  lifetime: ["Warm caches", "Renewals and the one-hour cache, less their cost"],
   overhead: ["Overhead", "Retrievals, summaries, the added tool"],
 };
 

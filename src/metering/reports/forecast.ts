@@ -21,7 +21,7 @@ const MOST_REQUESTS = 20_000;
 export const forecastSchema = z
   .object({
     requests: z.int().describe(`The period's latest requests that were looked at, ${MOST_REQUESTS} at most.`),
-    pauses: z.int().describe("Those that a long silence followed."),
+    pauses: z.int().describe("Those that a long silence followed, in which no renewal was sent."),
     bridged: z.int().describe("Pauses after which the cache would still have been warm."),
     costUsd: z.number(),
     earnedUsd: z.number(),
@@ -55,7 +55,10 @@ export async function forecastRenewals(
         WHERE purpose = 'request' AND outcome != 'failed' AND cost_usd > 0 AND conversation_id IS NOT NULL
           AND mode != 'off' AND protocol IN ('anthropic', 'responses')
        WINDOW later AS (PARTITION BY conversation_id ORDER BY at)
-     ) WHERE coalesce(nextAt, ?) - at >= ${SHORTEST_PAUSE_MS}`,
+     ) AS paused WHERE coalesce(nextAt, ?) - at >= ${SHORTEST_PAUSE_MS} AND NOT EXISTS (
+       SELECT 1 FROM ledger WHERE tenant_id = paused.tenant_id AND conversation_id = paused.conversation_id
+          AND purpose = 'renewal' AND +at BETWEEN paused.at AND coalesce(paused.nextAt, at)
+     )`,
     [...values, Date.now()],
   );
   const forecast = {
