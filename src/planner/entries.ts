@@ -56,6 +56,8 @@ export interface ReplyEntry {
   tool?: AddedTool;
   /** The one-hour cache was bought when the conversation came back to a cold one. */
   longCache?: boolean;
+  /** An upstream could not defer tools and was sent them all, so they stay in the prompt. */
+  endsDeferral?: true;
   /** The request that this reply answered. */
   visit?: CacheSnapshot;
   origin?: ReplyOrigin;

@@ -1,9 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { catalogueOf } from "../../cli/eval/catalogue.ts";
-import { loadedTools, promptTokens } from "../../simulator/index.ts";
+import { Agent, loadedTools, promptTokens } from "../../simulator/index.ts";
 import { bash, retrieval, SYSTEM, source, startStage, toolsOf } from "../support/stage.ts";
 
-const { sim, gateway, agent, team, usage, rows, wait, expectAppendOnly } = await startStage();
+const { sim, gateway, agent, team, usage, rows, wait, expectAppendOnly } = await startStage({
+  vars: { TRIMTAB_ALLOW_PRIVATE_UPSTREAMS: "true" },
+});
 
 const TOOLS = [{ name: "bash" }, ...catalogueOf(80)];
 const REFUND = "mcp__billing__create_refund";
@@ -78,6 +80,23 @@ describe.each(["anthropic", "responses"])("%s", (protocol) => {
     await it.step();
     expect(toolsOf(sim.seen)).not.toContain(REFUND);
     expect(sim.totals.rejected).toBe(0);
+  });
+
+  it("a deferred tool that the client forces later is loaded for that request", async () => {
+    const { it } = await refunded({ protocol, thinking: false });
+    const name = "mcp__billing__get_invoice";
+    it.options.extra = { tool_choice: { type: protocol === "anthropic" ? "tool" : "function", name } };
+    await it.step();
+    expect(loaded()).toEqual(expect.arrayContaining([REFUND, name]));
+    expect(loaded().length).toBeLessThan(10);
+  });
+
+  it("a search stays hidden after the client has dropped every deferred tool", async () => {
+    const { it } = await refunded({ protocol, thinking: false });
+    it.options.tools = TOOLS.slice(0, 1);
+    sim.queue({ calls: [find("get_invoice")] }, { calls: [bash()] });
+    expect((await it.step()).calls).toMatchObject([{ name: "bash" }]);
+    expect(sim.seen.latest[0].text).toContain("nothing to load");
   });
 
   it("a client that shuffles its tools keeps its cache", async () => {
@@ -185,6 +204,45 @@ it("an upstream that refuses deferred tools is sent them all, from then on", asy
   expect(loaded()).toContain(REFUND);
   expect((await rows(turn))[0].notices).toContain("deferral_refused");
   expectAppendOnly();
+});
+
+it.each([false, true])(
+  "an upstream that refuses to load what a search found is sent every tool, from then on (stream: %s)",
+  async (stream) => {
+    const error = { type: "invalid_request_error", message: "Invalid value: 'additional_tools'." };
+    sim.fail(undefined, { type: "status", status: 400, body: { error } });
+    const { it, turn } = await refunded({ protocol: "responses", stream });
+    expect(turn.calls).toMatchObject([{ name: REFUND }]);
+    await it.step();
+    expect(sim.requests.map(({ status }) => status)).toEqual([200, 400, 200, 200]);
+    expect(sim.last.extends).toBe(2);
+    expect(sim.last.text).not.toContain("additional_tools");
+    expect(loaded()).toEqual(expect.arrayContaining(toolsOf({ tools: TOOLS })));
+    expect((await rows(turn)).map(({ notices }) => notices)).toEqual([["deferral_refused"], []]);
+  },
+);
+
+it("a fallback that cannot defer is sent every tool, and the ledger claims no saving for it", async () => {
+  const tenant = await team();
+  const upstream = (kind, key) => ({ kind, baseUrl: sim.url, credential: { type: "key", key } });
+  await tenant.must("PUT", "/upstreams/spare", upstream("azure", "sk-spare"));
+  await tenant.must("PUT", "/upstreams/main", { ...upstream("openai", "sk-main"), fallbacks: ["spare"] });
+  const options = { protocol: "responses", tools: TOOLS, system: SYSTEM, key: tenant.key };
+  const it = new Agent({ ...options, baseUrl: `${gateway.url}/u/main` });
+  const turn = await it.say("Hello.");
+  sim.fail({ type: "status", status: 503 });
+  await it.say("Go on.");
+  await it.say("And again.");
+  expect(sim.last.credential).toBe("sk-spare");
+  expect(loaded()).toContain(REFUND);
+  const [deferring, ...moved] = await rows(turn, tenant);
+  expect(deferring.deferral.savedUsd).toBeGreaterThan(0);
+  for (const { deferral, savedUsd, tokensBefore, tokensAfter } of moved) {
+    expect(deferral).toBeNull();
+    expect(savedUsd).toBeLessThanOrEqual(0);
+    expect(tokensAfter).toBeGreaterThanOrEqual(tokensBefore);
+  }
+  expect(moved.map(({ miss }) => miss?.cause)).toEqual(["failover", undefined]);
 });
 
 it("a tool that a tenant's conversations call stays loaded from a later hour, for that tenant alone", async () => {

@@ -24,14 +24,15 @@ export interface Deferred {
   savedTokens: number;
 }
 
+/** Whether the gateway answers searches. Once a model has searched, it may do so again with nothing deferred. */
+export const answersSearches = ({ conversation, pins }: PlannerState): boolean =>
+  pins.deferral !== undefined && !conversation.tools.some(({ name }) => name === FIND_TOOLS);
+
 /** A tool that the client has added or forces is loaded, and on a model that cannot defer they all are. */
-export function planDeferred(
-  { conversation, pins, inputs }: PlannerState,
-  preamble: Preamble,
-): Deferred | undefined {
+export function planDeferred(state: PlannerState, preamble: Preamble): Deferred | undefined {
+  const { conversation, pins, inputs, draft } = state;
   const { deferral } = pins;
-  if (!deferral || !inputs.deferral || conversation.tools.some(({ name }) => name === FIND_TOOLS))
-    return undefined;
+  if (!deferral || !inputs.deferral || draft.deferralEnded || !answersSearches(state)) return undefined;
   const pinned = new Map(deferral.tools);
   const restored = preamble.sent.tools === preamble.received.tools ? undefined : preamble.tools;
   const tools = new Map<string, DeferredTool>();
@@ -44,6 +45,23 @@ export function planDeferred(
     savedTokens += tokens;
   }
   return tools.size > 0 ? { searchTool: deferral.tool, tools, savedTokens } : undefined;
+}
+
+/** The same plan with every tool in its prompt. Later requests extend that prompt, so they defer none either. */
+export function withAllTools(plan: Plan): Plan {
+  const { deferred, preamble, pendingReplyEntry } = plan;
+  if (!deferred) return plan;
+  return {
+    ...plan,
+    deferred: undefined,
+    preamble: { ...preamble, tokens: preamble.tokens + deferred.savedTokens },
+    pendingReplyEntry: { ...pendingReplyEntry, endsDeferral: true },
+  };
+}
+
+/** The plan that an upstream of this kind is sent. A fallback may be unable to load tools later. */
+export function planAt({ deferral }: Protocol, plan: Plan, upstreamKind: string): Plan {
+  return deferral?.upstreamKinds.includes(upstreamKind) ? plan : withAllTools(plan);
 }
 
 /** Returns the client's tools that stay in the prompt. */

@@ -79,6 +79,8 @@ export class Draft {
   thinkingFrom = 0;
   /** Whether the one-hour cache is bought. */
   longCache = false;
+  /** Whether the deferred tools have gone back into the prompt for good. */
+  deferralEnded = false;
   /** The newest request on record, and the turn of its reply. */
   previous: { snapshot: CacheSnapshot; turn: number } | undefined;
   /** A fold that the provider's cache has not seen yet. */
@@ -135,6 +137,7 @@ export class Draft {
   addReply(index: number, reply: ReplyEntry): void {
     this.tool ??= reply.pins?.tool ?? reply.tool;
     this.longCache ||= reply.longCache === true;
+    this.deferralEnded ||= reply.endsDeferral === true;
     const baseline = reply.outline ?? reply.baseline;
     if (baseline) this.baselines.push({ baseline, turn: index });
     this.thinkingFrom = Math.max(this.thinkingFrom, reply.thinkingFrom ?? 0);

@@ -1,7 +1,7 @@
 import { causeOf, log } from "../../log.ts";
 import { roundsIn } from "../../metering/attempts.ts";
 import type { Notice } from "../../metering/entry.ts";
-import { withDefinitions } from "../../planner/deferral/index.ts";
+import { planAt, withDefinitions } from "../../planner/deferral/index.ts";
 import { tokensOf } from "../../planner/history/count.ts";
 import { sum } from "../../planner/history/draft.ts";
 import type { Plan } from "../../planner/plan.ts";
@@ -107,8 +107,19 @@ class Exchange {
     }
   }
 
-  #send(): Promise<Accepted | Refused> {
-    return this.#sender.send(this.#plan, withDefinitions(this.#reply.hidden, this.#plan.deferred).rounds);
+  /** On Responses, only the answer to a search shows whether the upstream can load tools later. */
+  async #sendHiddenRound(): Promise<Accepted | Refused> {
+    const sent = await this.#send();
+    const cannotLoad = sent.kind === "refused" && sent.failure.kind === "deferral";
+    return cannotLoad && (await this.#mend("deferral")) ? this.#send() : sent;
+  }
+
+  async #send(): Promise<Accepted | Refused> {
+    const { rounds } = withDefinitions(this.#reply.hidden, this.#plan.deferred);
+    const sent = await this.#sender.send(this.#plan, rounds);
+    // The journal and the ledger record what the upstream that answered was sent.
+    this.#plan = planAt(this.#request.protocol, this.#plan, this.#sender.destination.upstream.kind);
+    return sent;
   }
 
   async #mend(refusal: Failure["kind"]): Promise<boolean> {
@@ -128,7 +139,7 @@ class Exchange {
       hiddenTools: hiddenToolsOf(this.#plan),
       hideUsage: false,
     });
-    for (let sent: Accepted | Refused = first; ; sent = await this.#send()) {
+    for (let sent: Accepted | Refused = first; ; sent = await this.#sendHiddenRound()) {
       if (sent.kind === "refused") return yield* this.#passOnFailure(sent.failure);
       const { status, headers } = sent.response;
       const { bytes } = sent;
@@ -176,7 +187,7 @@ class Exchange {
       hiddenTools: hiddenToolsOf(this.#plan),
       hideUsage: first.hideUsage,
     });
-    for (let sent: Accepted | Refused = first; ; sent = await this.#send()) {
+    for (let sent: Accepted | Refused = first; ; sent = await this.#sendHiddenRound()) {
       if (sent.kind === "refused") return problemOf(sent.failure);
       const lasted = yield* pipeRound(
         this.#request,

@@ -4,6 +4,7 @@
 import { Json } from "../../json/node.ts";
 import { Patch } from "../../json/patch.ts";
 import { MIN_AUTOMATIC_TOKENS, promptSizeOf } from "../../planner/caching/snapshot.ts";
+import { planAt } from "../../planner/deferral/index.ts";
 import type { HiddenExchange } from "../../planner/entries.ts";
 import { rewrites } from "../../planner/pins.ts";
 import type { Plan } from "../../planner/plan.ts";
@@ -36,9 +37,7 @@ function patchFor(
   renewal?: RenewalForm,
 ): { patch: Patch; hideUsage: boolean } {
   const { conversation, pins, preamble } = plan;
-  // A fallback that cannot load tools later is sent them all.
-  const defers = protocol.deferral?.upstreamKinds.includes(upstream.kind);
-  const patch = rewrite(protocol, defers ? plan : { ...plan, deferred: undefined });
+  const patch = rewrite(protocol, planAt(protocol, plan, upstream.kind));
   if (route.kind !== "inference") return { patch, hideUsage: false };
   // Below this size nothing is cached, and our own count bills a request well enough to leave it alone.
   const isCacheable = promptSizeOf(plan).after >= MIN_AUTOMATIC_TOKENS;

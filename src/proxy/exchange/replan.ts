@@ -1,6 +1,7 @@
 // A request's first plan is not always its last. Each function here returns the plan that replaces it.
 import type { Attempt } from "../../metering/attempts.ts";
 import { promptSizeOf } from "../../planner/caching/snapshot.ts";
+import { withAllTools } from "../../planner/deferral/index.ts";
 import { hiddenTokensOf, isStranded } from "../../planner/fit.ts";
 import { mayCompact } from "../../planner/folds/index.ts";
 import type { PlanInputs } from "../../planner/inputs.ts";
@@ -96,11 +97,7 @@ export async function mendPlan(
   before: Plan,
   refusal: "signature" | "overflow" | "deferral",
 ): Promise<Replanned | undefined> {
-  if (refusal === "deferral") {
-    if (!before.deferred) return undefined;
-    request.journal.assume(before.entries);
-    return { plan: succeeding(before, replan(request, before, { deferral: undefined })), attempts: [] };
-  }
+  if (refusal === "deferral") return before.deferred && { plan: withAllTools(before), attempts: [] };
   const { refused, stranded = isStranded(before) } = before.inputs;
   if (refusal === "overflow") awaitJournal(request, before);
   if (!rewrites(before.pins.mode) || refused?.[refusal]) return undefined;

@@ -4,7 +4,7 @@ import { bareRef, marker } from "../../compress/marker.ts";
 import { within } from "../../deadline.ts";
 import { Json } from "../../json/node.ts";
 import { loadOriginal } from "../../originals/store.ts";
-import { toolsFoundIn, toolsLoadedBy } from "../../planner/deferral/index.ts";
+import { answersSearches, toolsFoundIn, toolsLoadedBy } from "../../planner/deferral/index.ts";
 import type { HiddenExchange } from "../../planner/entries.ts";
 import { callOf } from "../../planner/history/calls.ts";
 import { tokensOf } from "../../planner/history/count.ts";
@@ -66,7 +66,7 @@ export const NO_REPLY: Reply = {
 
 export const hiddenToolsOf = (plan: Plan): string[] => [
   ...(offersTool(plan) ? [RETRIEVE] : []),
-  ...(plan.deferred ? [FIND_TOOLS] : []),
+  ...(answersSearches(plan) ? [FIND_TOOLS] : []),
 ];
 
 const isSearch = ({ name }: { name: string }): boolean => name === FIND_TOOLS;

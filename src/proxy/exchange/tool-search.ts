@@ -14,6 +14,7 @@ const MAX_INDEXED_CHARS = 2000;
 
 const NO_QUERY = marker("nothing loaded: query must be a tool's name, or words for what you need");
 const NO_MATCH = marker("no tool matches; try other words, or a name from this tool's description");
+const NONE_DEFERRED = marker("nothing to load: every tool that exists is ready to call");
 
 type Searchable = Pick<Tool, "name" | "node">;
 
@@ -79,6 +80,7 @@ export function toolFinder(
   const search = toolSearch(tools);
   const known = new Set(loaded);
   return (query) => {
+    if (tools.length === 0) return { text: NONE_DEFERRED };
     if (typeof query !== "string" || !query.trim()) return { text: NO_QUERY };
     const found = search(query.slice(0, MAX_QUERY_CHARS));
     if (found.length === 0) return { text: NO_MATCH };
