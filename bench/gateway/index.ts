@@ -1,8 +1,9 @@
 // What Trimtab adds to a request, beside a bare Worker and Portkey. docs/performance.md gives the method.
 import { setTimeout } from "node:timers/promises";
+import { parseArgs } from "node:util";
 import { inspect } from "./inspector.ts";
 import { startPortkey } from "./portkey.ts";
-import { bareScript, startTrimtab, startWorker, type Target, TRIMTAB } from "./targets.ts";
+import { bareScript, startFloor, startTrimtab, startWorker, type Target, TRIMTAB } from "./targets.ts";
 import { median, nextTurn, post } from "./timing.ts";
 import { bodyOf, history } from "./traffic.ts";
 import { Upstream } from "./upstream.ts";
@@ -10,6 +11,11 @@ import { Upstream } from "./upstream.ts";
 const KB = 1000;
 const MB = 1000 * KB;
 const MODES = ["lossless", "balanced"];
+
+const { values: flags, positionals: chosen } = parseArgs({
+  options: { row: { type: "string", multiple: true } },
+  allowPositionals: true,
+});
 
 const upstream = await new Upstream().listen();
 const rounded = (value: number): number => Number(value.toFixed(1));
@@ -47,28 +53,40 @@ const CASES: [name: string, samples: number, Case][] = [
 ];
 
 async function delays(): Promise<void> {
+  const rows = CASES.filter(([name]) => flags.row?.some((part) => name.includes(part)) ?? true);
+  if (rows.length === 0)
+    throw new Error(`--row takes part of a name: ${CASES.map(([name]) => name).join("; ")}.`);
   const trimtab = await startTrimtab(upstream.url);
   const [bare, portkey] = [await startWorker(bareScript(upstream.url)), await startPortkey(upstream.url)];
-  const targets = [{ url: upstream.url }, bare, portkey, ...MODES.map((mode) => inMode(trimtab, mode))];
+  const floor = await startFloor(upstream.url);
+  const targets = [
+    { url: upstream.url },
+    bare,
+    floor,
+    portkey,
+    ...MODES.map((mode) => inMode(trimtab, mode)),
+  ];
   const table: Record<string, object> = {};
   try {
-    for (const [name, count, prepare] of CASES) {
+    for (const [name, count, prepare] of rows) {
       console.error(`${name}…`);
       const runs = targets.map((target) => ({ sample: prepare(target), times: [] as number[] }));
       // Targets take turns, so that a busy moment costs them all alike. The first third warms them up.
       for (let n = 0; n < count; n++) for (const { sample, times } of runs) times.push(await sample(n));
       const [direct = 0, ...through] = runs.map(({ times }) => median(times.slice(count / 3)));
-      const [ofBare = 0, ofPortkey = 0, ...ours] = through.map((time) => time - direct);
+      const [ofBare = 0, ofFloor = 0, ofPortkey = 0, ...ours] = through.map((time) => time - direct);
       table[name] = {
         bare: rounded(ofBare),
+        floor: rounded(ofFloor),
         Portkey: rounded(ofPortkey),
         ...Object.fromEntries(MODES.map((mode, i) => [mode, rounded(ours[i] ?? 0)])),
         "slower mode ÷ bare": rounded(Math.max(...ours) / ofBare),
+        "÷ floor": rounded(Math.max(...ours) / ofFloor),
         "÷ Portkey": rounded(Math.max(...ours) / ofPortkey),
       };
     }
   } finally {
-    await Promise.all([trimtab, bare, portkey].map((target) => target.stop?.()));
+    await Promise.all([trimtab, bare, floor, portkey].map((target) => target.stop?.()));
   }
   console.log("Milliseconds added to a direct call, by median:");
   console.table(table);
@@ -138,7 +156,6 @@ const PARTS: Record<string, () => Promise<void>> = {
     console.table(table);
   },
 };
-const chosen = process.argv.slice(2);
 for (const [name, run] of Object.entries(PARTS))
   if (chosen.length === 0 || chosen.includes(name)) await run();
 upstream.stop();

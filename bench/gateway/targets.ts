@@ -19,11 +19,34 @@ export const TRIMTAB: string = await bundleWorker(config);
 export const bareScript = (upstream: string): string =>
   `export default { fetch: (request) => fetch("${upstream}" + new URL(request.url).pathname, request) };`;
 
-/** A Worker with no bindings. */
-export async function startWorker(script: string): Promise<Target> {
+/** The least that a gateway with a journal can do: read the whole body, and make one durable write. */
+const floorScript = (upstream: string): string => `
+import { DurableObject } from "cloudflare:workers";
+export class Journal extends DurableObject {
+  note(size) { this.ctx.storage.kv.put(crypto.randomUUID(), size); }
+}
+export default {
+  async fetch(request, env) {
+    const body = await request.bytes();
+    await env.JOURNAL.getByName("one").note(body.length);
+    return fetch("${upstream}" + new URL(request.url).pathname, { method: "POST", headers: request.headers, body });
+  },
+};`;
+
+/** Its journal is on disk, as Trimtab's is. */
+export async function startFloor(upstream: string): Promise<Target> {
+  const folder = mkdtempSync(join(tmpdir(), "trimtab-bench-"));
+  const { url, stop } = await startWorker(floorScript(upstream), {
+    durableObjects: { JOURNAL: { className: "Journal", useSQLite: true } },
+    resourcePersistencePath: folder,
+  });
+  return { url, stop: async () => stop?.().then(() => rmSync(folder, { recursive: true })) };
+}
+
+export async function startWorker(script: string, bindings: object = {}): Promise<Target> {
   const local = { host: "127.0.0.1", port: 0, cf: false, telemetry: { enabled: false } };
   const worker = { modules: true, script, compatibilityDate: config.compatibility_date };
-  const miniflare = new Miniflare(convertV4MiniflareOptions({ ...local, ...worker }));
+  const miniflare = new Miniflare(convertV4MiniflareOptions({ ...local, ...worker, ...bindings }));
   return { url: (await miniflare.ready).origin, stop: () => miniflare.dispose() };
 }
 
@@ -33,5 +56,9 @@ export async function startTrimtab(upstream: string, inspectorPort?: number): Pr
   const options = { config, script: TRIMTAB, port: 0, stateFolder, vars, inspectorPort, onLog(): void {} };
   const gateway = await startLocalGateway(options);
   const stop = (): Promise<void> => gateway.stop().then(() => rmSync(stateFolder, { recursive: true }));
-  return { ...gateway, headers: { "x-trimtab-key": gateway.key }, stop };
+  return {
+    ...gateway,
+    headers: { "x-trimtab-key": gateway.key, "x-trimtab-tags": "team=shop,task=checkout" },
+    stop,
+  };
 }
