@@ -8,39 +8,58 @@ const CR = 0x0d;
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-function frameOf(bytes: Uint8Array): Frame {
-  let name: string | undefined;
-  const data: string[] = [];
-  for (const line of decoder.decode(bytes).split(/\r?\n/)) {
-    if (line.startsWith("data:")) data.push(line.slice(line[5] === " " ? 6 : 5));
-    else if (line.startsWith("event:")) name = line.slice(6).trim();
-  }
-  return { bytes, name, data: data.join("\n") };
+/** Where an event ends, as the numbers of bytes and of lines up to there. */
+type End = [bytes: number, lines: number];
+
+/** A call to the decoder costs more than decoding an event does, so one call serves them all. */
+function framesOf(bytes: Uint8Array, ends: End[]): Frame[] {
+  const lines = decoder.decode(bytes).split("\n");
+  let at = 0;
+  return ends.map(([end, linesEnd], i) => {
+    let name: string | undefined;
+    let data: string | undefined;
+    for (; at < linesEnd; at++) {
+      const line = lines[at] as string;
+      if (line.startsWith("data:")) {
+        const value = line.slice(line[5] === " " ? 6 : 5, line.endsWith("\r") ? -1 : undefined);
+        data = data === undefined ? value : `${data}\n${value}`;
+      } else if (line.startsWith("event:")) name = line.slice(6).trim();
+    }
+    return { bytes: bytes.subarray(ends[i - 1]?.[0] ?? 0, end), name, data: data ?? "" };
+  });
 }
 
 /** Parsers on offer return an event's fields but not its bytes, which must pass on unchanged. */
 function splitter(): (chunk?: Uint8Array) => Frame[] {
   let pending: Uint8Array[] = [];
   let pendingBytes = 0;
+  let lines = 0;
   let lineIsBlank = true;
-  const take = (last: Uint8Array): Frame => {
-    const frame = frameOf(pending.length ? Buffer.concat([...pending, last]) : last);
+  const take = (last: Uint8Array, ends: End[]): Frame[] => {
+    const frames = framesOf(pending.length ? Buffer.concat([...pending, last]) : last, ends);
     pending = [];
     pendingBytes = 0;
-    return frame;
+    lines -= ends.at(-1)?.[1] ?? 0;
+    return frames;
   };
   return (chunk) => {
-    if (!chunk) return pendingBytes ? [take(new Uint8Array())] : [];
-    const frames: Frame[] = [];
-    let start = 0;
+    if (!chunk) return pendingBytes ? take(new Uint8Array(), [[pendingBytes, ++lines]]) : [];
+    const ends: End[] = [];
+    let used = 0;
     for (let at = 0; at < chunk.length; at++) {
-      if (chunk[at] === LF && lineIsBlank) {
-        frames.push(take(chunk.subarray(start, at + 1)));
-        start = at + 1;
-      } else if (chunk[at] !== CR) lineIsBlank = chunk[at] === LF;
+      const byte = chunk[at];
+      if (byte === LF) {
+        lines++;
+        if (lineIsBlank) {
+          used = at + 1;
+          ends.push([pendingBytes + used, lines]);
+        }
+      }
+      if (byte !== CR) lineIsBlank = byte === LF;
     }
-    if (start < chunk.length) pending.push(chunk.subarray(start));
-    pendingBytes += chunk.length - start;
+    const frames = used ? take(chunk.subarray(0, used), ends) : [];
+    if (used < chunk.length) pending.push(chunk.subarray(used));
+    pendingBytes += chunk.length - used;
     if (pendingBytes > MAX_EVENT_BYTES) throw new Error("an event is larger than 32 MB");
     return frames;
   };

@@ -35,6 +35,17 @@ describe.each([
   });
 });
 
+it("server-sent events keep their bytes and fields, whatever their line endings and wherever they are cut", () => {
+  const events = ["\uFEFF\n\n", "event: a\r\ndata: é\r\ndata:2\r\n\r\n", "\n", ": ping\n\n", "data: last"];
+  const bytes = Buffer.from(events.join(""));
+  for (let cut = 0; cut <= bytes.length; cut++) {
+    const split = sse.splitter();
+    const frames = [...split(bytes.subarray(0, cut)), ...split(bytes.subarray(cut)), ...split()];
+    expect(frames.map((frame) => Buffer.from(frame.bytes).toString())).toEqual(events);
+    expect(frames.map(({ name = "", data }) => name + data)).toEqual(["", "aé\n2", "", "", "last"]);
+  }
+});
+
 describe("AWS's binary frames", () => {
   it.each([
     ["no length", Buffer.alloc(20), /too short/],

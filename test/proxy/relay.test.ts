@@ -1,9 +1,19 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text as textOf } from "node:stream/consumers";
-import { afterAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { promptTokens } from "../../simulator/index.ts";
-import { envelope, eventually, PATHS, PROTOCOLS, refIn, SYSTEM, startStage, WAYS } from "../support/stage.ts";
+import {
+  envelope,
+  eventually,
+  MB,
+  PATHS,
+  PROTOCOLS,
+  refIn,
+  SYSTEM,
+  startStage,
+  WAYS,
+} from "../support/stage.ts";
 
 const { sim, gateway, usual, team, agent, begun, post, open, rows, allRows } = await startStage();
 
@@ -152,28 +162,108 @@ describe("metering", () => {
   });
 });
 
-describe("a server that does not label its stream", async () => {
-  const server = createServer(async (incoming, outgoing) => {
-    const answer = await sim.fetch(sim.url + incoming.url, { method: "POST", body: await textOf(incoming) });
-    outgoing.end(await answer.text());
-  });
+describe("a server that writes its own bytes", async () => {
+  const server = createServer({ noDelay: true });
   await once(server.listen(0, "127.0.0.1"), "listening");
   afterAll(() => server.close().closeAllConnections());
-
-  it("is still read as one", async () => {
-    const baseUrl = `http://127.0.0.1:${server.address().port}`;
+  const baseUrl = `http://127.0.0.1:${server.address().port}`;
+  // With a window given, the gateway does not ask the server for its list of models.
+  const tenant = await team({ retries: 1, contextWindow: 200_000 });
+  beforeAll(async () => {
     await gateway.restart({ vars: { TRIMTAB_ALLOW_PRIVATE_UPSTREAMS: baseUrl } });
-    const tenant = await team();
     await tenant.must("PUT", "/upstreams/bare", { kind: "compatible", baseUrl });
-    const response = await agent({
-      protocol: "responses",
-      stream: true,
-      tenant,
-      baseUrl: `${gateway.url}/u/bare`,
-    })
-      .user("Hello.")
-      .post();
+  });
+  const hello = (protocol: string) =>
+    agent({ protocol, stream: true, tenant, baseUrl: `${gateway.url}/u/bare` }).user("Hello.");
+
+  /** Collects a response's text as it arrives. */
+  function watch(body) {
+    const seen = { text: "", ended: undefined };
+    seen.ended = (async () => {
+      for await (const chunk of body) seen.text += Buffer.from(chunk).toString();
+    })();
+    return seen;
+  }
+
+  it("is read as a stream although it does not label it", async () => {
+    const responding = hello("responses").post();
+    const [incoming, outgoing] = await once(server, "request");
+    const answer = await sim.fetch(sim.url + incoming.url, { method: "POST", body: await textOf(incoming) });
+    outgoing.end(await answer.text());
+    const response = await responding;
     expect(await response.text()).toContain("response.completed");
     expect(await rows(response, tenant)).toMatchObject([{ usage: sim.last.usage, estimated: false }]);
+  });
+
+  describe("after a burst of events", () => {
+    const event = (choice: object) => `data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\n`;
+    const word = (n: number) => event({ delta: { content: `word${n} ` } });
+    const words = Array.from({ length: 3000 }, (_, n) => word(n));
+
+    async function burst(signal?: AbortSignal) {
+      const responding = hello("chat").post(signal);
+      const [, outgoing] = await once(server, "request");
+      outgoing.writeHead(200, { "content-type": "text/event-stream" });
+      for (const each of words) outgoing.write(each);
+      const seen = watch((await responding).body);
+      await eventually(() => seen.text).toBe(words.join(""));
+      return { outgoing, seen };
+    }
+
+    it("each later event reaches the client before the next is written", async () => {
+      const { outgoing, seen } = await burst();
+      const later = [word(-1), word(-2), word(-3)];
+      for (const each of later) {
+        outgoing.write(each);
+        await eventually(() => seen.text.endsWith(each)).toBe(true);
+      }
+      const ending = `${event({ delta: {}, finish_reason: "stop" })}data: [DONE]\n\n`;
+      outgoing.end(ending);
+      await seen.ended;
+      expect(seen.text).toBe([...words, ...later, ending].join(""));
+    });
+
+    it("a broken connection gives all that came before it, and then an error", async () => {
+      const { outgoing, seen } = await burst();
+      for (const each of words) outgoing.write(each);
+      outgoing.write(word(-1), () => outgoing.socket.end());
+      await seen.ended;
+      const sent = [...words, ...words, word(-1)].join("");
+      expect(seen.text.slice(0, sent.length)).toBe(sent);
+      expect(seen.text.slice(sent.length)).toContain("broke off");
+    });
+
+    it("a client that leaves still cancels the upstream call", async () => {
+      const leaving = new AbortController();
+      const { outgoing, seen } = await burst(leaving.signal);
+      leaving.abort();
+      await expect(seen.ended).rejects.toThrow();
+      await eventually(() => {
+        outgoing.write(word(-1));
+        return outgoing.destroyed;
+      }).toBe(true);
+    });
+  });
+
+  it("gets an upload that needs no rewriting as it arrives, at any size, and its answer streams too", async () => {
+    const size = 33 * MB;
+    const headers = { authorization: "Bearer sk-mine", "x-trimtab-key": tenant.key, "content-length": size };
+    const upload = open("/u/bare/v1/files", headers);
+    upload.write("first");
+    const [incoming, outgoing] = await once(server, "request");
+    let received = 0;
+    incoming.on("data", ({ length }) => {
+      received += length;
+    });
+    await eventually(() => received).toBe(5);
+    upload.end(Buffer.alloc(size - 5));
+    await once(incoming, "end");
+    expect([received, incoming.headers["content-length"]]).toEqual([size, String(size)]);
+
+    outgoing.write("begun");
+    const seen = watch((await once(upload, "response"))[0]);
+    await eventually(() => seen.text).toBe("begun");
+    outgoing.end();
+    await seen.ended;
   });
 });

@@ -16,6 +16,7 @@ import { headersForClient } from "../headers.ts";
 import type { Prepared } from "../prepare/index.ts";
 import { storeInBackground } from "../settle/originals.ts";
 import type { Accepted, Refused } from "./call.ts";
+import { chunksOf } from "./chunks.ts";
 import type { Ending, ExchangeEvent, Outcome, Progress } from "./events.ts";
 import { fileReply } from "./file-reply.ts";
 import { pipeRound } from "./pipe.ts";
@@ -192,7 +193,7 @@ class Exchange {
       const lasted = yield* pipeRound(
         this.#request,
         { plan: this.#plan, destination: this.#sender.destination },
-        sent.opening?.chunks ?? sent.response.body,
+        sent.opening?.chunks ?? (sent.response.body && chunksOf(sent.response.body)),
         splicer,
       );
       const round = splicer.round();

@@ -3,6 +3,7 @@
 import { within } from "../../deadline.ts";
 import type { Frame, Protocol } from "../../protocols/protocol.ts";
 import { streamSplicerFor } from "../../protocols/tolerant.ts";
+import { chunksOf } from "./chunks.ts";
 
 /** A refusal comes at once. A model that is silent for longer is thinking. */
 const PEEK_MS = 2000;
@@ -25,7 +26,7 @@ function isError(protocol: Protocol, frame: Frame): boolean {
 
 /** Reads as far as a stream's first real event. */
 export async function peek(protocol: Protocol, body: ReadableStream<Uint8Array>): Promise<Opening> {
-  const source = body.values();
+  const source = chunksOf(body);
   const split = protocol.framing.splitter();
   const reads: Promise<IteratorResult<Uint8Array>>[] = [];
   const until = Date.now() + PEEK_MS;
