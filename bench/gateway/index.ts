@@ -1,4 +1,4 @@
-// What Trimtab adds to a request, beside a bare Worker and Portkey. docs/performance.md gives the method.
+// What Trimtab adds to a request, beside a bare Worker and Portkey. docs/development.md gives the method.
 import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { inspect } from "./inspector.ts";
