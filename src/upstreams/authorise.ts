@@ -1,4 +1,4 @@
-import type { Upstream } from "./schema.ts";
+import { isRoutingHeader, type Upstream } from "./schema.ts";
 import { accessToken } from "./service-account.ts";
 import { type Signable, signV4 } from "./sigv4.ts";
 
@@ -21,6 +21,9 @@ function keyHeader({ kind }: Upstream, key: string, path: string): string | unde
 /** Adds the upstream's stored credential to a request that is otherwise ready to send. */
 export async function authorise(upstream: Upstream, request: Signable): Promise<void> {
   const { credential, region, accountHeaders = {} } = upstream;
+  // Once an admin has chosen the route, a caller has no say in any part of it.
+  if (Object.keys(accountHeaders).some(isRoutingHeader))
+    for (const name of [...request.headers.keys()].filter(isRoutingHeader)) request.headers.delete(name);
   for (const [name, value] of Object.entries(accountHeaders)) request.headers.set(name, value);
   if (!credential) return;
   if (credential.type === "aws") return signV4(request, credential, region);

@@ -43,9 +43,18 @@ export const ACCOUNT_HEADERS = [
   "openai-organization",
   "openai-project",
   "x-goog-user-project",
-] as const;
+];
 
-export const accountHeadersSchema = z.partialRecord(z.enum(ACCOUNT_HEADERS), token);
+/** Portkey takes its next address from these, so a caller who may set them can have a stored key sent anywhere. */
+export const isRoutingHeader = (name: string): boolean => /^x-portkey-[\w-]{1,60}$/.test(name);
+
+export const accountHeadersSchema = z
+  .record(z.string(), token)
+  .refine(
+    (headers) =>
+      Object.keys(headers).every((name) => isRoutingHeader(name) || ACCOUNT_HEADERS.includes(name)),
+    `may name only ${ACCOUNT_HEADERS.join(", ")}, and headers that begin with x-portkey-`,
+  );
 
 export interface Upstream {
   name: string;

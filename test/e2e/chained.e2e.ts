@@ -21,6 +21,16 @@ const ORDERS = {
     await tenant.must("PUT", "/upstreams/portkey", { kind, baseUrl: portkey.url });
     return { baseUrl: `${gateway.url}/u/portkey`, headers: routing(kind, sim.url) };
   },
+  async "Trimtab in front of Portkey, with a stored credential and route"(tenant, kind) {
+    await tenant.must("PUT", "/upstreams/portkey", {
+      kind,
+      baseUrl: portkey.url,
+      credential: { type: "key", key: `sk-${tenant.id}` },
+      accountHeaders: routing(kind, sim.url),
+    });
+    // The caller's route leads back to the gateway, and would fail if it were obeyed.
+    return { baseUrl: `${gateway.url}/u/portkey`, key: tenant.key, headers: routing(kind, gateway.url) };
+  },
   async "Trimtab behind Portkey, with a stored credential"(tenant, kind) {
     await tenant.must("PUT", `/upstreams/${kind}`, {
       kind,

@@ -197,6 +197,15 @@ describe("account headers", () => {
     expect(seen()).toEqual(Object.values(theirs));
   });
 
+  it("that choose a route through Portkey replace all of the caller's", async () => {
+    const { key, url } = await connect("openai", { accountHeaders: { "x-portkey-provider": "openai" } });
+    const headers = { "x-portkey-provider": "other", "x-portkey-custom-host": "https://elsewhere.example" };
+    await new Agent({ protocol: "chat", baseUrl: url, key, headers }).say("Hello.");
+    expect(Object.entries(sim.last.headers).filter(([name]) => name.includes("portkey"))).toEqual([
+      ["x-portkey-provider", "openai"],
+    ]);
+  });
+
   it.each([{ authorization: "x" }, { "openai-project": "a\nb" }])("cannot be %j", async (accountHeaders) => {
     const body = { accountHeaders };
     expect((await gateway.api("PUT", "/api/tenants/local/upstreams/openai", { body })).status).toBe(400);

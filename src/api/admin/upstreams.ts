@@ -39,7 +39,9 @@ const config = z.strictObject({
     .optional(),
   accountHeaders: accountHeadersSchema
     .optional()
-    .describe("Sent with the stored credential, to choose the workspace or project that is billed."),
+    .describe(
+      "Sent with the stored credential, to choose the workspace or project that is billed, or the route through Portkey.",
+    ),
   project: z
     .string()
     .regex(/^[\w.:-]{1,100}$/, "must be a Google Cloud project's id")
