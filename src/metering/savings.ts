@@ -46,11 +46,25 @@ const boughtHour = ({ draft, breakpoints, conversation }: Plan): boolean =>
   draft.longCache && (breakpoints.lengthened || conversation.markers.length === 0);
 
 /** Whether the same request sent direct would have found its cache expired, where ours did not. */
-export const outlivedDirectCache = (plan: Plan): boolean =>
+const outlivedDirectCache = (plan: Plan): boolean =>
   wasKeptWarm(plan) ||
   (boughtHour(plan) &&
     (pauseOf(plan) ?? 0) > LIFETIME_MS["5m"] &&
     plan.inputs.renewed?.byClientAt === undefined);
+
+/** Whether deferring has left a preamble that no colleague has cached: one of its own, or one too short. */
+function leftSharedCache(plan: Plan): boolean {
+  const { deferred, pins, preamble, draft, conversation, inputs } = plan;
+  const sharesPreamble =
+    inputs.cache.kind === "automatic" || conversation.markers.some(({ place }) => place === "preamble");
+  if (!deferred || !sharesPreamble || wasWarm(plan)) return false;
+  const tokens = preamble.tokens + (draft.tool?.tokens ?? 0);
+  return pins.deferral?.isOwnPreamble === true || tokens < minimumCachedTokens(conversation.model);
+}
+
+/** Whether the estimate needs to know if others in the tenant were using the model. */
+export const dependsOnColleagues = (plan: Plan): boolean =>
+  outlivedDirectCache(plan) || leftSharedCache(plan);
 
 /** The same prompt after its cache has expired. Other conversations may have kept the preamble warm. */
 function expired(plan: Plan, usage: Usage, scale: number, wasQuiet: boolean, tier: UncachedTier): Usage {
@@ -101,14 +115,22 @@ function withoutStabilisation(plan: Plan, usage: Usage, scale: number): Usage {
   return reading(usage, matched < MIN_AUTOMATIC_TOKENS ? 0 : Math.min(usage.cacheRead, withTool));
 }
 
-/** Views can leave a prompt too short to be cached, where the client's own would have been. */
+/** Colleagues who were at work had probably cached the whole catalogue, which would then have cost only a read. */
+function withoutDeferring(plan: Plan, usage: Usage, scale: number, wasQuiet: boolean): Usage {
+  if (wasQuiet || !leftSharedCache(plan)) return usage;
+  return reading(usage, Math.max(usage.cacheRead, plan.preamble.tokens * scale));
+}
+
+/** Views and deferring can leave a prompt too short to be cached, where the client's own would have been. */
 function withoutShortening(plan: Plan, usage: Usage, scale: number): Usage {
-  const { draft, conversation, inputs } = plan;
+  const { draft, conversation, inputs, deferred } = plan;
   const { kind } = inputs.cache;
   const clientCaches = kind === "automatic" || (kind === "markers" && conversation.markers.length > 0);
   if (!draft.previous || !clientCaches || !wasWarm(plan) || outlivedDirectCache(plan)) return usage;
   const old = promptTokensOf(usage) - draft.sentTokens(draft.previous.turn) * scale;
-  const removed = sum(draft.turns.slice(0, draft.previous.turn), (turn) => draft.sizeOf(turn).compressed);
+  const removed =
+    (deferred?.savedTokens ?? 0) +
+    sum(draft.turns.slice(0, draft.previous.turn), (turn) => draft.sizeOf(turn).compressed);
   const minimum = minimumCachedTokens(conversation.model);
   return old < minimum && old + removed * scale >= minimum ? reading(usage, old) : usage;
 }
@@ -187,7 +209,8 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates, wasQu
   const shortLived = withoutLongCache(plan, unrenewed, scale, wasQuiet);
   const unfolded = withoutRewrite(plan, shortLived, scale);
   const unstabilised = withoutStabilisation(plan, unfolded, scale);
-  const direct = withoutShortening(plan, unstabilised, scale);
+  const undeferred = withoutDeferring(plan, unstabilised, scale, wasQuiet);
+  const direct = withoutShortening(plan, undeferred, scale);
   const [paid, asShort, asUnfolded, asDirect] = [actual, shortLived, unfolded, unstabilised].map((usage) =>
     costOf(usage, rates),
   ) as [number, number, number, number];
@@ -206,15 +229,16 @@ export function estimateSavings(plan: Plan, reported: Usage, rates: Rates, wasQu
   });
   const atStart = (draft.tool?.tokens ?? 0) + (pins.instruction?.tokens ?? 0);
   const rewriteUsd = asShort - asUnfolded;
+  const lostCacheUsd = asDirect - costOf(direct, rates);
   const deferralUsd =
     (plan.deferred?.savedTokens ?? 0) * scale * rateAt(Infinity, tiers, rates) -
-    sum(priced, ({ searched, rate }) => searched * rate);
+    sum(priced, ({ searched, rate }) => searched * rate) -
+    (plan.deferred ? lostCacheUsd : 0);
   const savings = {
     compression:
       deferralUsd +
-      sum(priced, ({ compressed, rate }) => compressed * rate) +
-      costOf(direct, rates) -
-      asDirect,
+      sum(priced, ({ compressed, rate }) => compressed * rate) -
+      (plan.deferred ? 0 : lostCacheUsd),
     folds: sum(priced, ({ folded, rate }) => folded * rate) - rewriteUsd,
     stabilisation: asDirect - asUnfolded - sum(priced, ({ note, rate }) => note * rate),
     lifetime: asShort - paid,

@@ -118,6 +118,8 @@ export interface Deferral {
   /** The search tool, whose description lists their names. */
   tool: AddedTool;
   tools: [name: string, tokens: number][];
+  /** The first message has kept a tool loaded, so the preamble is not the one that colleagues have cached. */
+  isOwnPreamble?: boolean;
 }
 
 export interface Note {

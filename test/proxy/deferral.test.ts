@@ -139,6 +139,28 @@ describe.each(["anthropic", "responses"])("%s", (protocol) => {
 });
 
 it.each([
+  ["too short to cache", { model: "claude-opus-4-6", system: "Be brief." }, "Help"],
+  ["too short, and has no marker", { model: "claude-opus-4-6", system: "" }, "Help"],
+  ["its own, because a tool is named", {}, "Use create_issue"],
+])("the ledger's saving is the provider's where the preamble is %s", async (_, options, opening) => {
+  const tenants = [await team({ deferTools: false }), await team()];
+  const keys = tenants.map(() => `sk-${crypto.randomUUID()}`);
+  // The second conversation is a colleague's, who would have found the whole catalogue in the cache.
+  for (const said of ["Hello", opening]) {
+    for (const [i, tenant] of tenants.entries()) {
+      sim.queue({ calls: [bash()] }, { calls: [bash()] });
+      await client({ ...options, tenant, key: keys[i], run: () => "ok" }, said).say("Go on.");
+      await gateway.settled();
+    }
+  }
+  const [direct, paid] = keys.map((key) => sim.bill(key).usd);
+  const { savedUsd, deferredTools } = (await usage(tenants[1])).totals;
+  expect(deferredTools.requests).toBe(6);
+  expect(savedUsd / (direct - paid)).toBeGreaterThan(0.75);
+  expect(savedUsd / (direct - paid)).toBeLessThan(1.05);
+});
+
+it.each([
   ["a client that defers a tool itself", { tools: [...TOOLS, { name: "own", deferred: true }] }],
   ["Claude Code before its first search", { tools: [...TOOLS, { name: "ToolSearch" }] }],
   ["ten tools", { tools: TOOLS.slice(0, 11) }],

@@ -60,6 +60,7 @@ export function chooseDeferral(conversation: Conversation, inputs: PlanInputs): 
   const sizes = new Map(tools.map(({ name, node }) => [name, FRAME_TOKENS + countTokens(node.raw())]));
   const deferred = new Map(names.map((name) => [name, sizes.get(name) ?? 0]));
   const tool = findTool(names);
+  const isOwnPreamble = names.length < unlikely.length;
   const proposal = {
     deferred,
     searchToolTokens: tool.tokens,
@@ -67,7 +68,8 @@ export function chooseDeferral(conversation: Conversation, inputs: PlanInputs): 
       sum([...sizes], ([name, tokens]) => (deferred.has(name) ? 0 : tokens)) +
       sum(system, (text) => countTokens(text.string() ?? "")),
     minimumCached: minimumCachedTokens(model),
-    isOwnPreamble: names.length < unlikely.length,
+    isOwnPreamble,
   };
-  return deferringPays(proposal, toolHabits, inputs.cache) ? { tool, tools: [...deferred] } : undefined;
+  if (!deferringPays(proposal, toolHabits, inputs.cache)) return undefined;
+  return { tool, tools: [...deferred], isOwnPreamble };
 }

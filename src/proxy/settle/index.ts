@@ -4,7 +4,7 @@ import { catalogueOf } from "../../metering/catalogues/use.ts";
 import { record } from "../../metering/ledger.ts";
 import { exportSpans } from "../../metering/otlp/export.ts";
 import { wasInUse } from "../../metering/pauses.ts";
-import { outlivedDirectCache } from "../../metering/savings.ts";
+import { dependsOnColleagues } from "../../metering/savings.ts";
 import { promptTokensOf } from "../../tokens/usage.ts";
 import { watch } from "../../webhooks/watch.ts";
 import type { Outcome } from "../exchange/events.ts";
@@ -29,7 +29,7 @@ export async function settle(request: Prepared, outcome: Outcome): Promise<void>
   const entry = entryOf(
     request,
     outcome,
-    outlivedDirectCache(outcome.plan) && (await wasQuietBefore(request)),
+    dependsOnColleagues(outcome.plan) && (await wasQuietBefore(request)),
   );
   // Each is waited for apart, so that one failure does not end the request before the others are done.
   for (const work of [
