@@ -35,14 +35,13 @@ function tidied([givenName, givenValue]: [string, string]): [string, string] {
  * the text in a refusal. In a filter, an empty value asks for requests without that tag.
  */
 export function parseTags(text: string, source: string, { emptyAllowed = false } = {}): Tags {
-  const tags = text
-    .split(",")
-    .filter((pair) => pair.trim())
-    .map((pair) => {
-      const [name = "", ...value] = pair.split("=");
-      return tidied([name, percentDecoded(value.join("="))]);
-    });
-  const fault = faultIn(tags, emptyAllowed);
+  const pairs = text.split(",").filter((pair) => pair.trim());
+  const tags = pairs.map((pair) => {
+    const [name = "", ...value] = pair.split("=");
+    return tidied([name, percentDecoded(value.join("="))]);
+  });
+  // A bare name reads as "has this tag", which is the opposite of what an empty value asks for.
+  const fault = faultIn(tags, emptyAllowed && pairs.every((pair) => pair.includes("=")));
   if (fault) throw new Refusal(400, "invalid_tags", `${source} cannot be read. ${fault}`);
   return Object.fromEntries(tags);
 }

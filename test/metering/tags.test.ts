@@ -28,6 +28,12 @@ describe("tags", () => {
     expect(() => parse(text)).toThrow(reason);
   });
 
+  it("in a filter ask for untagged requests only with an equals sign", () => {
+    const filter = (text) => parseTags(text, "The filter", { emptyAllowed: true });
+    expect(filter("team=")).toEqual({ team: "" });
+    expect(() => filter("team")).toThrow("Write it as team=VALUE");
+  });
+
   it("come back unchanged from their written form", () => {
     const name = fc.stringMatching(TAG_NAME).filter((each) => each !== "repo");
     const value = fc.stringMatching(/^[!-~é字]([ -~é字]{0,20}[!-~])?$/);
