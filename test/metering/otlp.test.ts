@@ -12,7 +12,7 @@ const [SERVER, CLIENT, ERROR] = [2, 3, 2];
 const [TRACE, CALLER] = ["4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"];
 
 const receiver = await startReceiver();
-const { sim, gateway, team, agent, begun, allRows } = await startStage({
+const { sim, gateway, team, agent, begun, allRows, post } = await startStage({
   vars: { TRIMTAB_ALLOW_PRIVATE_UPSTREAMS: receiver.url },
 });
 afterAll(() => receiver.stop());
@@ -99,6 +99,18 @@ it("each request and attempt is a span in the caller's trace, with figures and t
   ]);
   expect(receiver.requests.map(({ body }) => body).join()).not.toMatch(/confidential/);
   expect(JSON.stringify(await dumpDatabase(gateway))).not.toContain("Bearer made-up");
+});
+
+it("a request for embeddings is not called a chat", async () => {
+  const body = JSON.stringify({ model: "text-embedding-3-small", input: "Hello" });
+  const tenant = await monitored();
+  const headers = { "x-trimtab-key": tenant.key, authorization: "Bearer sk-made-up" };
+  await (await post("/v1/embeddings", body, headers)).text();
+  await eventually(() => receiver.requests).toHaveLength(1);
+  expect(spansIn(receiver.requests[0])[1]).toMatchObject({
+    name: "embeddings text-embedding-3-small",
+    "gen_ai.operation.name": "embeddings",
+  });
 });
 
 it("requests that end together share a batch, and a collector that fails is retried once and then rested", async () => {

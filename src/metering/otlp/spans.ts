@@ -36,8 +36,10 @@ const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-
 export const newTraceId = (): string => randomBytes(16).toString("hex");
 export const newSpanId = (): string => randomBytes(8).toString("hex");
 
-const operationOf = ({ protocol }: LedgerEntry): string =>
-  protocol === "gemini" ? "generate_content" : "chat";
+function operationOf({ protocol, model }: LedgerEntry): string {
+  if (/embed/i.test(model)) return "embeddings";
+  return protocol === "gemini" ? "generate_content" : "chat";
+}
 
 /** On every span, so that either kind can be grouped by person or tag. */
 function labelsOf(entry: LedgerEntry): Attributes {
