@@ -2,7 +2,14 @@
 // Both sides go through the gateway in `balanced`, so only `deferTools` differs between them.
 // Usage: node bench/tools.ts
 import { catalogueOf } from "../cli/eval/catalogue.ts";
-import { Agent, loadedTools, type Script, startSimulator, type Tool } from "../simulator/index.ts";
+import {
+  Agent,
+  loadedTools,
+  promptTokens,
+  type Script,
+  startSimulator,
+  type Tool,
+} from "../simulator/index.ts";
 import { Json } from "../src/json/node.ts";
 import { ratesFor } from "../src/prices/index.ts";
 import { toolSearch } from "../src/proxy/exchange/tool-search.ts";
@@ -106,6 +113,17 @@ console.log(`| The next 20 conversations | ${await busy(20)} |`);
 await gateway.advanceClock(2 * 60 * 60_000);
 await busy(2);
 console.log(`| Five more, once the gateway has learned from those | ${await busy(5)} |`);
+
+console.log("\n| Model | Tokens of 80 tools | In the prompt | Share |\n|---|--:|--:|--:|");
+for (const protocol of ["anthropic", "responses"] as const) {
+  const firstPrompt = async (count: number, deferTools: boolean): Promise<number> => {
+    await (await newTeam(protocol, count, deferTools))(1);
+    return promptTokens(sim.last.usage);
+  };
+  const base = await firstPrompt(0, false);
+  const [whole, deferred] = [(await firstPrompt(80, false)) - base, (await firstPrompt(80, true)) - base];
+  console.log(`| ${MODELS[protocol]} | ${whole} | ${deferred} | ${percent(deferred / whole)} |`);
+}
 await Promise.all([gateway.stop(), sim.stop()]);
 if (sim.totals.rejected + sim.totals.edited > 0)
   throw new Error(`The provider saw ${JSON.stringify(sim.totals)}.`);

@@ -134,8 +134,9 @@ function cellsOf(it: Figures): string[] {
 }
 
 function summaryOf(totals: Figures): string {
-  const { unpricedRequests, subscription, shadow } = totals;
+  const { unpricedRequests, subscription, shadow, deferredTools } = totals;
   const rows = cellsOf(totals).map((cell, index) => [HEADINGS[index], cell]);
+  if (deferredTools.requests > 0) rows.push(["Saved by deferring tools", money(deferredTools.savedUsd)]);
   if (unpricedRequests > 0)
     rows.push(["Requests with no known price", `${count(unpricedRequests)}, left out of the dollars`]);
   if (subscription.requests > 0)
