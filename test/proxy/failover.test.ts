@@ -78,6 +78,7 @@ describe("a retry in place", () => {
 
   it.each([
     ["a long wait", status(429, { headers: { "retry-after": "30" } }), {}],
+    ["a wait of five seconds", status(429, { headers: { "retry-after": "5" } }), {}],
     ["a wait until a date", status(503, { headers: { "retry-after": "Fri, 01 Jan 2100 00:00:00 GMT" } }), {}],
     ["advice against it", status(500, { headers: { "x-should-retry": "false" } }), {}],
     ["the request's own fault", status(400), {}],

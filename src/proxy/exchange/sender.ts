@@ -18,8 +18,10 @@ import {
 } from "./call.ts";
 import { UNREAD, usageOfRound } from "./usage.ts";
 
-/** No retry starts later than this after the first attempt. A longer wait is the client's. */
-const RETRY_WITHIN_MS = 4000;
+/** The waits before one upstream's retries add up to no more than this. A longer wait is the client's. */
+const MAX_WAITING_MS = 4000;
+/** An upstream that takes this long to fail is not asked again. */
+const RETRY_WITHIN_MS = 15_000;
 /** A client that sends the same request again within this time is retrying for itself. */
 const CLIENT_RETRY_MS = 2 * 60_000;
 
@@ -107,7 +109,7 @@ export class Sender {
     const { env, abort, background } = this.#request;
     const health = this.#healthOf(call.destination);
     const latest = Date.now() + RETRY_WITHIN_MS;
-    for (let retries = 0; ; retries++) {
+    for (let retries = 0, waitedMs = 0; ; retries++) {
       const isRepeat = this.attempts.some(({ purpose }) => purpose === "request");
       const mayRetry = this.#retriesLeft > 0;
       const { answer, ended } = await callUpstream(this.#request, { ...call, isRepeat, mayRetry });
@@ -121,7 +123,8 @@ export class Sender {
           trouble ? health.noteFailure(env, this.#name, trouble.status, now) : health.noteAnswer(env, now),
         );
       const waitMs = trouble?.mayRepeat && !health?.isDown ? waitBeforeRetry(trouble, retries) : Infinity;
-      if (!mayRetry || now + waitMs > latest) return answer;
+      waitedMs += waitMs;
+      if (!mayRetry || waitedMs > MAX_WAITING_MS || now + waitMs > latest) return answer;
       this.#retriesLeft--;
       this.#hasRetried = true;
       recentlyRetried.set(this.#name, now);
