@@ -21,8 +21,8 @@ export interface DeferralForm {
   termsOf(conversation: Conversation): DeferralTerms | undefined;
   /** Takes a tool out of the prompt. It may have been replaced by `source`, to restore an earlier order. */
   defer(patch: Patch, tool: Json, source: string | undefined): void;
-  /** The search tool's JSON source, with the cache marker that a deferred tool had to give up. */
-  withMarker?(searchTool: string, lifetime: Lifetime): string;
+  /** The JSON source of the search tool or of one of its results, with a cache marker. */
+  withMarker?(source: string, lifetime: Lifetime): string;
   /** Where a result loads tools: the result that does. */
   result?(answer: Answer): string;
   /** Where a message loads tools: the one that follows the results. */
@@ -76,9 +76,9 @@ export const claudeDeferral: DeferralForm = {
     edits.set(node, "defer_loading", true);
     if (node !== tool) patch.replace(tool, edits.render());
   },
-  withMarker: (searchTool, lifetime) =>
+  withMarker: (source, lifetime) =>
     JSON.stringify({
-      ...JSON.parse(searchTool),
+      ...JSON.parse(source),
       cache_control: { type: "ephemeral", ...(lifetime === "1h" && { ttl: "1h" }) },
     }),
   // The provider refuses text beside references.

@@ -186,6 +186,19 @@ it.each(["5m", "1h"])("a deferred tool's %s cache marker is kept, on the last to
   ]);
 });
 
+it("what a search loads is cached at once, unless the client has used all four markers", async () => {
+  const { it } = await refunded();
+  const round = sim.last.usage;
+  await it.step();
+  expect(round.input).toBe(0);
+  expect(sim.last.usage.cacheRead).toBe(promptTokens(round));
+
+  const marked = ["read", "edit"].map((name) => ({ name, marker: "5m" }));
+  await refunded({ tools: [...marked, ...TOOLS] });
+  expect(sim.last.text.match(/cache_control/g)).toHaveLength(4);
+  expectAppendOnly();
+});
+
 it("the choice outlasts a change of policy, and ends on a model that cannot defer", async () => {
   const tenant = await team();
   const { it } = await refunded({ tenant, thinking: false });

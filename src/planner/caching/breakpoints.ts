@@ -32,6 +32,21 @@ export function historyLifetimeMs(state: PlannerState): number {
 }
 
 /**
+ * Whether a hidden round can end with a marker that the next request will read. A five-minute entry is of
+ * no known use to a one-hour marker, and a marker at the top level moves to the end by itself.
+ */
+export function mayMarkHiddenRound(plan: PlannerState & { breakpoints: Breakpoints }): boolean {
+  const { markers, turns } = plan.conversation;
+  const { preamble, turns: marked } = plan.breakpoints;
+  const [tail, last] = [turns.at(-1)?.messages[0]?.node.id ?? Infinity, markers.at(-1)];
+  const marksTail = marked.has(turns.length - 1) || (last?.place === "history" && last.node.id > tail);
+  const used = markers.length + marked.size + Number(preamble !== undefined);
+  return (
+    marksTail && last?.place !== "end" && used < MAX_MARKERS && historyLifetimeMs(plan) === LIFETIME_MS["5m"]
+  );
+}
+
+/**
  * The provider only finds prefixes that ended at a marker, within 20 blocks of one. A fold edits far
  * behind the tail, so one marker waits where the next edit is expected to begin, and keeps that
  * prefix warm. The request that folds reads from the place before its own edit.

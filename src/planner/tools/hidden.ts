@@ -75,13 +75,25 @@ function messagesAfter({ writer, deferral }: Protocol, answers: Answer[]): strin
   ];
 }
 
+interface RoundOptions {
+  keepsThought?(signature: string | undefined): boolean;
+  /** Caches the tools that the last round loads, which would otherwise be billed in full twice. */
+  marksLoaded?: boolean;
+}
+
 /** The messages of whole hidden rounds, each reply followed by its answers. */
 export function roundMessages(
   protocol: Protocol,
   rounds: HiddenExchange["rounds"],
-  keepsThought: (signature: string | undefined) => boolean = () => true,
+  { keepsThought = () => true, marksLoaded = false }: RoundOptions = {},
 ): Piece[] {
-  const { writer } = protocol;
+  const { writer, deferral } = protocol;
+  const latest = rounds.at(-1)?.answers ?? [];
+  const marked = marksLoaded ? latest.findLast(({ definitions }) => definitions?.length) : undefined;
+  const sourceOf = (answer: Answer): string => {
+    const result = resultOf(protocol, answer);
+    return (answer === marked && deferral?.withMarker?.(result, "5m")) || result;
+  };
   return rounds.flatMap(({ messages, answers }) => {
     const reply = readReply(protocol, messages);
     const own = new Patch(reply.root);
@@ -91,7 +103,7 @@ export function roundMessages(
     removeParts(own, reply.messages, new Set(dropped));
     return [
       own.render().subarray(1, -1),
-      ...writer.resultMessages(answers.map((answer) => resultOf(protocol, answer))),
+      ...writer.resultMessages(answers.map(sourceOf)),
       ...messagesAfter(protocol, answers),
     ];
   });
@@ -135,7 +147,10 @@ function restoreRounds(
   const kept = new Set(
     keepsThinking ? partsOf(turn, "thinking").map(({ signature }) => signature?.string()) : [],
   );
-  patch.insertBefore(first.node, ...roundMessages(protocol, rounds, (signature) => kept.has(signature)));
+  patch.insertBefore(
+    first.node,
+    ...roundMessages(protocol, rounds, { keepsThought: (signature) => kept.has(signature) }),
+  );
   return echoesIn(
     patch,
     turn,

@@ -2,7 +2,8 @@
 // time, and a long stream need not hold a second copy of it.
 
 import { Json } from "../../json/node.ts";
-import { Patch } from "../../json/patch.ts";
+import { Patch, type Piece } from "../../json/patch.ts";
+import { mayMarkHiddenRound } from "../../planner/caching/breakpoints.ts";
 import { MIN_AUTOMATIC_TOKENS, promptSizeOf } from "../../planner/caching/snapshot.ts";
 import { planAt } from "../../planner/deferral/index.ts";
 import type { HiddenExchange } from "../../planner/entries.ts";
@@ -70,27 +71,23 @@ export function renderRound(
   rounds: HiddenExchange["rounds"],
 ): { body: Stretches; hideUsage: boolean } {
   const { root, history } = plan.conversation;
+  const messages = roundMessages(source.protocol, rounds, { marksLoaded: mayMarkHiddenRound(plan) });
   if (root.size <= MAX_JOINED_BYTES || history.type !== "array" || source.route.kind !== "inference") {
     const { body, hideUsage } = render(source, plan, upstream);
-    return { body: [withRounds(source, body, rounds)], hideUsage };
+    return { body: [withRounds(source, body, messages)], hideUsage };
   }
   const { patch, hideUsage } = patchFor(source, plan, upstream);
-  if (rounds.length > 0) patch.append(history, ...roundMessages(source.protocol, rounds));
+  if (messages.length > 0) patch.append(history, ...messages);
   return { body: patch.stretches(), hideUsage };
 }
 
 /** A rendered request with the hidden rounds so far at its end. */
-function withRounds(
-  { protocol, pathname }: Source,
-  body: Uint8Array,
-  rounds: HiddenExchange["rounds"],
-): Uint8Array {
-  if (rounds.length === 0) return body;
+function withRounds({ protocol, pathname }: Source, body: Uint8Array, messages: Piece[]): Uint8Array {
+  if (messages.length === 0) return body;
   const root = Json.parse(body);
   const history = protocol.read(root, pathname)?.history ?? root;
   const patch = new Patch(root);
   const opening = history.string();
-  const messages = roundMessages(protocol, rounds);
   if (opening === undefined) patch.append(history, ...messages);
   else
     patch.replace(
