@@ -1,6 +1,6 @@
 // The report for a terminal.
 import { counted } from "../../src/compress/marker.ts";
-import { count, money, percent } from "../figures.ts";
+import { count, dollars, money as exactMoney, percent } from "../figures.ts";
 import { plain, table } from "../output.ts";
 import { PARTS, type Parts } from "./parts.ts";
 import type { Group, Report } from "./report.ts";
@@ -8,7 +8,11 @@ import { basisOf, shareOf } from "./wording.ts";
 
 const MAX_GROUPS_SHOWN = 10;
 
-function groupsOf(heading: string, groups: Group[], modes: string[], most = MAX_GROUPS_SHOWN): string {
+/** Sums that are read beside one another are to the cent, unless the whole bill is too small for that. */
+const moneyIn = ({ direct }: Report): typeof dollars => (direct.costUsd < 1 ? exactMoney : dollars);
+
+function groupsOf(report: Report, heading: string, groups: Group[], most = MAX_GROUPS_SHOWN): string {
+  const [modes, money] = [Object.keys(report.modes), moneyIn(report)];
   const rows = groups
     .slice(0, most)
     .map(({ id, requests, direct, monthly, modes: savings }) => [
@@ -27,6 +31,7 @@ function groupsOf(heading: string, groups: Group[], modes: string[], most = MAX_
 
 function savingsOf(report: Report): string {
   const { direct, alone, modes, monthly } = report;
+  const money = moneyIn(report);
   const saved = (usd: number): string => `${money(usd)} (${percent(shareOf(report, usd))})`;
   const rows = Object.entries(modes).map(([mode, it]) => [
     mode,
@@ -48,14 +53,14 @@ function savingsOf(report: Report): string {
 
 export function textOf(report: Report, each: boolean): string {
   const { conversations, requests, skipped, period, direct, monthly, caveats } = report;
-  const modes = Object.keys(report.modes);
+  const money = moneyIn(report);
   const files = report.items.map((item) => ({ ...item, id: item.file }));
   const parts = Object.entries(PARTS).map(([name, { label }]) => {
     const usd = direct.parts[name as keyof Parts];
     return [label, money(usd), percent(shareOf(report, usd))];
   });
   return [
-    each && groupsOf("file", files, modes, Infinity),
+    each && groupsOf(report, "file", files, Infinity),
     [
       `${counted(conversations, "conversation")}, ${counted(requests, "request")}${skipped ? `; ${skipped} skipped, as reported above` : ""}`,
       `${money(direct.costUsd)} at list prices. ${basisOf(report)}`,
@@ -67,9 +72,9 @@ export function textOf(report: Report, each: boolean): string {
       .join("\n"),
     table([["WHERE IT WENT", "COST", "SHARE"], ...parts]),
     `Savings are estimates.\n${savingsOf(report)}`,
-    groupsOf("client", report.byClient, modes),
-    groupsOf("model", report.byModel, modes),
-    groupsOf("project", report.byProject, modes),
+    groupsOf(report, "client", report.byClient),
+    groupsOf(report, "model", report.byModel),
+    groupsOf(report, "project", report.byProject),
     caveats.map((caveat) => `- ${plain(caveat)}`).join("\n"),
   ]
     .filter(Boolean)
