@@ -1,89 +1,151 @@
-// The rows that a request writes and the bytes that it leaves, in each store, with tags, a budget and renewals on.
+// What a request costs in each store: rows written, calls made and bytes kept, with tags, a budget and renewals on.
+// Usage: node bench/rows.ts [--detail] [--no-renewals] [--edits]
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { ManualClock } from "../cli/local/clock.ts";
 import { startLocalGateway } from "../cli/local/gateway.ts";
 import { bundleWorker } from "../cli/worker-script.ts";
 import { readWranglerConfig } from "../cli/wrangler-config.ts";
-import { bodyOf, exchange, history, messagesOf } from "./gateway/traffic.ts";
-import { Upstream } from "./gateway/upstream.ts";
+import { Agent, partsOf, startSimulator } from "../simulator/index.ts";
+import { DAY_MS } from "../src/days.ts";
+import { exchange } from "./gateway/traffic.ts";
 
-const CONVERSATIONS = 5;
-const TURNS = 30;
+const { values: flags } = parseArgs({
+  options: {
+    /** Lists the rows of each statement. */
+    detail: { type: "boolean" },
+    "no-renewals": { type: "boolean" },
+    /** The client shortens an old result on every turn, as Gemini CLI does in a long history. */
+    edits: { type: "boolean" },
+  },
+});
 
-type ByStore = Record<string, number>;
+const ENGINEERS = 4;
+const TURNS = 50;
+const TURN_MS = 20_000;
+/** In recorded sessions, one request in 25 follows a pause that outlasts the cache. */
+const PAUSE = { everyTurns: 25, ms: 12 * 60_000 };
+const EDITED_TURNS_BACK = 15;
+/** By then requests, conversations, originals and journals have all been deleted. */
+const EXPIRY_MS = 200 * DAY_MS;
+
+type Figures = Record<string, number>;
+type Count = Record<"rows" | "calls" | "bytes", Figures>;
 
 const config = readWranglerConfig();
-const upstream = await new Upstream().listen();
+config.kv_namespaces.push({ binding: "MANUAL_CLOCK" });
+const sim = await startSimulator({ now: () => clock.now, keep: 1 });
 const stateFolder = mkdtempSync(join(tmpdir(), "trimtab-rows-"));
 const gateway = await startLocalGateway({
   config,
   script: await bundleWorker(config, "bench/rows-worker.ts"),
   port: 0,
   stateFolder,
-  vars: { TRIMTAB_DEFAULT_UPSTREAM: upstream.url },
+  vars: { TRIMTAB_DEFAULT_UPSTREAM: sim.url },
   onLog: (line) => console.error(line),
 });
+// A morning that is still to come, so that every run falls in one day and no real alarm rings.
+const clock: ManualClock = new ManualClock(gateway.url, (Math.floor(Date.now() / DAY_MS) + 1.25) * DAY_MS);
 
-async function send(path: string, init: RequestInit = {}): Promise<string> {
-  const response = await fetch(gateway.url + path, init);
-  const text = await response.text();
-  if (!response.ok) throw new Error(`${path} answered ${response.status}: ${text}`);
-  return text;
-}
-
-async function create(path: string, fields: object): Promise<{ id: string; key: string }> {
+async function api<Answer>(path: string, fields?: object): Promise<Answer> {
   const headers = { authorization: `Bearer ${gateway.adminToken}`, "content-type": "application/json" };
-  return JSON.parse(await send(path, { method: "POST", headers, body: JSON.stringify(fields) }));
+  const method = fields ? "POST" : "GET";
+  const response = await fetch(gateway.url + path, { method, headers, body: JSON.stringify(fields) });
+  if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
+  return (await response.json()) as Answer;
 }
 
-/** Waits for the work that follows a response. The rows are those written since the last call. */
-async function measure(): Promise<{ rows: ByStore; bytes: ByStore }> {
-  const { rows, objectBytes } = JSON.parse(await send("/__rows"));
-  const { meta } = await gateway.db.prepare("SELECT 1").run();
-  return { rows, bytes: { D1: meta.size_after, ...objectBytes } };
+async function checkCounter(): Promise<void> {
+  const { rows } = await api<Count>("/__probe");
+  if (rows["D1: INTO probe"] !== 16 || !rows["D1: DELETE FROM probe"])
+    throw new Error(`Indexes, triggers or deletions are not counted: ${JSON.stringify(rows)}`);
 }
 
-async function converse(key: string): Promise<void> {
-  const messages = history(0);
-  const headers = {
-    "content-type": "application/json",
-    "x-api-key": "made-up",
-    "x-trimtab-key": key,
-    "x-trimtab-tags": "team=shop",
-  };
-  for (let turn = 0; turn < TURNS; turn++) {
-    const next = exchange(exchanges++);
-    upstream.call = next.call;
-    await send("/v1/messages", { method: "POST", headers, body: new Uint8Array(bodyOf(messages)) });
-    messages.push(...messagesOf(next));
+/** Rows and calls are those since the last time. */
+async function measure(): Promise<Count> {
+  await clock.advance(0);
+  const count = await api<Count>("/__count");
+  count.bytes.D1 = (await gateway.db.prepare("SELECT 1").run()).meta.size_after;
+  return count;
+}
+
+async function newEngineer(tenantId: string, name: string): Promise<Agent> {
+  const { key } = await api<{ key: string }>(`/api/tenants/${tenantId}/keys`, { name, role: "member" });
+  return new Agent({
+    protocol: "anthropic",
+    model: "claude-sonnet-4-6",
+    baseUrl: gateway.url,
+    stream: true,
+    headers: { "x-trimtab-key": key, "x-trimtab-tags": "team=shop" },
+    // Coding agents send about 50 KB before the first message.
+    system: "You are a coding agent, and you work with care. ".repeat(1000),
+    tools: ["Bash", "Read"].map((tool) => ({ name: tool, description: tool, schema: { type: "object" } })),
+  }).user(`Fix the checkout for ${name}.`);
+}
+
+async function takeTurn(agent: Agent, { call, result }: ReturnType<typeof exchange>): Promise<void> {
+  sim.queue({ calls: [{ name: call.name, input: call.input }] });
+  await agent.step();
+  agent.answer(result);
+  const old = partsOf(agent.messages.at(-1 - 2 * EDITED_TURNS_BACK)?.parts ?? [], "result");
+  if (flags.edits) for (const part of old) part.text = `${part.text.slice(0, 200)} (shortened)`;
+}
+
+async function work(engineers: Agent[]): Promise<void> {
+  for (let turn = 1; turn <= TURNS; turn++) {
+    // No two results are alike, so that no original is stored already.
+    for (const [i, agent] of engineers.entries()) await takeTurn(agent, exchange(i * TURNS + turn));
+    await clock.advance(turn % PAUSE.everyTurns === 0 ? PAUSE.ms : TURN_MS);
   }
+  // Nobody comes back, so the renewals run out.
+  await clock.advance(DAY_MS / 2);
+  await gateway.sweep();
 }
 
-/** No two results are alike, so that no original is stored already. */
-let exchanges = 0;
+function print(before: Count, after: Count, expired: Count): void {
+  const requests = ENGINEERS * TURNS;
+  const sum = (figures: Figures, start: string): number =>
+    Object.entries(figures).reduce((total, [name, n]) => total + (name.startsWith(start) ? n : 0), 0) /
+    requests;
+  const line = (label: string, start: string): string => {
+    const counts = [after.rows, expired.rows, after.calls].map((each) => sum(each, start).toFixed(2));
+    const bytes = Math.round(sum(after.bytes, start) - sum(before.bytes, start));
+    return `| ${[label, ...counts, bytes].join(" | ")} |`;
+  };
+  const names = [...new Set([...Object.keys(after.rows), ...Object.keys(expired.rows)])].sort();
+  const listed = flags.detail ? names : new Set(names.map((name) => name.replace(/:.*/, "")));
+  console.log(`\nFor each of ${requests} requests, with its share of alarms, sweeps and renewals:\n`);
+  console.log(
+    "| Store | Rows written | Rows deleted on expiry | Calls | Bytes kept |\n|---|---:|---:|---:|---:|",
+  );
+  for (const name of listed) console.log(line(name, name));
+  console.log(line("All", ""));
+}
 
 try {
-  const tenant = await create("/api/tenants", {
+  await clock.advance(0);
+  await checkCounter();
+  const policy = { mode: "balanced", ...(flags["no-renewals"] && { keepWarm: false }) };
+  const tenant = await api<{ id: string }>("/api/tenants", {
     name: "rows",
-    policy: { mode: "balanced" },
+    policy,
     limits: { budgetUsd: 1000 },
   });
-  const { key } = await create(`/api/tenants/${tenant.id}/keys`, { name: "rows", role: "member" });
-  await converse(key);
+  const engineers: Agent[] = [];
+  for (let i = 0; i < ENGINEERS; i++) engineers.push(await newEngineer(tenant.id, `engineer ${i}`));
   const before = await measure();
-  for (let done = 0; done < CONVERSATIONS; done++) await converse(key);
+  await work(engineers);
+  const { totals } = await api<{ totals: Figures }>(`/api/usage?tenantId=${tenant.id}`);
+  if (totals.requests !== ENGINEERS * TURNS) throw new Error(`The ledger has ${totals.requests} requests.`);
   const after = await measure();
-
-  const requests = CONVERSATIONS * TURNS;
-  console.log(`\nEach of ${requests} requests, before anything expires and is deleted:\n`);
-  console.log("| Store | Rows written | Bytes kept |\n|---|---:|---:|");
-  for (const [store, rows] of Object.entries(after.rows).sort()) {
-    const bytes = (after.bytes[store] ?? 0) - (before.bytes[store] ?? 0);
-    console.log(`| ${store} | ${(rows / requests).toFixed(1)} | ${Math.round(bytes / requests)} |`);
-  }
+  await clock.advance(EXPIRY_MS);
+  await gateway.sweep();
+  print(before, after, await measure());
+  console.log(`\nThe gateway sent ${sim.totals.requests - totals.requests} renewals.`);
 } finally {
   await gateway.stop();
-  upstream.stop();
+  await sim.stop();
   rmSync(stateFolder, { recursive: true });
 }
