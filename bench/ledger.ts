@@ -3,7 +3,7 @@
 import { globSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { DatabaseSync, type StatementSync } from "node:sqlite";
+import { DatabaseSync } from "node:sqlite";
 import { type LocalGateway, startLocalGateway } from "../cli/local/gateway.ts";
 import { workerScript } from "../cli/worker-script.ts";
 import { readWranglerConfig } from "../cli/wrangler-config.ts";
@@ -11,7 +11,8 @@ import { COMPRESSOR_NAMES } from "../src/compress/types.ts";
 import { DAY_MS } from "../src/days.ts";
 import { type LedgerEntry, MISS_CAUSES } from "../src/metering/entry.ts";
 import { seeded } from "../src/metering/holdout/intervals.ts";
-import { writesFor } from "../src/metering/writes.ts";
+import { BATCH_ROWS, ROLL_UP } from "../src/metering/roll-up.ts";
+import { insertOf } from "../src/metering/writes.ts";
 
 const LARGE = Number(process.argv[2] ?? 1_000_000);
 const SMALL = 10_000;
@@ -85,15 +86,11 @@ function fill(stateFolder: string, rows: number): { bytes: number } {
   const files = globSync(join(stateFolder, "**/d1/**/*.sqlite"));
   const file = files.find((name) => !name.endsWith("metadata.sqlite")) as string;
   const db = new DatabaseSync(file);
-  const statements = new Map<string, StatementSync>();
   const start = Date.now() - SPAN_MS;
+  const insert = db.prepare(insertOf(entryAt(0, rows, start)).sql);
   db.exec("PRAGMA cache_size = -500000; BEGIN");
-  for (let index = 0; index < rows; index++) {
-    for (const { sql, params } of writesFor(entryAt(index, rows, start))) {
-      if (!statements.has(sql)) statements.set(sql, db.prepare(sql));
-      statements.get(sql)?.run(...params);
-    }
-  }
+  for (let index = 0; index < rows; index++) insert.run(...insertOf(entryAt(index, rows, start)).params);
+  for (let done = 0; done < rows; done += BATCH_ROWS) db.exec(ROLL_UP.join(";"));
   db.exec("COMMIT");
   db.close();
   return { bytes: statSync(file).size };

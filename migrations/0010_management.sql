@@ -74,13 +74,6 @@ BEGIN
   SELECT RAISE(IGNORE);
 END;
 
--- The row itself stays: the money was spent, and its id keeps the daily totals from counting it twice.
-CREATE TRIGGER ledger_forgets_deleted AFTER INSERT ON ledger
-  WHEN EXISTS (SELECT 1 FROM deleted_conversations WHERE tenant_id = new.tenant_id AND id = new.conversation_id)
-BEGIN
-  UPDATE ledger SET conversation_id = NULL, detail = NULL WHERE seq = new.seq;
-END;
-
 -- An agent that goes on resends a deleted conversation's results, under the same journal shard.
 CREATE TABLE deleted_originals (
   tenant_id TEXT NOT NULL,

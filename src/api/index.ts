@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import * as z from "zod";
+import { rollUp } from "../metering/roll-up.ts";
 import { Refusal } from "../refusal.ts";
 import { callerOf } from "../tenancy/caller.ts";
 import { findTenant } from "../tenancy/tenants.ts";
@@ -59,6 +60,9 @@ const groups = {
 
 export type Endpoints = (typeof groups)[keyof typeof groups][number];
 
+/** The routes that read the ledger's totals, which are brought up to date first. */
+const readersOfTotals = new Set<Endpoint>([...groups.usage, ...groups.conversations, ...groups.deletion]);
+
 async function admit(c: ApiContext, { roles }: Endpoint): Promise<void> {
   if (roles === "public") return;
   const tenantId = c.req.param("tenantId") ?? c.req.query("tenantId");
@@ -77,6 +81,7 @@ async function serve(c: ApiContext, route: Endpoint): Promise<Response> {
   const query = route.query && validate(route.query, c.req.query(), "query");
   const schema = route.readsOwnBody ? undefined : route.body;
   const body = schema && validate(schema, await readJson(c.req.raw, route.maxBodyBytes), "body");
+  if (readersOfTotals.has(route)) await rollUp(c.env.DB);
   const result = await route.handle(c, { params: c.req.param(), query, body });
   if (result instanceof Response) return result;
   return result === undefined ? c.body(null, 204) : c.json(result, route.status ?? 200);

@@ -4,6 +4,7 @@ import { periodOf } from "../api/reports/filters.ts";
 import { NO_SUCH_ORIGINAL } from "../compress/excerpt/index.ts";
 import { bareRef } from "../compress/marker.ts";
 import { usageReport } from "../metering/reports/usage.ts";
+import { rollUp } from "../metering/roll-up.ts";
 import { toolUsage } from "../metering/tools.ts";
 import { retrieveWithMedia, shorten } from "../originals/shorten.ts";
 import { Refusal } from "../refusal.ts";
@@ -54,6 +55,7 @@ export function addCompressionTools(server: McpServer, { env, principal }: McpCa
     },
     answering(async () => {
       const scope = { tenantId: principal.tenantId, ownerId: principal.ownerId };
+      await rollUp(env.DB);
       const [tools, { totals }] = await Promise.all([
         toolUsage(env, scope, STATS_DAYS),
         usageReport(env.DB, { ...scope, ...periodOf({}) }),

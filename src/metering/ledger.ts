@@ -3,8 +3,9 @@ import { retrying } from "../durable-retry.ts";
 import type { Env } from "../env.ts";
 import { causeOf, log } from "../log.ts";
 import type { LedgerEntry } from "./entry.ts";
+import { BATCH_ROWS, rollUp } from "./roll-up.ts";
 import { pointOf } from "./telemetry.ts";
-import { writesFor } from "./writes.ts";
+import { insertOf } from "./writes.ts";
 
 /** Together within the 30 seconds that `waitUntil` allows after a response. */
 const ATTEMPT_MS = 4000;
@@ -48,7 +49,13 @@ export async function record(env: Env, entry: LedgerEntry): Promise<void> {
 
 /** Writing an entry again changes nothing. */
 export async function writeRow(env: Env, entry: LedgerEntry): Promise<void> {
-  await env.DB.batch(writesFor(entry).map(({ sql, params }) => env.DB.prepare(sql).bind(...params)));
+  const { sql, params } = insertOf(entry);
+  const seq = await env.DB.prepare(sql)
+    .bind(...params)
+    .first<number>("seq");
+  // The row is safe whatever happens now. If this fails, the next report or sweep does the work.
+  if (seq !== null && seq % BATCH_ROWS === 0)
+    await rollUp(env.DB).catch((error) => log("warn", "roll_up_failed", { cause: causeOf(error) }));
 }
 
 /** The log is now the only exact record of this spend, so it carries enough to reconcile a bill. */

@@ -2,6 +2,8 @@ import { DAY_MS, dayOf } from "../days.ts";
 import type { Env } from "../env.ts";
 import { deleteInRounds, erasureIncomplete, type Scope } from "../tenancy/deleting.ts";
 import { eraseCatalogues, sweepCatalogues } from "./catalogues/store.ts";
+import { allOf, inConversation } from "./reports/filter.ts";
+import { IS_ROLLED_UP, rollUp } from "./roll-up.ts";
 
 /** Long enough to reconcile a month's invoice request by request. */
 export const REQUEST_DAYS = 45;
@@ -17,7 +19,8 @@ const EVERY_TENANT = "tenant_id IN (SELECT DISTINCT tenant_id FROM daily_usage)"
 /** Drops old detail. The daily totals already hold it, so no report by day, key or model changes. */
 export async function sweepLedger(env: Env, now: number): Promise<void> {
   const ago = (days: number): number => now - days * DAY_MS;
-  await deleteInRounds(env, "ledger", `${EVERY_TENANT} AND at < ?`, [ago(REQUEST_DAYS)]);
+  await rollUp(env.DB);
+  await deleteInRounds(env, "ledger", `${EVERY_TENANT} AND ${IS_ROLLED_UP} AND at < ?`, [ago(REQUEST_DAYS)]);
   await deleteInRounds(env, "conversations", `${EVERY_TENANT} AND last_at < ?`, [ago(CONVERSATION_DAYS)]);
   for (const [table, rows] of Object.entries(MAX_ROWS))
     await deleteInRounds(env, table, `rowid <= (SELECT max(rowid) FROM ${table}) - ?`, [rows]);
@@ -26,22 +29,23 @@ export async function sweepLedger(env: Env, now: number): Promise<void> {
 }
 
 /**
- * Deletes a scope's requests and conversations. The daily totals go only with the whole tenant: they hold
+ * Deletes the requests of a conversation or a tenant. The daily totals go only with the whole tenant: they hold
  * no content, and the money was spent whether or not its conversation is kept.
  */
-export async function eraseLedger(env: Env, scope: Scope): Promise<void> {
-  const values = [scope.tenantId, scope.ownerId, scope.conversationId].filter((id) => id !== undefined);
-  const inScope = (conversationColumn: string): string =>
-    `tenant_id = ?${scope.ownerId === undefined ? "" : " AND owner_id = ?"}` +
-    (scope.conversationId === undefined ? "" : ` AND ${conversationColumn} = ?`);
-
-  const finished =
-    (await deleteInRounds(env, "ledger", inScope("conversation_id"), values)) &&
-    (await deleteInRounds(env, "conversations", inScope("id"), values));
-  if (!finished) throw erasureIncomplete();
-  if (values.length > 1) return;
-  await eraseCatalogues(env, scope.tenantId);
-  await deleteDaily(env, "tenant_id = ?", scope.tenantId);
+export async function eraseLedger(env: Env, { tenantId, conversationId }: Scope): Promise<void> {
+  const erase = async (table: string, condition: string, values: unknown[]): Promise<void> => {
+    if (!(await deleteInRounds(env, table, condition, values))) throw erasureIncomplete();
+  };
+  if (conversationId !== undefined) {
+    // A row that comes after this is left to the next roll-up, which takes it out of its conversation.
+    await rollUp(env.DB);
+    const { sql, values } = allOf({ ...inConversation(tenantId, conversationId), [IS_ROLLED_UP]: [] });
+    await erase("ledger", sql, values);
+    return erase("conversations", "tenant_id = ? AND id = ?", [tenantId, conversationId]);
+  }
+  for (const table of ["ledger", "conversations"]) await erase(table, "tenant_id = ?", [tenantId]);
+  await eraseCatalogues(env, tenantId);
+  await deleteDaily(env, "tenant_id = ?", tenantId);
 }
 
 async function deleteDaily(env: Env, condition: string, value: string): Promise<void> {

@@ -2,6 +2,7 @@
 import { DAY_MS, dayOf } from "../days.ts";
 import type { Env } from "../env.ts";
 import type { LedgerEntry } from "../metering/entry.ts";
+import { spending } from "../metering/roll-up.ts";
 import {
   countPause,
   type PauseCounts,
@@ -51,7 +52,7 @@ export async function forgetPauses(env: Env, { tenantId, ownerId }: Owner): Prom
 }
 
 export async function renewalSpendOn(env: Env, tenantId: string, now: number): Promise<number> {
-  const query = "SELECT total(renewal_cost_usd) AS usd FROM daily_usage WHERE tenant_id = ? AND day = ?";
+  const query = `SELECT total(usd) AS usd FROM ${spending("renewal_cost_usd", "tenant_id = ?1 AND day = ?2")}`;
   return (await env.DB.prepare(query).bind(tenantId, dayOf(now)).first<number>("usd")) ?? 0;
 }
 

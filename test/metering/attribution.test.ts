@@ -1,7 +1,7 @@
 // Who and what a request was for, from the client's headers to the reports.
 import { describe, expect, it } from "vitest";
 import { DAY_MS, dayOf } from "../../src/days.ts";
-import { MOST_DAILY_ROWS } from "../../src/metering/writes.ts";
+import { MOST_DAILY_ROWS, rollUp } from "../../src/metering/roll-up.ts";
 import { entryOf, newCaller, store } from "../support/ledger.ts";
 import { PATHS, startStage } from "../support/stage.ts";
 import { dumpDatabase } from "../support/team.ts";
@@ -68,6 +68,7 @@ describe("tags", () => {
   it("that differ on every request stop making daily rows, and lose no money", async () => {
     const caller = await newCaller(gateway, (await team()).id);
     await store(gateway, [entryOf(caller, { tags: { run: "0" } })]);
+    await rollUp(gateway.db);
     const columns = Object.keys(await gateway.db.prepare("SELECT * FROM daily_usage").first());
     const copied = columns.map((name) => (name === "tags" ? "json_object('run', '' || n)" : name));
     await gateway.db

@@ -1,8 +1,9 @@
 import { afterAll, describe, expect, it, vi } from "vitest";
 import { Agent, startSimulator } from "../../simulator/index.ts";
 import { DAY_MS, dayOf } from "../../src/days.ts";
-import { record } from "../../src/metering/ledger.ts";
+import { record, writeRow } from "../../src/metering/ledger.ts";
 import { recentPauses } from "../../src/metering/pauses.ts";
+import { BATCH_ROWS, rollUp } from "../../src/metering/roll-up.ts";
 import { startGateway } from "../support/gateway.ts";
 import { entryOf, newCaller, store } from "../support/ledger.ts";
 
@@ -88,6 +89,81 @@ describe("recording", () => {
     );
     const pauses = await recentPauses({ DB: gateway.db }, admin, "anthropic");
     expect(pauses).toMatchObject([{ pauseMs: undefined }, { pauseMs: 7, usage: { cacheRead: 900 } }]);
+  });
+});
+
+describe("the totals", () => {
+  const totalsOf = async (admin) => (await admin.get("/api/usage")).totals;
+
+  it("count a row once, however often it is written and however many reports race to add it", async () => {
+    const admin = await newAdmin();
+    const entries = ["a", "a", "b"].map((conversationId) => entryOf(admin, { conversationId }));
+    await store(gateway, [...entries, ...entries]);
+    const reports = await Promise.all([1, 2, 3].map(() => totalsOf(admin)));
+    await store(gateway, entries);
+    for (const totals of [...reports, await totalsOf(admin)])
+      expect(totals).toMatchObject({ requests: 3, costUsd: 3 });
+    expect(await admin.get("/api/conversations/a")).toMatchObject({ requests: 2, costUsd: 2 });
+  });
+
+  it("are left as they were by a roll-up that fails half-way", async () => {
+    const admin = await newAdmin();
+    await store(gateway, [entryOf(admin, { conversationId: "a" })]);
+    await gateway.db.exec(
+      "CREATE TRIGGER broken BEFORE UPDATE ON rolled_up BEGIN SELECT RAISE(ABORT, 'no'); END",
+    );
+    await expect(rollUp(gateway.db)).rejects.toThrow("no");
+    await gateway.db.exec("DROP TRIGGER broken");
+    expect(await totalsOf(admin)).toMatchObject({ requests: 1, costUsd: 1 });
+  });
+
+  it("take in a row that follows the deletion of the ledger's last rows", async () => {
+    const admin = await newAdmin();
+    await store(gateway, [entryOf(admin, { conversationId: "last" })]);
+    await admin.call("DELETE", "/api/conversations/last");
+    await store(gateway, [entryOf(admin)]);
+    expect(await totalsOf(admin)).toMatchObject({ requests: 2 });
+  });
+
+  it("are not waited for by a budget", async () => {
+    const admin = await newAdmin();
+    await store(gateway, [entryOf(admin)]);
+    await rollUp(gateway.db);
+    await store(gateway, [entryOf(admin, { costUsd: 2 }), entryOf(await newAdmin())]);
+    for (const path of ["", `/keys/${admin.keyId}`])
+      expect(await admin.get(`/api/tenants/${admin.tenantId}${path}/status`)).toMatchObject({
+        dayUsd: 3,
+        monthUsd: 3,
+      });
+  });
+
+  it("count the views that a row is too short to list", async () => {
+    const admin = await newAdmin();
+    const view = { ref: "r", tool: "t", compressor: "log", lossy: true, tokensBefore: 2, tokensAfter: 1 };
+    await store(gateway, [entryOf(admin, { views: Array(510).fill(view) })]);
+    expect((await admin.get("/api/usage")).byCompressor).toMatchObject([
+      { views: 510, lossyViews: 510, tokensBefore: 1020 },
+    ]);
+  });
+
+  it("lead to all of a conversation's requests, in whatever order they were written", async () => {
+    const admin = await newAdmin();
+    const now = Date.now();
+    for (const turn of [1, 2, 0]) {
+      await store(gateway, [entryOf(admin, { conversationId: "c", turn, at: now - (3 - turn) * DAY_MS })]);
+      await rollUp(gateway.db);
+    }
+    expect((await admin.get("/api/conversations/c/requests")).items.map(({ turn }) => turn)).toEqual([
+      0, 1, 2,
+    ]);
+  });
+
+  it("are brought up to date by the request that fills a batch", async () => {
+    const admin = await newAdmin();
+    await gateway.db.prepare(`UPDATE rolled_up SET seq = ${BATCH_ROWS - 1}`).run();
+    await writeRow({ DB: gateway.db }, entryOf(admin));
+    const stored = gateway.db.prepare("SELECT requests FROM daily_usage WHERE tenant_id = ?");
+    expect(await stored.bind(admin.tenantId).first("requests")).toBe(1);
   });
 });
 

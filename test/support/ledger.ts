@@ -1,4 +1,4 @@
-import { writesFor } from "../../src/metering/writes.ts";
+import { insertOf } from "../../src/metering/writes.ts";
 import { NO_USAGE } from "../../src/tokens/usage.ts";
 
 export const NO_SAVINGS = { compression: 0, folds: 0, stabilisation: 0, lifetime: 0, overhead: 0 };
@@ -40,7 +40,7 @@ const literal = (value) => (typeof value === "string" ? `'${value.replaceAll("'"
 
 /** Runs the ledger's own statements. They go as one script, because each call into workerd is slow. */
 export async function store(gateway, entries) {
-  const statements = entries.flatMap(writesFor).map(({ sql, params }) => {
+  const statements = entries.map(insertOf).map(({ sql, params }) => {
     let next = 0;
     return sql.replaceAll("?", () => literal(params[next++]));
   });

@@ -7,6 +7,7 @@ import { knownHabits } from "../../isolate.ts";
 import { MAX_TOOLS, MIN_DEFERRED } from "../../planner/deferral/choose.ts";
 import { NO_HABITS, type ToolHabits } from "../../planner/deferral/price.ts";
 import { sum } from "../../planner/history/draft.ts";
+import { rollUp } from "../roll-up.ts";
 import { usedCatalogues } from "./store.ts";
 
 const LEARNED_DAYS = 28;
@@ -34,6 +35,7 @@ export async function habitsOf(env: Env, tenantId: string, now: number): Promise
 
 export async function learnHabits(env: Env, tenantId: string, now: number): Promise<void> {
   const period = { tenantId, from: dayOf(now - LEARNED_DAYS * DAY_MS), to: dayOf(now) };
+  await rollUp(env.DB);
   const large = (await usedCatalogues(env.DB, period)).filter(
     ({ tools }) => tools.filter(([name]) => !isCoreTool(name)).length >= MIN_DEFERRED,
   );

@@ -49,6 +49,22 @@ export function whose(filter: Omit<Filter, "from" | "to">): Record<string, strin
   };
 }
 
+/** Left to itself, SQLite would search all of a tenant's rows of that time for a conversation's. */
+export const LEDGER_BY_OWNER = "ledger INDEXED BY ledger_by_owner";
+
+/** For `LEDGER_BY_OWNER`, where a conversation's rows are found by their owner and their time. */
+export function inConversation(tenantId: string, id: string): Conditions {
+  const own = (column: string): string =>
+    `(SELECT ${column} FROM conversations WHERE tenant_id = ? AND id = ?)`;
+  return {
+    "tenant_id = ?": tenantId,
+    "conversation_id = ?": id,
+    [`owner_id = ${own("owner_id")}`]: [tenantId, id],
+    [`at >= ${own("coalesce(rows_from, 0)")}`]: [tenantId, id],
+    [`at <= ${own(`coalesce(rows_to, ${Number.MAX_SAFE_INTEGER})`)}`]: [tenantId, id],
+  };
+}
+
 /** For the tables of daily totals. */
 export function onDays(filter: Filter): Record<string, string | undefined> {
   return { ...whose(filter), "day >= ?": filter.from, "day <= ?": filter.to };

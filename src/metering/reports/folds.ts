@@ -1,7 +1,15 @@
 import * as z from "zod";
 import type { FoldRecord } from "../entry.ts";
 import { dollars } from "./figures.ts";
-import { type Listed, positionOf, type Slice, select } from "./filter.ts";
+import {
+  allOf,
+  inConversation,
+  LEDGER_BY_OWNER,
+  type Listed,
+  positionOf,
+  type Slice,
+  select,
+} from "./filter.ts";
 import { describeFold, requestSchema } from "./requests.ts";
 
 export const foldAccountSchema = requestSchema.shape.fold
@@ -24,12 +32,13 @@ export async function listFolds(
   conversationId: string,
   { limit, cursor }: Slice,
 ): Promise<Listed<FoldAccount>[]> {
+  const { sql, values } = allOf(inConversation(tenantId, conversationId));
   const rows = await select<{ id: string; turn: number; saved: number | null; fold: string | null }>(
     db,
     // In shadow mode the fold was never made, so its price is known and its earnings are not.
     `SELECT id, turn, iif(mode = 'shadow', NULL, folds_usd) AS saved, detail -> '$.fold' AS fold
-       FROM ledger WHERE tenant_id = ? AND conversation_id = ? ORDER BY at, seq`,
-    [tenantId, conversationId],
+       FROM ${LEDGER_BY_OWNER} WHERE ${sql} ORDER BY at, seq`,
+    values,
   );
   const folds: FoldAccount[] = [];
   let removed = 0;

@@ -6,7 +6,18 @@ import type { Detail } from "../writes.ts";
 import { MISS_ADVICE } from "./advice.ts";
 import { attributionSchema, type LabelColumns, labelsIn, labelsSchema, namesFor } from "./conversations.ts";
 import { dollars, savingsOf, savingsSchema, usageOf, usageSchema } from "./figures.ts";
-import { allOf, between, type Filter, type Listed, positionOf, type Slice, select, whose } from "./filter.ts";
+import {
+  allOf,
+  between,
+  type Filter,
+  inConversation,
+  LEDGER_BY_OWNER,
+  type Listed,
+  positionOf,
+  type Slice,
+  select,
+  whose,
+} from "./filter.ts";
 
 export const requestSchema = z
   .object({
@@ -121,7 +132,7 @@ type Row = LabelColumns &
 export function listRequests(db: D1Database, filter: Filter, slice: Slice): Promise<Listed<LedgerRequest>[]> {
   // SQLite seeks on one lower bound and scans for the other, so only the later of the two is given.
   const [resumeAt = 0] = positionOf(slice.cursor, 2) ?? [];
-  return inOrder(db, { ...whose(filter), ...between("at", filter, resumeAt) }, slice);
+  return inOrder(db, "ledger", { ...whose(filter), ...between("at", filter, resumeAt) }, slice);
 }
 
 export function listTurns(
@@ -130,7 +141,7 @@ export function listTurns(
   conversationId: string,
   slice: Slice,
 ): Promise<Listed<LedgerRequest>[]> {
-  return inOrder(db, { "tenant_id = ?": tenantId, "conversation_id = ?": conversationId }, slice);
+  return inOrder(db, LEDGER_BY_OWNER, inConversation(tenantId, conversationId), slice);
 }
 
 /** The cursor of the page of a conversation's requests that holds one of them. The first page has none. */
@@ -141,25 +152,27 @@ export async function cursorOfPageWith(
   requestId: string,
   pageSize: number,
 ): Promise<string | undefined> {
+  const { sql, values } = allOf(inConversation(tenantId, conversationId));
   const [row] = await select<{ cursor: string }>(
     db,
     `WITH turns AS (
        SELECT id, at, seq, row_number() OVER (ORDER BY at, seq) AS place
-         FROM ledger WHERE tenant_id = ? AND conversation_id = ?
+         FROM ${LEDGER_BY_OWNER} WHERE ${sql}
      ) SELECT at || '_' || seq AS cursor FROM turns
         WHERE place = (SELECT place - 1 - (place - 1) % ? FROM turns WHERE id = ?)`,
-    [tenantId, conversationId, pageSize, requestId],
+    [...values, pageSize, requestId],
   );
   return row?.cursor;
 }
 
 async function inOrder(
   db: D1Database,
+  table: string,
   conditions: Parameters<typeof allOf>[0],
   { limit, cursor }: Slice,
 ): Promise<Listed<LedgerRequest>[]> {
   const { sql, values } = allOf({ ...conditions, "(at, seq) > (?, ?)": positionOf(cursor, 2) });
-  const query = `SELECT *, ${namesFor("ledger")} FROM ledger WHERE ${sql} ORDER BY at, seq LIMIT ${limit}`;
+  const query = `SELECT *, ${namesFor("ledger")} FROM ${table} WHERE ${sql} ORDER BY at, seq LIMIT ${limit}`;
   const rows = await select<Row>(db, query, values);
   return rows.map((row) => ({ item: requestOf(row), cursor: `${row.at}_${row.seq}` }));
 }
