@@ -9,9 +9,10 @@ const REMEMBER_MS = 30 * DAY_MS;
 /** Must run before the conversation's journal and originals are erased, since it reads which they are. */
 export function markDeleted(env: Env, { tenantId, conversationId }: Required<Scope>): D1PreparedStatement {
   return env.DB.prepare(
-    `REPLACE INTO deleted_originals SELECT j.tenant_id, j.owner_id, j.shard, o.ref, ?
-       FROM journals j JOIN original_uses u USING (conversation_id) JOIN originals o ON o.id = u.original_id
-      WHERE j.tenant_id = ? AND j.conversation_id = ? AND o.kind = 'text'`,
+    `REPLACE INTO deleted_originals SELECT j.tenant_id, j.owner_id, j.shard, o.ref, ?1
+       FROM journals j JOIN originals o USING (tenant_id, owner_id)
+      WHERE j.tenant_id = ?2 AND j.conversation_id = ?3 AND o.kind = 'text'
+        AND (o.conversation_id = ?3 OR o.id IN (SELECT original_id FROM original_uses WHERE conversation_id = ?3))`,
   ).bind(Date.now(), tenantId, conversationId);
 }
 

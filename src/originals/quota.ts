@@ -1,4 +1,4 @@
-// Makes room under a tenant's quota by dropping its oldest originals.
+// Counts a tenant's originals against its quota, and makes room by dropping the oldest.
 import type { Env } from "../env.ts";
 
 /** A ref that was handed out this recently is likely to be asked for, so its original is never dropped. */
@@ -16,18 +16,27 @@ interface Shortage {
   keptIds: number[];
 }
 
+/** What counts against the tenant's quota: originals and views, compressed and encrypted. */
+export async function storedBytes(env: Env, tenantId: string): Promise<number> {
+  const usage = env.DB.prepare(
+    `SELECT coalesce((SELECT bytes FROM original_usage WHERE tenant_id = ?1), 0) + total(bytes) AS bytes
+       FROM originals NOT INDEXED WHERE id > (SELECT id FROM originals_counted) AND tenant_id = ?1`,
+  );
+  return (await usage.bind(tenantId).first<number>("bytes")) ?? 0;
+}
+
 /** Frees the missing bytes and returns true, or drops nothing and returns false. */
 export async function dropOldest(env: Env, shortage: Shortage): Promise<boolean> {
   const { tenantId, quotaBytes, missingBytes, keptIds } = shortage;
   const savedBefore = Date.now() - PROTECTED_MS;
   const wantedBytes = missingBytes + Math.min(quotaBytes / 100, MOST_SPARE_BYTES);
-  // The index on expiry gives the order of age without sorting all of the tenant's rows.
+  // Ids give the order of first saves, and an index has them, so no other tenant's rows are read.
   const { results } = await env.DB.prepare(
     `SELECT id, bytes, kv_key FROM (
-       SELECT *, sum(bytes) OVER (ORDER BY expires_at, id) - bytes AS freed FROM (
-         SELECT id, bytes, kv_key, expires_at FROM originals INDEXED BY originals_by_expiry
-         WHERE tenant_id = ? AND saved_at < ? AND id NOT IN (SELECT value FROM json_each(?))
-         ORDER BY expires_at, id LIMIT ${MOST_DROPPED}))
+       SELECT *, sum(bytes) OVER (ORDER BY saved_at, id) - bytes AS freed FROM (
+         SELECT id, bytes, kv_key, saved_at FROM originals
+         WHERE id IN (SELECT id FROM originals WHERE tenant_id = ?) AND saved_at < ? AND id NOT IN (SELECT value FROM json_each(?))
+         ORDER BY id LIMIT ${MOST_DROPPED}))
      WHERE freed < ?`,
   )
     .bind(tenantId, savedBefore, JSON.stringify(keptIds), wantedBytes)

@@ -14,8 +14,9 @@ import { type InlineData, inlineDataOf } from "../protocols/media.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
 import { countTokens } from "../tokens/index.ts";
+import { loadOriginal } from "./load.ts";
 import type { Shortened } from "./schema.ts";
-import { loadOriginal, type Original, type OriginalToSave, saveOriginals } from "./store.ts";
+import { type Original, type OriginalToSave, saveOriginals } from "./store.ts";
 
 /** The most that one call takes. Several copies of it are alive at once, in 128 MB that is shared. */
 export const MAX_SHORTEN_BYTES = 8 * 1024 * 1024;

@@ -1,11 +1,11 @@
-import { Buffer } from "node:buffer";
 import { refOf } from "../compress/marker.ts";
 import { DAY_MS } from "../days.ts";
 import type { Env } from "../env.ts";
+import { sum } from "../planner/history/draft.ts";
 import { Refusal } from "../refusal.ts";
 import type { Principal } from "../tenancy/principal.ts";
-import { fromHex, openText, sealText, toHex } from "./codec.ts";
-import { dropOldest } from "./quota.ts";
+import { sealText, toHex } from "./codec.ts";
+import { dropOldest, storedBytes } from "./quota.ts";
 
 export interface Original {
   text: string;
@@ -27,6 +27,18 @@ interface Sealed {
   kind: keyof Original;
   body: Uint8Array;
   kvKey: string | null;
+}
+
+/** A row that is stored already. `bytes` leaves out the view that the row carries. */
+interface Stored {
+  id: number;
+  ref: string;
+  bytes: number;
+  kv_key: string | null;
+  view_id: string | null;
+  expires_at: number;
+  /** The conversations that have saved it, as JSON. */
+  conversations: string;
 }
 
 /** Above this sealed size, KV's cheaper storage outweighs its dearer write, and D1's 10 GB is spared. */
@@ -58,8 +70,15 @@ export async function saveOriginals(
   if (!holder.settings.storeOriginals || items.length === 0) return;
   const now = Date.now();
   const retentionMs = holder.settings.originalsRetentionDays * DAY_MS;
-  const rows = await sealAll(holder, items);
-  const replacedKeys = await admit(env, holder, rows);
+  const stored = await findStored(env, holder, items);
+  const rows = await sealAll(
+    holder,
+    items.filter((item) => !isSaved(item, stored, now, readableAtOnce)),
+  );
+  if (rows.length === 0) return;
+  await admit(env, holder, rows, stored);
+  const replacedKey = ({ name, kind }: Sealed): string | undefined =>
+    find(stored, kind, name)?.kv_key ?? undefined;
 
   // KV goes first, so that no row names a missing value. A value that gets no row expires by itself.
   const expirationTtl = Math.ceil((retentionMs + DAY_MS) / 1000);
@@ -67,21 +86,71 @@ export async function saveOriginals(
     rows.map(({ kvKey, body }) => kvKey && env.ORIGINALS.put(kvKey, body, { expirationTtl })),
   );
 
-  const statements = rows.flatMap((row) => [
+  const statements = rows.flatMap((row, i) => [
     // A renewed value moves to a new key, so whoever already holds its ref needs the bridge too.
-    ...(readableAtOnce || replacedKeys.has(row) ? bridge(env, row, now) : []),
-    ...upsert(env, holder, row, now, now + retentionMs),
+    ...(readableAtOnce || replacedKey(row) ? bridge(env, row, now) : []),
+    ...upsert(env, holder, row, viewToCarry(row, rows[i + 1]), now, now + retentionMs),
   ]);
   for (let at = 0; at < statements.length; at += STATEMENTS_PER_BATCH)
     await env.DB.batch(statements.slice(at, at + STATEMENTS_PER_BATCH));
-  await Promise.all([...replacedKeys.values()].map((key) => env.ORIGINALS.delete(key)));
+  await Promise.all(rows.map(replacedKey).map((key) => key && env.ORIGINALS.delete(key)));
 }
+
+const viewNameOf = ({ ref, view = "" }: OriginalToSave): string => `${ref}.${viewIdOf(view)}`;
+
+const find = (stored: Map<string, Stored>, kind: keyof Original, name: string): Stored | undefined =>
+  stored.get(`${kind} ${name}`);
+
+async function findStored(
+  env: Env,
+  holder: Holder,
+  items: readonly OriginalToSave[],
+): Promise<Map<string, Stored>> {
+  const { results } = await env.DB.prepare(
+    `SELECT id, ref, kind, bytes - coalesce(length(view_body), 0) AS bytes, kv_key, view_id, expires_at,
+       (SELECT json_insert(json_group_array(conversation_id), '$[#]', o.conversation_id)
+          FROM original_uses WHERE original_id = o.id) AS conversations
+     FROM originals o WHERE tenant_id = ? AND owner_id = ? AND ref IN (SELECT value FROM json_each(?))`,
+  )
+    .bind(
+      holder.tenantId,
+      holder.ownerId,
+      JSON.stringify(items.flatMap((item) => [item.ref, viewNameOf(item)])),
+    )
+    .all<Stored & { kind: string }>();
+  return new Map(results.map((row) => [`${row.kind} ${row.ref}`, row]));
+}
+
+/** A client that edits its history brings the results after the edit again, and they need no second write. */
+function isSaved(
+  item: OriginalToSave,
+  stored: Map<string, Stored>,
+  now: number,
+  readableAtOnce: boolean,
+): boolean {
+  const isOwn = (row: Stored | undefined): row is Stored =>
+    !!row && row.expires_at > now + DAY_MS / 2 && JSON.parse(row.conversations).includes(item.conversationId);
+  const text = find(stored, "text", item.ref);
+  if (!isOwn(text) || (readableAtOnce && text.kv_key)) return false;
+  return (
+    item.view === undefined ||
+    carries(text, viewNameOf(item)) ||
+    isOwn(find(stored, "view", viewNameOf(item)))
+  );
+}
+
+const carries = (text: Stored | undefined, viewName: string): boolean =>
+  `${text?.ref}.${text?.view_id}` === viewName;
+
+/** A small view goes in the row of its text, unless that holds another. It is sealed right after the text. */
+const viewToCarry = (row: Sealed, next: Sealed | undefined): Sealed | undefined =>
+  next?.item === row.item && !next.kvKey ? next : undefined;
 
 async function sealAll(holder: Holder, items: readonly OriginalToSave[]): Promise<Sealed[]> {
   const rows = new Map<string, Sealed>();
   for (const item of items) {
     for (const kind of ["text", "view"] as const) {
-      const name = kind === "text" ? item.ref : `${item.ref}.${viewIdOf(item.view ?? "")}`;
+      const name = kind === "text" ? item.ref : viewNameOf(item);
       const content = rows.has(name) ? undefined : item[kind];
       if (content === undefined) continue;
       const body = await sealText(holder.cipher, content);
@@ -95,62 +164,54 @@ async function sealAll(holder: Holder, items: readonly OriginalToSave[]): Promis
   return [...rows.values()];
 }
 
-/** Makes room under the quota, counting only growth, and returns the KV key that each row would replace. */
-async function admit(env: Env, holder: Holder, rows: Sealed[]): Promise<Map<Sealed, string>> {
-  const [used, { results }] = await Promise.all([
-    storedBytes(env, holder.tenantId),
-    env.DB.prepare(
-      `SELECT id, ref, kind, bytes, kv_key FROM originals
-       WHERE tenant_id = ? AND owner_id = ? AND ref IN (SELECT value FROM json_each(?))`,
-    )
-      .bind(holder.tenantId, holder.ownerId, JSON.stringify(rows.map((row) => row.name)))
-      .all<{ id: number; ref: string; kind: string; bytes: number; kv_key: string | null }>(),
-  ]);
-  const stored = new Map(results.map((row) => [`${row.kind} ${row.ref}`, row]));
-  const replacedKeys = new Map<Sealed, string>();
-  let growth = 0;
-  for (const row of rows) {
-    const old = stored.get(`${row.kind} ${row.name}`);
-    growth += row.body.length - (old?.bytes ?? 0);
-    if (old?.kv_key) replacedKeys.set(row, old.kv_key);
-  }
-  const quotaBytes = holder.settings.storageQuotaBytes;
-  const missingBytes = used + growth - quotaBytes;
-  if (growth <= 0 || missingBytes <= 0) return replacedKeys;
-  const shortage = {
-    tenantId: holder.tenantId,
-    quotaBytes,
-    missingBytes,
-    keptIds: results.map((row) => row.id),
-  };
-  if (growth > quotaBytes || !(await dropOldest(env, shortage)))
+/** Makes room under the quota, counting only growth. */
+async function admit(env: Env, holder: Holder, rows: Sealed[], stored: Map<string, Stored>): Promise<void> {
+  const { tenantId, settings } = holder;
+  const growth = sum(rows, ({ item, kind, name, body }) =>
+    carries(find(stored, "text", item.ref), name) ? 0 : body.length - (find(stored, kind, name)?.bytes ?? 0),
+  );
+  if (growth <= 0) return;
+  const quotaBytes = settings.storageQuotaBytes;
+  // A tenant whose quota was lowered comes down to it a little with each save.
+  const missingBytes = Math.min(growth, (await storedBytes(env, tenantId)) + growth - quotaBytes);
+  if (missingBytes <= 0) return;
+  const keptIds = [...stored.values()].map((row) => row.id);
+  if (growth > quotaBytes || !(await dropOldest(env, { tenantId, quotaBytes, missingBytes, keptIds })))
     throw new Refusal(
       409,
       "storage_quota",
       "The tenant's storage for originals is full, and dropping old ones would not make room. Raise storageQuotaBytes.",
     );
-  return replacedKeys;
 }
 
 function upsert(
   env: Env,
   holder: Holder,
-  row: Sealed,
+  { item, name, kind, body, kvKey }: Sealed,
+  view: Sealed | undefined,
   now: number,
   expiresAt: number,
 ): D1PreparedStatement[] {
-  const name = [holder.tenantId, holder.ownerId, row.name, row.kind];
+  const { conversationId = null } = item;
+  const key = [holder.tenantId, holder.ownerId, name, kind];
+  const content = [body.length + (view?.body.length ?? 0), kvKey, kvKey ? null : toHex(body)];
+  const carried = view ? [viewIdOf(item.view ?? ""), toHex(view.body)] : [null, null];
+  // A view that its text's row carries gets no row. SQL decides that, because two saves can race for the place.
   const save = env.DB.prepare(
-    `INSERT INTO originals (tenant_id, owner_id, ref, kind, saved_at, expires_at, bytes, kv_key, body)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, unhex(?))
-     ON CONFLICT DO UPDATE SET saved_at = excluded.saved_at, expires_at = excluded.expires_at,
-       shortened = 0, bytes = excluded.bytes, kv_key = excluded.kv_key, body = excluded.body`,
-  ).bind(...name, now, expiresAt, row.body.length, row.kvKey, row.kvKey ? null : toHex(row.body));
-  if (row.item.conversationId === undefined) return [save];
+    `INSERT INTO originals (tenant_id, owner_id, ref, kind, saved_at, expires_at, conversation_id,
+                            bytes, kv_key, body, view_id, view_body)
+     SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, unhex(?10), ?11, unhex(?12) WHERE NOT EXISTS (
+       SELECT 1 FROM originals WHERE tenant_id = ?1 AND owner_id = ?2 AND ref = ?13 AND ref || '.' || view_id = ?3)
+     ON CONFLICT DO UPDATE SET saved_at = ?5, expires_at = ?6, shortened = 0, kv_key = ?9, body = excluded.body,
+       conversation_id = coalesce(conversation_id, ?7),
+       view_id = coalesce(view_id, ?11), view_body = coalesce(view_body, excluded.view_body),
+       bytes = ?8 - coalesce(length(excluded.view_body), 0) + coalesce(length(view_body), length(excluded.view_body), 0)`,
+  ).bind(...key, now, expiresAt, conversationId, ...content, ...carried, item.ref);
+  if (conversationId === null) return [save];
   const use = env.DB.prepare(
-    `INSERT OR IGNORE INTO original_uses (original_id, conversation_id)
-     SELECT id, ? FROM originals WHERE tenant_id = ? AND owner_id = ? AND ref = ? AND kind = ?`,
-  ).bind(row.item.conversationId, ...name);
+    `INSERT OR IGNORE INTO original_uses (original_id, conversation_id) SELECT id, ?5 FROM originals
+      WHERE tenant_id = ?1 AND owner_id = ?2 AND ref = ?3 AND kind = ?4 AND conversation_id != ?5`,
+  ).bind(...key, conversationId);
   return [save, use];
 }
 
@@ -162,58 +223,6 @@ function bridge(env: Env, { kvKey, body }: Sealed, now: number): D1PreparedState
       "INSERT INTO original_bridges (kv_key, piece, drop_at, body) VALUES (?, ?, ?, unhex(?))",
     ).bind(kvKey, piece, now + BRIDGE_MS, toHex(bytes));
   });
-}
-
-/** The holder's own original, unless it has expired or been erased. */
-export async function loadOriginal(env: Env, holder: Holder, ref: string): Promise<Original | undefined> {
-  const text = await loadLatest(env, holder, "text", [ref, ref]);
-  return text === undefined ? undefined : { text };
-}
-
-/** One view of an original, or without an id the latest. Views stored before they had ids are under the bare ref. */
-export function loadView(
-  env: Env,
-  holder: Holder,
-  ref: string,
-  viewId?: string,
-): Promise<string | undefined> {
-  return loadLatest(
-    env,
-    holder,
-    "view",
-    viewId ? [`${ref}.${viewId}`, `${ref}.${viewId}`] : [ref, `${ref}.~`],
-  );
-}
-
-async function loadLatest(
-  env: Env,
-  { tenantId, ownerId, settings, cipher }: Holder,
-  kind: keyof Original,
-  names: [first: string, last: string],
-): Promise<string | undefined> {
-  const now = Date.now();
-  // The second bound makes a shortened retention period hold at once, before any sweep.
-  const row = await env.DB.prepare(
-    `SELECT kv_key, hex(body) AS body FROM originals
-     WHERE tenant_id = ? AND ref BETWEEN ? AND ? AND owner_id = ? AND kind = ? AND expires_at > ? AND saved_at > ?
-     ORDER BY saved_at DESC, id DESC LIMIT 1`,
-  )
-    .bind(tenantId, ...names, ownerId, kind, now, now - settings.originalsRetentionDays * DAY_MS)
-    .first<{ kv_key: string | null; body: string }>();
-  const sealed = row && (row.kv_key ? await readLarge(env, row.kv_key) : fromHex(row.body));
-  return sealed ? openText(cipher, sealed) : undefined;
-}
-
-/** The bridge is asked first, because asking KV too early makes it cache the miss. */
-async function readLarge(env: Env, kvKey: string): Promise<Uint8Array | undefined> {
-  const { results } = await env.DB.prepare(
-    "SELECT hex(body) AS body FROM original_bridges WHERE kv_key = ? ORDER BY piece",
-  )
-    .bind(kvKey)
-    .all<{ body: string }>();
-  if (results.length > 0) return Buffer.concat(results.map((piece) => fromHex(piece.body)));
-  const value = await env.ORIGINALS.get(kvKey, "arrayBuffer");
-  return value ? new Uint8Array(value) : undefined;
 }
 
 /** Those of the refs that were saved within the hour, and are readable without waiting for KV. */
@@ -235,20 +244,4 @@ export async function justSaved(
     )
     .all<{ ref: string }>();
   return new Set(results.map((row) => row.ref));
-}
-
-/** The owners in a tenant who hold an original, the latest to save it first. */
-export async function ownersOf(env: Env, tenantId: string, ref: string): Promise<string[]> {
-  const { results } = await env.DB.prepare(
-    "SELECT owner_id FROM originals WHERE tenant_id = ? AND ref = ? AND kind = 'text' ORDER BY saved_at DESC",
-  )
-    .bind(tenantId, ref)
-    .all<{ owner_id: string }>();
-  return results.map((row) => row.owner_id);
-}
-
-/** What counts against the tenant's quota: originals and views, compressed and encrypted. */
-export async function storedBytes(env: Env, tenantId: string): Promise<number> {
-  const usage = env.DB.prepare("SELECT bytes FROM original_usage WHERE tenant_id = ?").bind(tenantId);
-  return (await usage.first<number>("bytes")) ?? 0;
 }

@@ -9,7 +9,7 @@ export interface Scope {
   conversationId?: string;
 }
 
-const ROWS_PER_ROUND = 2000;
+export const ROWS_PER_ROUND = 2000;
 const MAX_ROUNDS = 125;
 
 export function erasureIncomplete(): Refusal {

@@ -3,8 +3,10 @@ import { describe, expect, it } from "vitest";
 import { Agent } from "../../simulator/index.ts";
 import { isRetrieved } from "../../src/compress/excerpt/index.ts";
 import { refOf } from "../../src/compress/marker.ts";
+import { loadView } from "../../src/originals/load.ts";
+import { storedBytes } from "../../src/originals/quota.ts";
 import { eraseOriginals } from "../../src/originals/retention.ts";
-import { saveOriginals, storedBytes } from "../../src/originals/store.ts";
+import { saveOriginals, viewIdOf } from "../../src/originals/store.ts";
 import { trimtab } from "../support/command.ts";
 import { inside } from "../support/inside.ts";
 import { connectMcp } from "../support/mcp.ts";
@@ -44,6 +46,44 @@ describe("an original", () => {
     const { env, principal } = await inside(gateway);
     await saveOriginals(env, principal, [{ ref: refOf(text), text }]);
     expect((await read(gateway.key, `${refOf(text)}/view`)).body).toMatchObject({ text, view: null });
+  });
+
+  it("keeps each of its views, and is not written again by the conversation that saved it", async () => {
+    const { id, key } = await gateway.newTenant();
+    const { env, principal } = await inside(gateway, key);
+    const item = { ref: refOf("viewed"), text: "viewed", conversationId: "a" };
+    const items = ["first", "second", "third"].map((view) => ({ ...item, view }));
+    await Promise.all(items.map((each) => saveOriginals(env, principal, [each])));
+    for (const { ref, view } of items) expect(await loadView(env, principal, ref, viewIdOf(view))).toBe(view);
+    const stored = gateway.db.prepare("SELECT * FROM originals WHERE tenant_id = ?").bind(id);
+    const { results } = await stored.all();
+    expect(results).toHaveLength(3);
+    await saveOriginals(env, principal, items);
+    expect((await stored.all()).results).toEqual(results);
+  });
+
+  it("counts against the quota exactly, through many saves and erasures", async () => {
+    const { id, key } = await gateway.newTenant();
+    const { env, principal } = await inside(gateway, key);
+    const sizes = gateway.db.prepare(
+      "SELECT total(length(body)) + total(length(view_body)) AS bytes FROM originals WHERE tenant_id = ?",
+    );
+    const save = (conversationId, count, view) => () =>
+      saveOriginals(
+        env,
+        principal,
+        Array.from({ length: count }, (_, i) => `${conversationId}${i}`).map((text) => ({
+          ref: refOf(text),
+          text,
+          view,
+          conversationId,
+        })),
+      );
+    const erase = (conversationId) => () => eraseOriginals(env, { tenantId: id, conversationId });
+    for (const step of [save("a", 20), save("b", 50, "v"), erase("b"), save("c", 3), save("a", 20, "v")]) {
+      await step();
+      expect(await storedBytes(env, id)).toBe(await sizes.bind(id).first("bytes"));
+    }
   });
 
   it("is unreadable in the stores without the tenant's key", async () => {
@@ -120,6 +160,24 @@ describe("a full quota", () => {
     expect(await statuses()).toEqual([404, 200, 200]);
     expect((await gateway.kv.list({ prefix: tenant.id })).keys).toHaveLength(2);
     expect((await read(other.key, refOf(a))).body).toBe(a);
+  });
+
+  it("that was lowered still takes a new original in place of an old one", async () => {
+    const { id, key } = await gateway.newTenant();
+    const { env, principal } = await inside(gateway, key);
+    const [old, recent, next] = [300, 301, 200]
+      .map((count) => rows("lowered", count))
+      .map((text) => ({ ref: refOf(text), text }));
+    await saveOriginals(env, principal, [old, recent]);
+    await gateway.db
+      .prepare("UPDATE originals SET saved_at = saved_at - 7200000 WHERE ref = ?")
+      .bind(old.ref)
+      .run();
+    const before = await storedBytes(env, id);
+    const settings = { ...principal.settings, storageQuotaBytes: before / 2 };
+    await saveOriginals(env, { ...principal, settings }, [next]);
+    expect(await storedBytes(env, id)).toBeLessThan(before);
+    expect((await read(key, next.ref)).body).toBe(next.text);
   });
 });
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { REF_PATTERN } from "../../compress/marker.ts";
+import { loadOriginal, loadView, ownersOf } from "../../originals/load.ts";
 import { retrieve } from "../../originals/shorten.ts";
-import { loadOriginal, loadView, ownersOf } from "../../originals/store.ts";
 import { Refusal } from "../../refusal.ts";
 import type { Principal } from "../../tenancy/principal.ts";
 import { type ApiContext, endpoint, READERS, readAs, scopeOf, scopeQuery } from "../endpoint.ts";

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { findConversation } from "../../metering/reports/conversations.ts";
 import { positionOf } from "../../metering/reports/filter.ts";
 import { findFold } from "../../metering/reports/folds.ts";
-import { loadOriginal, loadView } from "../../originals/store.ts";
+import { loadOriginal, loadView } from "../../originals/load.ts";
 import { endpoint, notFound, READERS, readAs, scopeOf, scopeQuery } from "../endpoint.ts";
 import { pageQuery, pageSchema } from "../http/paging.ts";
 

@@ -3,7 +3,7 @@ import { version } from "../../../package.json";
 import { dependenceOf } from "../../journal/dependence.ts";
 import { limitsSchema, NO_LIMITS } from "../../limits/schema.ts";
 import { spentInLedger } from "../../limits/spent.ts";
-import { storedBytes } from "../../originals/store.ts";
+import { storedBytes } from "../../originals/quota.ts";
 import { Refusal } from "../../refusal.ts";
 import { secretsOf } from "../../tenancy/configured.ts";
 import { deploymentState } from "../../tenancy/deployment.ts";

@@ -3,7 +3,7 @@ import { type ExcerptQuery, excerpt, NO_SUCH_ORIGINAL } from "../../compress/exc
 import { bareRef, marker } from "../../compress/marker.ts";
 import { within } from "../../deadline.ts";
 import { Json } from "../../json/node.ts";
-import { loadOriginal } from "../../originals/store.ts";
+import { loadOriginal } from "../../originals/load.ts";
 import { answersSearches, toolsFoundIn, toolsLoadedBy } from "../../planner/deferral/index.ts";
 import type { HiddenExchange } from "../../planner/entries.ts";
 import { callOf } from "../../planner/history/calls.ts";
