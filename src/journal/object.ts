@@ -9,6 +9,8 @@ import { estimateOf, PRESUMED_DEAD_MS, Unbooked } from "./unbooked.ts";
 const CHUNK_BYTES = 1_500_000;
 /** Idle time is tracked this coarsely, to save a row written on every request. */
 const TOUCH_EVERY_MS = 60 * 60_000;
+/** An index doubles the rows written, so a shard gets one on `rowid` only once it is too large to scan. */
+const INDEX_FROM_BYTES = 32 * 1024 * 1024;
 
 function areSameRows(some: Row[], others: Row[]): boolean {
   const tags = new Set(some.map(({ sealed }) => tagOf(sealed)));
@@ -19,7 +21,9 @@ function areSameRows(some: Row[], others: Row[]): boolean {
 export class Journal extends DurableObject<Env> {
   readonly #sql = this.ctx.storage.sql;
   readonly #unbooked = new Unbooked(this.ctx.storage);
-  #hasEstimates = false;
+  /** A shard of the first release has a table with SQLite's own row numbers. */
+  #layout: "released" | "keyed" | undefined;
+  #lastRowid = 0;
 
   /** Returns the entries of some steps, and those that may be of the replies that are asked for. */
   read(keys: string[], replies: ReplyQuery[] = []): Found {
@@ -60,7 +64,8 @@ export class Journal extends DurableObject<Env> {
         const chunk = sealed.slice(at, at + CHUNK_BYTES).buffer;
         const note = estimate && i + at === 0 ? estimateOf(estimate) : null;
         this.#sql.exec(
-          "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?)",
+          "INSERT OR IGNORE INTO entries (rowid, key, offset, conversation, sealed, estimate) VALUES (?, ?, ?, ?, ?, ?)",
+          this.#nextRowid(),
           key,
           at,
           conversationId,
@@ -69,6 +74,8 @@ export class Journal extends DurableObject<Env> {
         );
       }
     }
+    if (this.#layout === "keyed" && this.#sql.databaseSize > INDEX_FROM_BYTES)
+      this.#sql.exec("CREATE INDEX IF NOT EXISTS entries_in_order ON entries (rowid)");
     const expiresAt = Date.now() + retentionMs;
     const { rowsWritten } = this.#sql.exec(
       `INSERT INTO conversations VALUES (?1, ?2)
@@ -90,22 +97,26 @@ export class Journal extends DurableObject<Env> {
   /** Deletes some of the shard's conversations, or all of them. */
   async erase(conversationIds?: string[]): Promise<void> {
     if (!this.#epoch()) return;
-    if (conversationIds?.length) {
-      const ids = JSON.stringify(conversationIds);
+    const ids = JSON.stringify(conversationIds ?? []);
+    const { next } = this.#sql
+      .exec<{ next: number | null }>(
+        "SELECT min(expires_at) AS next FROM conversations WHERE id NOT IN (SELECT value FROM json_each(?))",
+        ids,
+      )
+      .one();
+    if (!conversationIds || next === null) {
+      await this.ctx.storage.deleteAlarm();
+      this.#layout = undefined;
+      return this.ctx.storage.deleteAll();
+    }
+    if (conversationIds.length > 0) {
       this.#sql.exec("DELETE FROM entries WHERE conversation IN (SELECT value FROM json_each(?))", ids);
       this.#sql.exec("DELETE FROM conversations WHERE id IN (SELECT value FROM json_each(?))", ids);
       this.ctx.storage.kv.put("epoch", crypto.randomUUID());
       this.#unbooked.afterDeleting();
     }
-    const { next } = this.#sql
-      .exec<{ next: number | null }>("SELECT min(expires_at) AS next FROM conversations")
-      .one();
-    if (conversationIds && next !== null) {
-      const expiry = Math.max(next, Date.now() + TOUCH_EVERY_MS);
-      return this.ctx.storage.setAlarm(this.#unbooked.nextCheck() ?? expiry);
-    }
-    await this.ctx.storage.deleteAlarm();
-    await this.ctx.storage.deleteAll();
+    const expiry = Math.max(next, Date.now() + TOUCH_EVERY_MS);
+    await this.ctx.storage.setAlarm(this.#unbooked.nextCheck() ?? expiry);
   }
 
   override async alarm(): Promise<void> {
@@ -129,13 +140,18 @@ export class Journal extends DurableObject<Env> {
   /** Nothing until the first write, so that a read leaves no storage behind to be billed. */
   #epoch(): string | undefined {
     const epoch = this.ctx.storage.kv.get<string>("epoch");
-    if (epoch && !this.#hasEstimates) {
-      // A shard of the first release lacks the column.
+    if (epoch && !this.#layout) {
       const { columnNames } = this.#sql.exec("SELECT * FROM entries LIMIT 0");
       if (!columnNames.includes("estimate")) this.#sql.exec("ALTER TABLE entries ADD COLUMN estimate TEXT");
-      this.#hasEstimates = true;
+      this.#layout = columnNames.includes("rowid") ? "keyed" : "released";
     }
     return epoch;
+  }
+
+  /** Rises from row to row. It comes from the clock, because finding the last one would take a scan. */
+  #nextRowid(): number | null {
+    this.#lastRowid = Math.max(this.#lastRowid + 1, Date.now() * 1000);
+    return this.#layout === "keyed" ? this.#lastRowid : null;
   }
 
   #has(conversationId: string): boolean {
@@ -148,13 +164,15 @@ export class Journal extends DurableObject<Env> {
     return found.includes(reply.key) && found.every((key) => requestIn(key) === requestIn(reply.key));
   }
 
+  /** The key orders the table itself, so that an entry is one row written. `rowid` is an ordinary column. */
   #create(): string {
     this.#sql.exec(`
       CREATE TABLE entries (
-        key TEXT NOT NULL, offset INTEGER NOT NULL, conversation TEXT NOT NULL, sealed BLOB NOT NULL,
-        estimate TEXT, PRIMARY KEY (key, offset)
-      );
+        key TEXT NOT NULL, offset INTEGER NOT NULL, rowid INTEGER NOT NULL, conversation TEXT NOT NULL,
+        estimate TEXT, sealed BLOB NOT NULL, PRIMARY KEY (key, offset)
+      ) WITHOUT ROWID;
       CREATE TABLE conversations (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID;`);
+    this.#layout = "keyed";
     const epoch = crypto.randomUUID();
     this.ctx.storage.kv.put("epoch", epoch);
     return epoch;

@@ -52,8 +52,6 @@ export function findReplies(sql: SqlStorage, { after, identity, asker, calls }: 
   // An interrupted reply is sent back soon, so among many it is one of the last to be filed.
   const all = under(after);
   const recent =
-    all.length < MAX_CANDIDATES
-      ? all
-      : keys("NOT INDEXED WHERE key > ? AND key < ? ORDER BY rowid DESC", after);
+    all.length < MAX_CANDIDATES ? all : keys("WHERE +key > ? AND +key < ? ORDER BY rowid DESC", after);
   return [...new Set([...alike, ...recent])];
 }
