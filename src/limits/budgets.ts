@@ -1,5 +1,6 @@
 import { DAY_MS, dayOf } from "../days.ts";
 import { formatDollars } from "../dollars.ts";
+import { sum } from "../planner/history/draft.ts";
 import type { Denial, Meter } from "./schema.ts";
 import type { Spent } from "./spent.ts";
 
@@ -7,9 +8,18 @@ export const BUDGET_TABLES = `
   CREATE TABLE IF NOT EXISTS spending (
     meter TEXT PRIMARY KEY, day TEXT, dayUsd REAL, monthUsd REAL, reconciledAt INTEGER
   ) WITHOUT ROWID;
-  CREATE TABLE IF NOT EXISTS holds (
-    meter TEXT, id TEXT, usd REAL, at INTEGER, PRIMARY KEY (meter, id)
+  CREATE TABLE IF NOT EXISTS lanes (
+    meter TEXT, lane TEXT, day TEXT, dayUsd REAL, monthUsd REAL, holds TEXT, PRIMARY KEY (meter, lane)
   ) WITHOUT ROWID;`;
+
+/** The first release had a row for each hold. Requests that were running at the upgrade keep theirs. */
+export function adoptReleasedHolds(sql: SqlStorage): void {
+  if (sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'holds'").toArray().length === 0) return;
+  sql.exec(`
+    INSERT OR IGNORE INTO lanes SELECT meter, substr(id, 1, 1), '', 0, 0, json_group_object(id, json_object('usd', usd, 'at', at))
+      FROM holds GROUP BY 1, 2;
+    DROP TABLE holds;`);
+}
 
 /** A reservation that is not settled by then stops counting. */
 const HOLD_MS = 15 * 60_000;
@@ -26,7 +36,21 @@ export interface BudgetStatus {
   resetsAt: number;
 }
 
-type Row = { day: string; dayUsd: number; monthUsd: number; reconciledAt: number };
+/** What was spent on `day`, and in its month. */
+type Dated = { day: string; dayUsd: number; monthUsd: number };
+/** What the ledger knew of, and no lane had counted. */
+type Row = Dated & { reconciledAt: number };
+type Holds = Record<string, { usd: number; at: number }>;
+
+/**
+ * A request's hold and its cost share a row, so that settling is one row written. A meter has 16 such lanes,
+ * by the first digit of the hold's id, which keeps each one short when thousands of requests are running.
+ */
+interface Lane extends Spent {
+  holds: Holds;
+}
+
+const laneOf = (id: string): string => id.slice(0, 1);
 
 /** Dollars spent and reserved. Every method is synchronous, which is what makes a reservation atomic. */
 export class Budgets {
@@ -54,14 +78,11 @@ export class Budgets {
 
   /** The ledger knows what was spent before the budget was set, and what was never settled. */
   reconcile(meter: Meter, ledger: Spent | undefined): void {
-    const { dayUsd, monthUsd } = this.#spent(meter);
-    this.#save(
-      meter,
-      Math.max(dayUsd, ledger?.dayUsd ?? 0),
-      Math.max(monthUsd, ledger?.monthUsd ?? 0),
-      this.#now,
-    );
-    this.#sql.exec("DELETE FROM holds WHERE meter = ? AND at < ?", meter.id, this.#now - DAY_MS);
+    const [counted, known] = [this.#spent(meter), this.#current(this.#row(meter))];
+    const raised = (period: keyof Spent): number =>
+      known[period] + Math.max(0, (ledger?.[period] ?? 0) - counted[period]);
+    const values = [meter.id, dayOf(this.#now), raised("dayUsd"), raised("monthUsd"), this.#now];
+    this.#sql.exec("REPLACE INTO spending VALUES (?, ?, ?, ?, ?)", ...values);
   }
 
   statuses(meter: Meter): BudgetStatus[] {
@@ -108,28 +129,27 @@ export class Budgets {
   }
 
   hold(meter: Meter, id: string, usd: number): void {
-    this.#sql.exec("REPLACE INTO holds VALUES (?, ?, ?, ?)", meter.id, id, usd, this.#now);
+    const lane = this.#lane(meter, id);
+    this.#save(meter, id, { ...lane, holds: { ...lane.holds, [id]: { usd, at: this.#now } } });
   }
 
   heldSince(meter: Meter, id: string): number | undefined {
-    const query = "SELECT at FROM holds WHERE meter = ? AND id = ?";
-    return this.#sql.exec<{ at: number }>(query, meter.id, id).toArray()[0]?.at;
+    return this.#lane(meter, id).holds[id]?.at;
   }
 
   /** An expired hold is still charged, and none is charged twice. */
   settle(meter: Meter, id: string, usd: number): void {
-    const released = this.#sql.exec("DELETE FROM holds WHERE meter = ? AND id = ? RETURNING 1", meter.id, id);
-    if (released.toArray().length === 0) return;
-    const { dayUsd, monthUsd } = this.#spent(meter);
-    this.#save(meter, dayUsd + usd, monthUsd + usd, this.#row(meter)?.reconciledAt ?? 0);
+    const { dayUsd, monthUsd, holds } = this.#lane(meter, id);
+    const { [id]: released, ...others } = holds;
+    if (released) this.#save(meter, id, { dayUsd: dayUsd + usd, monthUsd: monthUsd + usd, holds: others });
   }
 
   #row(meter: Meter): Row | undefined {
     return this.#sql.exec<Row>("SELECT * FROM spending WHERE meter = ?", meter.id).toArray()[0];
   }
 
-  #spent(meter: Meter): Spent {
-    const row = this.#row(meter);
+  /** The part of a row's figures that belongs to today and to this month. */
+  #current(row: Dated | undefined): Spent {
     const today = dayOf(this.#now);
     return {
       dayUsd: row?.day === today ? row.dayUsd : 0,
@@ -137,13 +157,35 @@ export class Budgets {
     };
   }
 
-  #held(meter: Meter, except = ""): number {
-    const query = "SELECT total(usd) AS usd FROM holds WHERE meter = ? AND id != ? AND at > ?";
-    return this.#sql.exec<{ usd: number }>(query, meter.id, except, this.#now - HOLD_MS).one().usd;
+  #spent(meter: Meter): Spent {
+    const lanes = this.#sql.exec<Dated>("SELECT day, dayUsd, monthUsd FROM lanes WHERE meter = ?", meter.id);
+    const parts = [this.#row(meter), ...lanes].map((row) => this.#current(row));
+    return { dayUsd: sum(parts, (part) => part.dayUsd), monthUsd: sum(parts, (part) => part.monthUsd) };
   }
 
-  #save(meter: Meter, dayUsd: number, monthUsd: number, reconciledAt: number): void {
-    const values = [meter.id, dayOf(this.#now), dayUsd, monthUsd, reconciledAt];
-    this.#sql.exec("REPLACE INTO spending VALUES (?, ?, ?, ?, ?)", ...values);
+  #held(meter: Meter, except = ""): number {
+    const lanes = this.#sql.exec<{ holds: string }>("SELECT holds FROM lanes WHERE meter = ?", meter.id);
+    const holds = lanes.toArray().flatMap((lane) => Object.entries(JSON.parse(lane.holds) as Holds));
+    return sum(holds, ([id, { usd, at }]) => (id !== except && at > this.#now - HOLD_MS ? usd : 0));
+  }
+
+  #lane(meter: Meter, id: string): Lane {
+    const query = "SELECT * FROM lanes WHERE meter = ? AND lane = ?";
+    const [row] = this.#sql.exec<Dated & { holds: string }>(query, meter.id, laneOf(id)).toArray();
+    return { ...this.#current(row), holds: JSON.parse(row?.holds ?? "{}") };
+  }
+
+  /** Forgets the holds that a day has not settled. */
+  #save(meter: Meter, id: string, { dayUsd, monthUsd, holds }: Lane): void {
+    const kept = Object.entries(holds).filter(([, { at }]) => at >= this.#now - DAY_MS);
+    const values = [
+      meter.id,
+      laneOf(id),
+      dayOf(this.#now),
+      dayUsd,
+      monthUsd,
+      JSON.stringify(Object.fromEntries(kept)),
+    ];
+    this.#sql.exec("REPLACE INTO lanes VALUES (?, ?, ?, ?, ?, ?)", ...values);
   }
 }

@@ -5,7 +5,7 @@ import { causeOf, log } from "../log.ts";
 import { OUTBOX_TABLES, Outbox } from "../webhooks/outbox.ts";
 import { type Alert, type Observation, TRAFFIC_TABLES, trafficAlerts } from "../webhooks/triggers.ts";
 import { budgetAlert, type Names } from "./alerts.ts";
-import { BUDGET_TABLES, Budgets } from "./budgets.ts";
+import { adoptReleasedHolds, BUDGET_TABLES, Budgets } from "./budgets.ts";
 import { RATE_TABLES, Rates } from "./rates.ts";
 import { type Denial, hasBudget, hasRate, type Meter } from "./schema.ts";
 import { spentInLedger } from "./spent.ts";
@@ -44,7 +44,9 @@ export class Limiter extends DurableObject<Env> {
   /** Made on first use, so that an erased object stores nothing and is not billed. */
   get #sql(): SqlStorage {
     const { sql } = this.ctx.storage;
-    if (!this.#hasTables) sql.exec(BUDGET_TABLES + RATE_TABLES + TRAFFIC_TABLES + OUTBOX_TABLES);
+    if (this.#hasTables) return sql;
+    sql.exec(BUDGET_TABLES + RATE_TABLES + TRAFFIC_TABLES + OUTBOX_TABLES);
+    adoptReleasedHolds(sql);
     this.#hasTables = true;
     return sql;
   }
