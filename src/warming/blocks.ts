@@ -1,7 +1,8 @@
 // A held body is stored in blocks that are named by their content, so that a turn stores only what it added.
 import { createHmac } from "node:crypto";
 
-const BLOCK_BYTES = 16 * 1024;
+/** Each full block is a row written and later deleted, and each turn sends the last one again. */
+const BLOCK_BYTES = 64 * 1024;
 
 export interface Block {
   name: string;

@@ -65,8 +65,9 @@ export class Warmer extends DurableObject<Env> {
             retries: 0,
             readAt: entry.at,
           };
-    const missing = pauses.keepBlocks(entry.conversationId, held.blocks, blocks);
-    await this.#schedule(pause, pause.readAt + renewalIntervalMs(prompt.lifetimeMs));
+    const dueAt = pause.readAt + renewalIntervalMs(prompt.lifetimeMs);
+    const missing = pauses.saveWithBlocks(pause, dueAt, blocks);
+    await this.#ringBy(dueAt);
     return missing;
   }
 
@@ -83,7 +84,8 @@ export class Warmer extends DurableObject<Env> {
     const had = { sent: renewals, isWarm: at <= readAt + prompt.lifetimeMs };
     const prices = { read: rates.cacheRead / rates.input, write: rates.cacheWrite / rates.input };
     const hourAdvantage = pause.hourAdvantage + (counted ? 0 : hourAdvantageIn(at - entry.at, had, prices));
-    await this.#schedule({ ...pause, hourAdvantage, stopped: true, counted: true }, at + REPLACEMENT_MS);
+    this.#pauses.save({ ...pause, hourAdvantage, stopped: true, counted: true }, at + REPLACEMENT_MS);
+    await this.#ringBy(at + REPLACEMENT_MS);
     return {
       byGatewayAt: renewals > 0 ? readAt : undefined,
       byClientAt,
@@ -169,8 +171,7 @@ export class Warmer extends DurableObject<Env> {
 
   /** The request and its credential go. What stays tells a late return what was renewed, and how long it paused. */
   #dropContent(pause: HeldPause): void {
-    this.#pauses.keepBlocks(pause.entry.conversationId, []);
-    this.#pauses.save(
+    this.#pauses.saveWithBlocks(
       { ...pause, stopped: true, envelope: "", blocks: [] },
       pause.entry.at + LONGEST_PAUSE_MS,
     );
@@ -194,8 +195,7 @@ export class Warmer extends DurableObject<Env> {
   }
 
   /** An alarm that is too early is left, because setting one is a row written and ringing it is cheaper. */
-  async #schedule(pause: HeldPause, dueAt: number): Promise<void> {
-    this.#pauses.save(pause, dueAt);
+  async #ringBy(dueAt: number): Promise<void> {
     if (dueAt < ((await this.ctx.storage.getAlarm()) ?? Infinity)) await this.ctx.storage.setAlarm(dueAt);
   }
 

@@ -100,13 +100,13 @@ describe("a pause", () => {
     const client = await working(tenant);
     const { ownerId } = (await stage.rows(client, tenant))[0];
     const contents =
-      "SELECT (SELECT min(1, count(*)) FROM blocks) AS blocks, total(pause ->> 'envelope' != '') AS envelopes FROM pauses";
+      "SELECT min(1, (SELECT count(*) FROM blocks) + total(json_array_length(newest))) AS blocks, total(pause ->> 'envelope' != '') AS envelopes FROM pauses";
     const stored = () => gateway.query("WARMER", `${tenant.id} ${ownerId}`, contents);
     expect(await stored()).toEqual([{ blocks: 1, envelopes: 1 }]);
     const [everything] = await gateway.query(
       "WARMER",
       `${tenant.id} ${ownerId}`,
-      "SELECT pause || (SELECT group_concat(sealed) FROM blocks) AS text FROM pauses",
+      "SELECT concat(pause, newest, (SELECT group_concat(sealed) FROM blocks)) AS text FROM pauses",
     );
     expect(everything.text).not.toMatch(new RegExp(`${client.options.key}|Keep changes small`));
     const before = (await stage.usage(tenant)).totals;
