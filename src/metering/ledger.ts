@@ -50,11 +50,11 @@ export async function record(env: Env, entry: LedgerEntry): Promise<void> {
 /** Writing an entry again changes nothing. */
 export async function writeRow(env: Env, entry: LedgerEntry): Promise<void> {
   const { sql, params } = insertOf(entry);
-  const seq = await env.DB.prepare(sql)
+  const { meta } = await env.DB.prepare(sql)
     .bind(...params)
-    .first<number>("seq");
+    .run();
   // The row is safe whatever happens now. If this fails, the next report or sweep does the work.
-  if (seq !== null && seq % BATCH_ROWS === 0)
+  if (meta.changes > 0 && meta.last_row_id % BATCH_ROWS === 0)
     await rollUp(env.DB).catch((error) => log("warn", "roll_up_failed", { cause: causeOf(error) }));
 }
 

@@ -29,8 +29,8 @@ const MAX_LISTED = 500;
 const JSON_COLUMNS = ["detail", "tags", "tool_use"];
 
 /**
- * The statement that records one request, and returns the row's number. It does nothing if the ledger
- * already holds the id, so running it again is harmless.
+ * The statement that records one request. It does nothing if the ledger already holds the id,
+ * so running it again is harmless.
  */
 export function insertOf(entry: LedgerEntry): Write {
   const row = rowOf(entry);
@@ -39,7 +39,7 @@ export function insertOf(entry: LedgerEntry): Write {
   const next = "max((SELECT seq FROM rolled_up), coalesce((SELECT max(seq) FROM ledger), 0)) + 1";
   return {
     sql: `INSERT INTO ledger (seq, ${names}) VALUES (${next}, ${names.map(() => "?")})
-          ON CONFLICT (id) DO NOTHING RETURNING seq`,
+          ON CONFLICT (id) DO NOTHING`,
     params: Object.entries(row).map(([name, value = null]) =>
       typeof value === "string" && !JSON_COLUMNS.includes(name) ? value.slice(0, MAX_NAME) : value,
     ),

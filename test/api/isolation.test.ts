@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, it } from "vitest";
 import { Agent, startSimulator } from "../../simulator/index.ts";
+import { rollUp } from "../../src/metering/roll-up.ts";
 import { startGateway } from "../support/gateway.ts";
 import { entryOf, store } from "../support/ledger.ts";
 import { startReceiver } from "../support/receiver.ts";
@@ -74,6 +75,7 @@ const folding = entryOf(ids, {
   fold: { refs: [ids.ref], tokensRemoved: 1 },
 });
 await store(gateway, [folding]);
+await rollUp(gateway.db);
 await gateway.db.prepare("UPDATE conversations SET session_id = ?").bind(FIGURES).run();
 Object.assign(ids, { requestId: folding.id, sessionId: FIGURES, run: "some-run" });
 const { paths } = (await gateway.api("GET", "/api/openapi.json", { token: "" })).body;
@@ -113,6 +115,7 @@ function waysToAsk({ spec }) {
 
 async function rowsNaming(id) {
   await gateway.settled();
+  await rollUp(gateway.db);
   const { facts, fact_counts, audit, ...tables } = await dumpDatabase(gateway);
   const rows = Object.values(tables)
     .flat()

@@ -307,7 +307,7 @@ describe("the holdout", () => {
   it("an outcome that arrives just before its conversation's row is kept", async () => {
     const admin = await adminWith();
     // The row is stored once the first look for it has failed.
-    await gateway.fault("DB", { holds: "FROM conversations", skip: 1 });
+    await gateway.fault("DB", { holds: "SELECT count(*) AS n", skip: 1 });
     const reported = admin.call("PUT", "/api/conversations/quick/outcome", { solved: true });
     await gateway.held("DB");
     await store(gateway, [entryOf(admin, { conversationId: "quick" })]);

@@ -10,6 +10,7 @@ import { foldAccountSchema, listFolds } from "../../metering/reports/folds.ts";
 import { cursorOfPageWith, listTurns, requestSchema } from "../../metering/reports/requests.ts";
 import { MOST_SEARCHED, searchConversations } from "../../metering/reports/search.ts";
 import { findSession, sessionSchema } from "../../metering/reports/sessions.ts";
+import { rollUp } from "../../metering/roll-up.ts";
 
 import {
   type ApiContext,
@@ -41,6 +42,7 @@ async function find(
   const [wait, ...later] = waits;
   if (wait === undefined) throw notFound("conversation. It may have been deleted, or have expired");
   await new Promise((resolve) => setTimeout(resolve, wait));
+  await rollUp(c.env.DB);
   return find(c, id, query, later);
 }
 
