@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { DAY_MS, dayOf } from "../../src/days.ts";
 import { usageReportSchema } from "../../src/metering/reports/usage.ts";
+import { rollUp } from "../../src/metering/roll-up.ts";
 import { NO_USAGE } from "../../src/tokens/usage.ts";
 import { type Gateway, startGateway } from "../support/gateway.ts";
 import { entryOf, NO_SAVINGS, newCaller, store } from "../support/ledger.ts";
@@ -24,6 +25,7 @@ async function adminWith(...requests) {
 
 /** Multiplies a tenant's rows in SQL, which is much quicker than recording them one by one. */
 async function copyRows(table, tenantId, copies) {
+  await rollUp(gateway.db);
   const columns = `SELECT group_concat(name) AS names FROM pragma_table_info('${table}') WHERE name NOT IN ('id', 'seq')`;
   const names = await gateway.db.prepare(columns).first("names");
   const sql = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${copies})
