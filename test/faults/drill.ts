@@ -130,6 +130,9 @@ export async function startDrill() {
       // Time for the rows that had to wait.
       await gateway.advanceClock(60_000);
       await audit(tenants, conversations, damage);
+      // The provider forgets these conversations, and in the next drill it would take their renewals for edits.
+      for (const { id } of tenants)
+        await gateway.api("PATCH", `/api/tenants/${id}/policy`, { body: { keepWarm: false } });
       return { requests: tenants.reduce((sum, { requests }) => sum + requests, 0), ...damage };
     },
   };
