@@ -48,6 +48,7 @@ const LABELS: Record<string, string> = {
   longCache: "One-hour cache",
   deferTools: "Load tools on demand",
   retries: "Retries of a failed request",
+  failoverAfterSeconds: "Fail over after (seconds)",
   brevity: "Ask for brief answers",
   compactAt: "Compact at this share of the window",
   learn: "Learn rules",

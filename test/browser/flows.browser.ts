@@ -106,7 +106,7 @@ it("a key is shown once, works, takes a budget, and is revoked, all in the audit
   await press("Revoke");
   await expect(converse(key)).rejects.toMatchObject({ status: 401 });
   await follow("Audit log");
-  expect(await text()).toMatch(/key\.revoke.*key\.update.*budgetUsd: 12\.5.*key\.create/s);
+  expect(await text()).toMatch(/key\.revoke.*key\.update.*Monthly budget \(\$\): 12\.5.*key\.create/s);
 });
 
 it("a policy saves only what was changed, and a refusal keeps what was typed", async () => {

@@ -28,6 +28,7 @@ const PAGES = {
   overview: home,
   ...Object.fromEntries(SECTIONS.split(" ").map((name) => [name, `${home}/${name}`])),
   timeline: `${home}/conversations/${team.foldedId}`,
+  moved: `${home}/conversations/${team.movedId}`,
   result: `${home}/conversations/${team.foldedId}/results/${ref}`,
   fold: `${home}/conversations/${team.foldedId}/folds/${fold.requestId}`,
   session: `${home}/conversations/sessions/${inSession.sessionId}`,
@@ -126,6 +127,16 @@ it("a lead finds one person's work in one repository, with times in their own zo
   await follow(inSession.title);
   await follow("The whole session");
   expect(await text()).toMatch(/3 requests.*2 conversations.*subagent/s);
+});
+
+it("a timeline shows a pause that renewals bridged, and the attempts of a request that moved", async () => {
+  const { page, card } = await openTab(browser, gateway, team.key);
+  await page.goto(PAGES.timeline);
+  expect(await card("Requests").innerText()).toMatch(
+    /kept the cache warm.*Resumed after 15 min\. Renewals avoided/s,
+  );
+  await page.goto(PAGES.moved);
+  expect(await card("Requests").innerText()).toMatch(/Moved to another upstream.*status 529\) → spare \(\$/s);
 });
 
 it("a learned rule shows its evidence, and can be reworded and rejected", async () => {

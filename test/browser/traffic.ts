@@ -112,9 +112,9 @@ export async function playMonth(gateway, sim) {
     for (let left = minutes; left > 0; left -= 4.5) await wait(Math.min(4.5, left) * MINUTE);
   }
 
-  await gateway.advanceClock(-DAYS * DAY_MS);
+  // The month lies ahead, because workerd would at once ring every alarm that was set in the past.
   for (let day = 1; day <= DAYS; day++) {
-    await wait(Date.now() - (DAYS - day) * DAY_MS - gateway.now());
+    await wait(Date.now() + day * DAY_MS - gateway.now());
     const weekend = [0, 6].includes(new Date(gateway.now()).getUTCDay());
     await Promise.all(Array.from({ length: SHORT_TASKS_A_DAY / 2 }, shortSession));
     for (let task = weekend ? 4 : upTo(2); task < 6; task++) {
@@ -139,30 +139,33 @@ export async function playMonth(gateway, sim) {
     });
   await upstream("spare", {});
   await upstream("anthropic", { fallbacks: ["spare"] });
-  await agentOf(CLIENTS[1], "sk-ant-oat01-made-up", { "x-trimtab-key": people[0].key }).say(
-    "In 3 steps, tidy the cart.",
-  );
+  const subscriber = { authorization: "Bearer sk-ant-oat01-made-up", "x-trimtab-key": people[0].key };
+  await agentOf(CLIENTS[1], undefined, subscriber).say("In 3 steps, tidy the cart.");
 
-  // One long conversation, kept out of the holdout. It stays warm through a short pause, folds after
-  // a long one, and ends on the fallback.
+  // One long conversation, kept out of the holdout. It stays warm through a short pause, and folds
+  // after a long one.
   const { body: long } = await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, {
     body: { name: "migration", policy: { holdoutShare: 0 } },
   });
   const agent = agentOf(CLIENTS[1], long.key);
-  await wait(-105 * MINUTE);
   const { headers } = await agent.say("In 14 steps, move the checkout to the new tax tables.");
   await pause(15);
-  await agent.say("By step 30, also move the invoices.");
+  await agent.say("By step 16, also move the invoices.");
   await wait(90 * MINUTE);
-  await agent.say("By step 44, also move the refunds.");
+  await agent.say("By step 24, also move the refunds.");
+  const moving = agentOf(CLIENTS[1], long.key);
+  const moved = await moving.say("In 4 steps, update the docs.");
   sim.fail(...Array(3).fill({ type: "status", status: 529, headers: { "retry-after-ms": "1" } }));
-  await agent.say("By step 48, update the docs.");
+  await moving.say("By step 2, update the changelog.");
   await agentOf({ ...CLIENTS[0], tools: [{ name: "bash" }, ...catalogueOf(40)] }, long.key).say(
     "In 6 steps, check the refunds.",
   );
 
+  await shortSession();
+
   for (const text of ["The staging database is reset every night.", "Run the tests with pnpm, never npm."])
     await callers[1].call("POST", "/api/memory/facts", { text, client: "claude-code" });
   await gateway.settled();
-  return { ...tenant, callers, foldedId: headers.get("x-trimtab-conversation-id") };
+  const [foldedId, movedId] = [headers, moved.headers].map((each) => each.get("x-trimtab-conversation-id"));
+  return { ...tenant, callers, foldedId, movedId };
 }

@@ -148,6 +148,7 @@ describe("keys", () => {
     const tenant = await team();
     const mia = await tenant.newKey({ email: "mia@example.com" });
     await tenant.must("PATCH", `/keys/${mia.id}`, { role: "admin" });
+    expect((await tenant.open(`/keys/${mia.id}`)).html).toContain("<h1>laptop, of mia@example.com</h1>");
     expect((await tenant.open("/keys")).text).toMatch(/People and apps.*mia@example\.com admin/);
     await (await tenant.open(`/keys/people/${mia.ownerId}`)).press("update-person", { role: "member" });
     expect((await tenant.must("GET", `/keys/${mia.id}`)).role).toBe("member");
@@ -263,7 +264,7 @@ describe("upstreams", () => {
     sim.options.reply = () => ({ fault: { type: "status", status: 529 } });
     for (let n = 0; n < 6; n++)
       await agent({ protocol: "anthropic", tenant, key: tenant.key })
-        .say("Hello.")
+        .say(`Task ${n}.`)
         .catch(() => {});
     await gateway.settled();
     tenant.open.cookies.set("zone", "trimtab_time_zone=Asia%2FTokyo");
@@ -477,6 +478,13 @@ describe("a deleted conversation", () => {
     sim.queue({ text: "Slowly.", fault: { type: "stall", afterEvents: 2 } });
     const streaming = client.say("Go on.");
     await eventually(() => sim.requests.length).toBe(3);
+    const shard = await gateway.db
+      .prepare("SELECT shard FROM journals WHERE conversation_id = ?")
+      .bind(id)
+      .first("shard");
+    const journalTables = () =>
+      gateway.query("JOURNAL", shard, "SELECT name FROM sqlite_master WHERE name = 'entries'");
+    expect(await journalTables()).toHaveLength(1);
     await call(tenant, "DELETE", `/api/conversations/${id}`);
     sim.release();
     await streaming;
@@ -484,6 +492,7 @@ describe("a deleted conversation", () => {
 
     const tables = Object.entries(await dumpDatabase(gateway)).filter(([, rows]) => rows.join().includes(id));
     expect(tables.map(([name]) => name).sort()).toEqual(["audit"]);
+    expect(await journalTables()).toEqual([]);
     expect((await call(tenant, "GET", "/api/usage")).totals.requests).toBe(3);
     expect((await client.say("And now?")).headers.get("x-trimtab-conversation-id")).not.toBe(id);
   });

@@ -149,6 +149,15 @@ describe("what a page says", () => {
     expect((await (await adminWith(fields)).open("")).html).toMatch(wording);
   });
 
+  it("the one-hour cache is suggested only where pauses lead the cache misses", async () => {
+    const suggests = async (cause) => {
+      const miss = { cause, place: "start", tokens: 9000, lostUsd: 1 };
+      const { html } = await (await adminWith({ hints: ["long_cache_off"], miss })).open("");
+      return html.includes("ENABLE_PROMPT_CACHING_1H");
+    };
+    expect([await suggests("idle_expiry"), await suggests("first_request")]).toEqual([true, false]);
+  });
+
   const fold = {
     depth: "collapse",
     reason: "cold",

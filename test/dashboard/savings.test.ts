@@ -201,7 +201,7 @@ describe("a pause", () => {
     for (const { text } of [overview, timeline])
       expect(text).toContain(`Renewals sent 2 Their cost ${cost} Rewrites avoided ${earned} Net ${net}`);
     expect(timeline.text).toMatch(
-      /Turn 5 \d.* Pause \S+ renewal Trimtab renewed the cache 2 times, last at 9 min .* Turn 6 \d/,
+      /Turn 5 \d.* Pause \S+ renewal 2 renewals kept the cache warm, the latest 9 min .* Turn 6 \d/,
     );
     expect(timeline.text).toContain(`Resumed after 13 min. Renewals avoided a rewrite of ${earned}`);
     expect(overview.text).not.toContain("would have saved");
@@ -224,6 +224,18 @@ describe("a pause", () => {
     // A pause that was renewed before the setting was turned off has no more to gain or to pay.
     await warm.must("PATCH", "/policy", { keepWarm: false });
     expect(await forecastFor(warm)).toMatchObject({ pauses: 0, costUsd: 0 });
+  });
+
+  it("says when a renewal failed or missed, and does not count it as keeping the cache warm", async () => {
+    const renewal = { conversationId: "a", purpose: "renewal" };
+    const open = await seeded([
+      { conversationId: "a" },
+      { ...renewal, outcome: "failed", status: 529, usage: NO_USAGE },
+      { ...renewal, usage: { ...NO_USAGE, cacheWrite: 9000 } },
+    ]);
+    const { text } = await open("/conversations/a");
+    expect(text).toMatch(/A renewal failed with status 529 .* A renewal found the cache gone/);
+    expect(text).not.toContain("kept the cache warm");
   });
 
   it("that no renewal could have bridged is forecast as a loss", async () => {
@@ -362,6 +374,8 @@ describe("conversations", () => {
     const all = await open("/conversations");
     expect(all.text).toContain("Tidy the cart");
     expect((await open(linkCalled(all, "Mine"))).text).toMatch(/^(?!.*Tidy the cart).*Move the rates/);
+    await open(linkCalled(all, "Tidy the cart."));
+    expect((await open("/audit?action=titles.read")).text).toMatch(/admin conv_\w+ of laptop titles\.read/);
     const session = await open(linkCalled(await open(`/conversations/${id}`), "The whole session"));
     expect(session.text).toContain(`Spend ${cost} 2 requests`);
   });

@@ -33,7 +33,7 @@ export async function titleCipherFor(
   const action = "titles.read";
   const [last] = target ? [] : await selectAudit(c.env, { tenantId, actor, action, target: tenantId }, 1);
   if (!last || Date.now() - last.at > AUDIT_EVERY_MS)
-    await audit(c, { tenantId, action, target: target ?? tenantId });
+    await audit(c, { tenantId, action, target: target ?? tenantId, detail: target ? { ownerId } : {} });
   return cipher;
 }
 

@@ -1,4 +1,5 @@
 import type { Item } from "../../api/client.ts";
+import { settingsIn } from "../fields.ts";
 import { moment } from "../format.ts";
 import type { Page } from "../page.ts";
 import { Card, type Column, Named, Pager, Table } from "../ui/basics.tsx";
@@ -6,10 +7,10 @@ import type { Visit } from "../visit.ts";
 
 type Entry = Item<"GET /api/audit">;
 
-function describe(detail: object): string {
-  return Object.entries(detail)
-    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
-    .join(" · ");
+/** A target that has a name already says whose it is. */
+function describe({ target, targetName, detail }: Entry): string {
+  const { ownerId: _, ...rest } = detail;
+  return settingsIn(target === targetName ? detail : rest);
 }
 
 /** A rule is made from conversations, so its wording is looked up instead of being copied into the log. */
@@ -64,8 +65,8 @@ export const audit: Page = {
                 {
                   head: "What",
                   kind: "long",
-                  cell: ({ target, targetName, detail }) => (
-                    <Named name={rules.get(target) ?? targetName} note={describe(detail)} />
+                  cell: (row) => (
+                    <Named name={rules.get(row.target) ?? row.targetName} note={describe(row)} />
                   ),
                 },
               ]}

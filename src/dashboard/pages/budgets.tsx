@@ -118,7 +118,7 @@ async function webhooks(visit: Visit): Promise<Child> {
   return (
     <Card
       title="Alerts"
-      note="Signed webhooks for budgets, error spikes, misses that Trimtab caused and negative savings."
+      note="Signed webhooks for budgets, error spikes, failovers, misses that Trimtab caused and negative savings."
     >
       <Table
         rows={await visit.all("GET /api/tenants/{tenantId}/webhooks")}

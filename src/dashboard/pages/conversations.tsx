@@ -36,7 +36,7 @@ export const Labels: FC<{ conversation: Conversation }> = ({ conversation }) => 
 export const ConversationTable: FC<{ visit: Visit; rows: Conversation[]; empty: string }> = (props) => {
   const { visit, rows, empty } = props;
   const noteOf = ({ ownerName, tags, models, lastAt }: Conversation): string =>
-    [ownerName, tags.repo, models.join(", "), moment(lastAt, visit.timeZone)].filter(Boolean).join(" · ");
+    [moment(lastAt, visit.timeZone), ownerName, tags.repo, models.join(", ")].filter(Boolean).join(" · ");
   return (
     <Table
       rows={rows}
@@ -52,7 +52,7 @@ export const ConversationTable: FC<{ visit: Visit; rows: Conversation[]; empty: 
             />
           ),
         },
-        { head: "Labels", cell: (row) => <Labels conversation={row} /> },
+        { head: "Labels", kind: "whole", cell: (row) => <Labels conversation={row} /> },
         ...FIGURE_COLUMNS.slice(0, 3),
       ]}
     />

@@ -42,15 +42,18 @@ const changes: Record<string, Action> = {
 export const key: Page = {
   path: "/keys/:keyId",
   async render(visit) {
-    const [found, spent] = await Promise.all([
+    const [found, spent, people] = await Promise.all([
       visit.call("GET /api/tenants/{tenantId}/keys/{keyId}"),
       visit.call("GET /api/tenants/{tenantId}/keys/{keyId}/status"),
+      visit.all("GET /api/tenants/{tenantId}/people"),
     ]);
+    const owner = people.find(({ id }) => id === found.ownerId)?.name ?? found.name;
+    const title = owner === found.name ? owner : `${found.name}, of ${owner}`;
     const editable = visit.isAdmin && !isRetired(found);
     const isMine = visit.me.keyId === found.id;
     const mayRotate = visit.isAdmin || visit.me.via === "access";
     return {
-      title: found.name,
+      title,
       intro: (
         <>
           <KeyStatus of={{ ...found, spent }} /> {endOf(found, visit.timeZone)} {found.hint}, made on{" "}
@@ -69,7 +72,7 @@ export const key: Page = {
                   </option>
                 ))}
               </select>
-              <Button action="rotate-key" confirm="Replace this key with a new one?">
+              <Button action="rotate-key" confirm={`Replace this key (${title}) with a new one?`}>
                 Rotate
               </Button>
             </Actions>
@@ -78,7 +81,7 @@ export const key: Page = {
             <Actions>
               <Button
                 action="revoke-key"
-                confirm={`Revoke this key for good?${isMine ? " You signed in with it, so you will be signed out." : ""}`}
+                confirm={`Revoke this key (${title}) for good?${isMine ? " You signed in with it, so you will be signed out." : ""}`}
               >
                 Revoke
               </Button>

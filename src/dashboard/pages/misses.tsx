@@ -111,6 +111,7 @@ export const misses: Page = {
                 },
                 {
                   head: "Person",
+                  kind: "whole",
                   cell: (row) => <Named name={row.ownerName ?? "Unknown"} note={row.model} />,
                 },
                 {

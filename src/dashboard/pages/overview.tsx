@@ -90,9 +90,11 @@ export const overview: Page = {
   },
 };
 
-const Warnings: FC<Props> = ({ visit, report: { totals, hints } }) => {
+const Warnings: FC<Props> = ({ visit, report: { totals, hints, misses } }) => {
   const { gatewayMisses, unpricedRequests, shadow, subscription } = totals;
   const wouldHave = `${shadow.wouldSaveUsd < 0 ? "lost" : "saved"} ${dollars(Math.abs(shadow.wouldSaveUsd))}`;
+  // The one-hour cache only pays where pauses are what the cache is lost to.
+  const pausesLead = misses.find(({ expected }) => !expected)?.cause === "idle_expiry";
   return (
     <>
       {gatewayMisses > 0 && (
@@ -106,6 +108,7 @@ const Warnings: FC<Props> = ({ visit, report: { totals, hints } }) => {
       )}
       {hints
         .filter(({ lastAt }) => Date.now() - Date.parse(lastAt) < HINT_LIFETIME_MS)
+        .filter(({ hint }) => hint !== "long_cache_off" || pausesLead)
         .map(({ title, cure, setting, requests, lastAt }) => (
           <Alert tone="warn" title={title}>
             {cure} Set <code>{setting}</code>. Seen in {plural(requests, "request")}, last on{" "}

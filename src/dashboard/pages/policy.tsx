@@ -11,6 +11,13 @@ import type { Visit } from "../visit.ts";
 import { path } from "../visit.ts";
 import type { TenantStatus } from "./budgets.tsx";
 
+const MODES_HELP =
+  "Off changes nothing, and shadow only measures. Lossless leaves nothing out. Balanced leaves out the dull parts of long results and folds old history, all of which the model can fetch back. Aggressive also outlines source and trims prose.";
+
+const POLICY_FIELDS = fieldsOf(policySchema).map((field) =>
+  field.name === "mode" ? { ...field, help: MODES_HELP } : field,
+);
+
 /** The pause switch and the policy, which the deployment, a tenant and a key each have. */
 export function rewriting(holder: Holder, note: string): LayerForm {
   const pauseNote =
@@ -18,7 +25,7 @@ export function rewriting(holder: Holder, note: string): LayerForm {
   return layerForm(
     holder,
     { name: "pause", title: "Pause", note: pauseNote, fields: fieldsOf(pauseSchema) },
-    { name: "policy", title: "Policy", note, fields: fieldsOf(policySchema) },
+    { name: "policy", title: "Policy", note, fields: POLICY_FIELDS },
   );
 }
 
@@ -54,7 +61,7 @@ export const Dependence: FC<Pick<TenantStatus, "dependentConversations" | "activ
 
 const tenants = rewriting(
   "/api/tenants/{tenantId}",
-  "A running conversation keeps the policy that it began with.",
+  "A running conversation is rewritten under the policy that it began with. Renewals, retries and failover follow a change within a minute.",
 );
 
 export const policy: Page = {

@@ -24,21 +24,30 @@ export const Happenings: FC<{ visit: Visit; step: Step; before: Step | undefined
 };
 
 function renewalLines({ renewals }: Step): Child[] {
-  const failed = renewals.filter(({ outcome }) => outcome === "failed");
-  const last = renewals.findLast(({ outcome }) => outcome !== "failed");
+  const read = renewals.filter((renewal) => !troubleOf(renewal));
+  const last = read.at(-1);
   return [
     last && (
       <Happening tone="info" label="renewal">
-        Trimtab renewed the cache {plural(renewals.length - failed.length, "time")}, last at{" "}
-        {duration(last.pauseMs ?? 0)} into the pause
+        {plural(read.length, "renewal")} kept the cache warm, the latest {duration(last.pauseMs ?? 0)} into
+        the pause
       </Happening>
     ),
-    ...failed.map(({ status }) => (
-      <Happening tone="warn" label="renewal">
-        A renewal failed with status {status}
-      </Happening>
-    )),
+    ...renewals.map(troubleOf).map(
+      (trouble) =>
+        trouble && (
+          <Happening tone="warn" label="renewal">
+            A renewal {trouble}
+          </Happening>
+        ),
+    ),
   ];
+}
+
+function troubleOf({ outcome, status, usage }: LedgerRequest): string | undefined {
+  if (outcome === "failed") return `failed with status ${status}`;
+  const written = usage.cacheWrite + usage.cacheWrite1h;
+  return written > usage.cacheRead ? "found the cache gone, and paid to write it again" : undefined;
 }
 
 /** How the request found the cache. */

@@ -67,7 +67,7 @@ export const HINT_ADVICE: Record<Hint, Advice & { setting: string }> = {
   },
   long_cache_off: {
     title: "Claude Code is using the five-minute cache",
-    cure: "Any pause over five minutes rewrites the whole conversation. The one-hour cache costs more to write, and pays if pauses lead the cache misses.",
+    cure: "A pause over five minutes rewrites the whole conversation, unless renewals bridge it. The one-hour cache costs more to write, and pays if pauses lead the cache misses.",
     setting: "ENABLE_PROMPT_CACHING_1H=1",
   },
 };
