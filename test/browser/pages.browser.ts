@@ -83,6 +83,9 @@ it("the overview shows the API's figures, and its chart can be read by keyboard"
   const { totals, byDay, byOwner } = await get("/api/usage");
   expect(await text()).toContain(`$${totals.costUsd.toFixed(2)}`);
   expect(await text()).toContain(`$${totals.savedUsd.toFixed(2)}`);
+  expect(await text()).toContain(
+    `At API prices they would have cost ${dollars(totals.subscriptionValueUsd)}`,
+  );
 
   await page.getByRole("figure", { name: "Spend and saving" }).focus();
   await page.keyboard.press("Home");

@@ -139,18 +139,30 @@ export async function playMonth(gateway, sim) {
     });
   await upstream("spare", {});
   await upstream("anthropic", { fallbacks: ["spare"] });
-  const subscriber = { authorization: "Bearer sk-ant-oat01-made-up", "x-trimtab-key": people[0].key };
-  await agentOf(CLIENTS[1], undefined, subscriber).say("In 3 steps, tidy the cart.");
+  // One request is on a subscription.
+  await gateway.api("POST", "/v1/messages", {
+    token: "sk-ant-oat01-made-up",
+    headers: { "x-trimtab-key": people[0].key, "anthropic-version": "2023-06-01" },
+    body: {
+      model: CLIENTS[0].model,
+      max_tokens: 100,
+      system,
+      messages: [{ role: "user", content: "In 0 steps, say what the cart does." }],
+    },
+  });
 
-  // One long conversation, kept out of the holdout. It stays warm through a short pause, and folds
-  // after a long one.
+  // One long conversation, kept out of the holdout. It stays warm while one call waits for
+  // permission, and folds after a long pause.
   const { body: long } = await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, {
     body: { name: "migration", policy: { holdoutShare: 0 } },
   });
   const agent = agentOf(CLIENTS[1], long.key);
-  const { headers } = await agent.say("In 14 steps, move the checkout to the new tax tables.");
-  await pause(15);
-  await agent.say("By step 16, also move the invoices.");
+  let calls = 0;
+  agent.options.run = async (call) => {
+    if (++calls === 14) await pause(15);
+    return run(call);
+  };
+  const { headers } = await agent.say("In 28 steps, move the checkout to the new tax tables.");
   await wait(90 * MINUTE);
   await agent.say("By step 24, also move the refunds.");
   const moving = agentOf(CLIENTS[1], long.key);

@@ -238,6 +238,23 @@ describe("a pause", () => {
     expect(text).not.toContain("kept the cache warm");
   });
 
+  it("is not forecast to be renewed after a subagent's last reply, or for people who never return", async () => {
+    const usage = { ...NO_USAGE, cacheRead: 100_000 };
+    const costOf = async (count, part) => {
+      const admin = await newCaller(gateway, (await team()).id);
+      const entries = Array.from({ length: count }, (_, n) => {
+        const at = gateway.now() - DAY_MS + n * MINUTE;
+        return entryOf(admin, { conversationId: `c${n}`, session: { id: "s", part }, usage, turn: 5, at });
+      });
+      await store(gateway, entries);
+      return (await admin.get("/api/usage/renewal-forecast")).costUsd;
+    };
+    const first = await costOf(1, "main");
+    expect(first).toBeGreaterThan(0);
+    expect(await costOf(1, "subagent")).toBe(0);
+    expect(await costOf(40, "main")).toBeLessThan(20 * first);
+  });
+
   it("that no renewal could have bridged is forecast as a loss", async () => {
     const usage = { ...NO_USAGE, cacheRead: 100_000 };
     const miss = { cause: "idle_expiry", place: "600 min idle", tokens: 100_000, lostUsd: 0.3 };

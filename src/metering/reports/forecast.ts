@@ -1,7 +1,13 @@
 // What renewals would have saved a tenant that has them off, from the pauses in its ledger.
 import * as z from "zod";
 import { LIFETIME_MS } from "../../planner/caching/breakpoints.ts";
-import { pauseKindOf, SHORTEST_PAUSE_MS } from "../../planner/caching/pause-odds.ts";
+import {
+  countPause,
+  LONGEST_PAUSE_MS,
+  type PauseCounts,
+  pauseKindOf,
+  SHORTEST_PAUSE_MS,
+} from "../../planner/caching/pause-odds.ts";
 import {
   MAX_LOSS_SHARE,
   type Pause,
@@ -30,6 +36,10 @@ export const forecastSchema = z
 
 type Row = TokenColumns & {
   requests: number;
+  owner_id: string;
+  client: string;
+  /** Whether the conversation is a subagent's or a side request. */
+  isAside: number | null;
   model: string;
   turn: number;
   at: number;
@@ -39,7 +49,15 @@ type Row = TokenColumns & {
   spentUsd: number;
 };
 
-/** The ledger does not say which replies ended in a call or were a subagent's last, so each counts as a person's turn. */
+/** Whether the gateway would have seen that no request follows: a subagent's last, or an app's only one. */
+function hasEnded({ nextAt, isAside, client, turn }: Row): boolean {
+  return nextAt === null && (isAside === 1 || (client === "other" && turn === 0));
+}
+
+/**
+ * Plays the pauses in order, and learns how long people pause as the gateway would have. The ledger does
+ * not say which replies ended in a call, so each counts as a person's turn.
+ */
 export async function forecastRenewals(
   db: D1Database,
   filter: Filter,
@@ -48,7 +66,8 @@ export async function forecastRenewals(
   const { sql, values } = allOf({ ...whose(filter), ...between("at", filter) });
   const rows = await select<Row>(
     db,
-    `SELECT * FROM (
+    `SELECT *, (SELECT session_part != 'main' FROM conversations
+                 WHERE tenant_id = paused.tenant_id AND id = paused.conversation_id) AS isAside FROM (
        SELECT *, count(*) OVER () AS requests, lead(at) OVER later AS nextAt, total(cost_usd) OVER later AS spentUsd,
               lead(iif(miss_cause = 'idle_expiry', miss_usd, 0)) OVER later AS lostUsd
          FROM (SELECT * FROM ledger WHERE ${sql} ORDER BY at DESC LIMIT ${MOST_REQUESTS})
@@ -58,7 +77,7 @@ export async function forecastRenewals(
      ) AS paused WHERE coalesce(nextAt, ?) - at >= ${SHORTEST_PAUSE_MS} AND NOT EXISTS (
        SELECT 1 FROM ledger WHERE tenant_id = paused.tenant_id AND conversation_id = paused.conversation_id
           AND purpose = 'renewal' AND +at BETWEEN paused.at AND coalesce(paused.nextAt, at)
-     )`,
+     ) ORDER BY at`,
     [...values, Date.now()],
   );
   const forecast = {
@@ -68,7 +87,9 @@ export async function forecastRenewals(
     costUsd: 0,
     earnedUsd: 0,
   };
-  for (const row of rows) {
+  // The tenant's counts are kept under the empty id.
+  const learned = new Map<string, PauseCounts>();
+  for (const row of rows.filter((each) => !hasEnded(each))) {
     const usage = usageOf(row);
     const rates = ratesFor(row.model, { promptTokens: promptTokensOf(usage), overrides });
     // Only caches that charge for writes have a renewal.
@@ -86,11 +107,12 @@ export async function forecastRenewals(
       allowance: MAX_LOSS_SHARE * row.spentUsd,
       maxMs: DEFAULT_POLICY.keepWarmMinutes * 60_000,
     };
-    const { sent, isWarm } = playPause(
-      pause.lifetimeMs,
-      renewalsFor(pause),
-      (row.nextAt ?? Date.now()) - row.at,
-    );
+    const pauseMs = (row.nextAt ?? Date.now()) - row.at;
+    const ids = ["", row.owner_id];
+    const evidence = ids.map((id) => learned.get(id) ?? {});
+    const { sent, isWarm } = playPause(pause.lifetimeMs, renewalsFor(pause, evidence), pauseMs);
+    if (row.nextAt !== null || pauseMs >= LONGEST_PAUSE_MS)
+      for (const id of ids) learned.set(id, countPause(learned.get(id) ?? {}, pause.kind, pauseMs));
     forecast.costUsd += sent * renewalCost(pause);
     if (!isWarm || !row.lostUsd) continue;
     forecast.bridged++;
