@@ -48,8 +48,8 @@ const CASES: [name: string, samples: number, Case][] = [
   ["warm 200 KB", 36, warm(200 * KB)],
   ["warm 1 MB", 24, warm(MB)],
   ["warm 10 MB", 6, warm(10 * MB)],
-  ["first sight of 1 MB", 6, firstSight],
-  ["5,000 events, to the last", 9, longStream],
+  ["first sight of 1 MB", 9, firstSight],
+  ["5,000 events, to the last", 15, longStream],
 ];
 
 async function delays(): Promise<void> {

@@ -30,7 +30,7 @@ export async function post({ url, headers }: Target, body: Buffer): Promise<Timi
   const lastByte = performance.now() - start;
   if (!text.includes("message_stop"))
     throw new Error(`${url} answered ${response.statusCode}: ${text.slice(-300)}`);
-  await setTimeout(REST_MS + lastByte / 2);
+  await setTimeout(REST_MS + lastByte);
   return { firstByte, lastByte };
 }
 

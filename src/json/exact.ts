@@ -7,8 +7,13 @@ const json = JSON as unknown as {
   ): unknown;
 };
 
+/** The start of a number that JavaScript might spell another way. It also matches some text in strings. */
+const FRAGILE_NUMBER = /(?:^|[:,[\s])(?:-0|-?\d{1,15}[.eE]|-?\d{16})/;
+
 /** Parses JSON that will be serialised again, keeping the spelling of big integers and of `1.0`. */
 export function parseExact<T>(text: string): T {
+  // A reviver makes parsing several times slower.
+  if (!FRAGILE_NUMBER.test(text)) return JSON.parse(text);
   return json.parse(text, (_, value, context) => {
     const source = context?.source;
     return typeof value === "number" && source && String(value) !== source ? json.rawJSON(source) : value;

@@ -71,13 +71,14 @@ export class Json {
   string(): string | undefined {
     if (this.type !== "string") return undefined;
     if (this.size > SHORT) return this.value() as string;
-    let text = "";
+    const codes: number[] = [];
     for (let at = this.start + 1, end = this.end - 1; at < end; at++) {
       const byte = this.source[at] as number;
       if (byte === 0x5c || byte > 0x7f) return this.value() as string;
-      text += String.fromCharCode(byte);
+      codes.push(byte);
     }
-    return text;
+    // A string that is built a character at a time is slow to compare.
+    return String.fromCharCode(...codes);
   }
 
   /** An object's field by its ASCII name. Null counts as absent, and of duplicates the last wins. */

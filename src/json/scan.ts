@@ -29,6 +29,13 @@ const SHORT_ESCAPE = tableOf('"\\bfnrt');
 const ENDS_RUN = tableOf('"\\').fill(1, 0, 0x20);
 const LITERALS = ["true", "false", "null"];
 
+/** Whether any of four bytes is a quote, a backslash or a control character: subtracting borrows from its top bit. */
+function mayEndRun(word: number): boolean {
+  const borrows =
+    (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+  return (borrows & ~word & 0x80808080) !== 0;
+}
+
 /**
  * Checks that the bytes are JSON and records where each value lies, without decoding any of them.
  * Parsing and serialising again would cost several times more, and would not give the same bytes.
@@ -39,12 +46,14 @@ export function scan(bytes: Uint8Array): Uint32Array {
 
 class Scanner {
   readonly #bytes: Uint8Array;
+  readonly #words: DataView;
   #tape = new Uint32Array(STRIDE * 256);
   #used = 0;
   #at = 0;
 
   constructor(bytes: Uint8Array) {
     this.#bytes = bytes;
+    this.#words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   run(): Uint32Array {
@@ -115,10 +124,12 @@ class Scanner {
 
   #string(): number {
     const bytes = this.#bytes;
+    const words = this.#words;
     const length = bytes.length;
     let flag = 0;
     for (let at = this.#at + 1; ; at += 2) {
-      // Nearly every byte of a request passes through this line.
+      // Nearly every byte of a request passes through this line, four at a time.
+      while (at + 4 <= length && !mayEndRun(words.getInt32(at, true))) at += 4;
       while (at < length && ENDS_RUN[bytes[at] as number] === 0) at++;
       const byte = this.#byte(at);
       if (byte === BACKSLASH && SHORT_ESCAPE[this.#byte(at + 1)]) continue;

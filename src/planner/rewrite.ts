@@ -2,6 +2,7 @@ import { Patch } from "../json/patch.ts";
 import type { Protocol } from "../protocols/protocol.ts";
 import { originalOf, type Part, partsOf } from "../protocols/shape.ts";
 import { rewriteDeferred, withDefinitions } from "./deferral/index.ts";
+import { encodedView } from "./encoded-views.ts";
 import type { FoldedSpan } from "./entries.ts";
 import type { Draft, DraftText, DraftTurn } from "./history/draft.ts";
 import { rewrites } from "./pins.ts";
@@ -67,11 +68,9 @@ function notesOf({ draft, pins }: Plan): Map<number, string[]> {
   const notes = new Map<number, string[]>();
   for (const { index, source, note, removedBy } of draft.turns) {
     if (removedBy || source.side === "model") continue;
-    const instruction = notes.size === 0 ? pins.instruction : undefined;
-    notes.set(
-      index,
-      [instruction, note].flatMap((each) => each?.text ?? []),
-    );
+    const texts = notes.size === 0 && pins.instruction ? [pins.instruction.text] : [];
+    if (note) texts.push(note.text);
+    notes.set(index, texts);
   }
   for (const { index, removedBy } of draft.turns) {
     if (removedBy?.from === index) notes.get(carrierOf(draft, removedBy))?.push(removedBy.note.text);
@@ -122,7 +121,7 @@ function rewriteText(patch: Patch, { node, view, result }: DraftText, suffix: st
   if (node.type !== "string") {
     const text = (view?.text ?? originalOf(node)) + suffix;
     patch.replace(node, JSON.stringify({ [result.viewField ?? "text"]: text }));
-  } else if (view) patch.replace(node, JSON.stringify(view.text + suffix));
+  } else if (view) patch.replace(node, suffix ? JSON.stringify(view.text + suffix) : encodedView(view, node));
   // The string is extended without being decoded.
   else patch.replace(node, node.bytes.subarray(0, -1), JSON.stringify(suffix).slice(1));
 }

@@ -25,6 +25,7 @@ class Earlier implements Source {
   readonly #call: DraftCall;
   readonly #result: DraftText | undefined;
   readonly #callsBefore: readonly DraftCall[];
+  #fingerprints: Uint32Array | undefined;
 
   /** A call's result, or without one its arguments. `callsBefore` precede the new text's own call, latest first. */
   constructor(callsBefore: readonly DraftCall[], call: DraftCall, result?: DraftText) {
@@ -51,12 +52,14 @@ class Earlier implements Source {
   }
 
   get fingerprints(): Uint32Array {
+    if (this.#fingerprints) return this.#fingerprints;
     const record = this.#result?.view ?? (this.#result ?? this.#call).record;
     let known = fingerprints.get(record);
     if (!known) {
       known = fingerprintsOf(this.text());
       fingerprints.set(record, known);
     }
+    this.#fingerprints = known;
     return known;
   }
 }
@@ -75,8 +78,8 @@ function sourcesBefore(text: DraftText, draft: Draft): Source[] {
   for (let index = text.turn; index >= 0; index--) {
     const { calls, texts, removedBy, source } = draft.turn(index);
     if (removedBy) continue;
-    const made = calls.filter((call) => !later.has(call)).reverse();
-    callsBefore.push(...made.filter((call) => call !== text.call));
+    const made = (later.size > 0 ? calls.filter((call) => !later.has(call)) : calls).toReversed();
+    for (const call of made) if (call !== text.call) callsBefore.push(call);
     // The calls of the last results that were taken stand one turn further back, and have just been listed.
     if (sources.length >= MAX_SOURCES) break;
     if (source.midCall) continue;

@@ -58,6 +58,14 @@ describe("the scanner", () => {
     );
   });
 
+  it("sees every quote, backslash and control character, wherever in a string it stands", () => {
+    for (let code = 0; code < 0x100; code++)
+      for (let before = 0; before < 8; before++) {
+        const text = `"${"a".repeat(before)}${String.fromCharCode(code)}é and more"`;
+        expect(accepts(Json.parse, text), text).toBe(accepts(JSON.parse, text));
+      }
+  });
+
   it("reads a field as a provider would: the last of duplicates, escaped or not, and null as absent", () => {
     const root = Json.parse('{"model":"a","mod\\u0065l":"b","tools":null}');
     expect([root.get("model").string(), root.get("tools"), root.member("tools").raw()]).toEqual([
@@ -170,7 +178,10 @@ describe("a digest", () => {
   });
 });
 
-it("numbers keep their spelling through parseExact", () => {
-  const text = '{"id":12345678901234567890,"ratio":1.0,"n":3}';
-  expect(JSON.stringify(parseExact(text))).toBe(text);
-});
+it.each(["12345678901234567890", "9007199254740993", "1.0", "-1.50", "1e3", "2E+2", "-0", "3"])(
+  "the number %s keeps its spelling through parseExact",
+  (number) => {
+    for (const text of [number, `[${number}]`, `[1,${number}]`, `{"n":${number}}`, `{"n":\n${number}}`])
+      expect(JSON.stringify(parseExact(text))).toBe(text.replace("\n", ""));
+  },
+);

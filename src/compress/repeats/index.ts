@@ -61,12 +61,14 @@ export const repeats: Compressor = {
   compress(original, context) {
     if (!context.earlier?.length) return undefined;
     const lines = linesOf(original);
+    const runs = findRuns(lines, context.earlier);
+    if (runs.length === 0) return undefined;
     const raw = original.split("\n");
     const parts: string[] = [];
     const names = new Map<Source, string>();
     const used = new Set<string>();
     let done = 0;
-    for (const run of findRuns(lines, context.earlier).flatMap((found) =>
+    for (const run of runs.flatMap((found) =>
       inStages(withoutLandmarks(found, lines), lines).map((stage) => anchored(stage, found.start)),
     )) {
       if (run.length < 1) continue;

@@ -7,31 +7,56 @@ export interface Line {
   frame: string;
 }
 
-/** `cat -n` and `nl`, Claude Code's arrow, `grep -n`, and editors that draw a bar. */
-const GUTTER = /^ {0,8}L?(\d{1,7})(\t|→| ?\| ?|[:-])/;
+interface Gutter {
+  number: number;
+  /** What stands between the number and the body. */
+  mark: string;
+  width: number;
+}
+
+/** The first that fits is taken. */
+const GUTTER_MARKS = ["\t", "→", ":", "-", " | ", " |", "| ", "|"];
+const MAX_PADDING = 8;
+const MAX_DIGITS = 7;
 const PATCH = /^(?:@@|\*\*\* (?:Add|Update) File: )/m;
 /** Shorter lines, such as a closing brace, are everywhere and say nothing of where a run comes from. */
 const MIN_TELLING_CHARS = 10;
 const MAX_FINGERPRINTS = 8192;
 
+/** `cat -n` and `nl`, Claude Code's arrow, `grep -n`, and editors that draw a bar. */
+function gutterOf(line: string): Gutter | undefined {
+  // Every line of every result comes here, and a regular expression's captures would cost several times more.
+  let start = 0;
+  while (start < MAX_PADDING && line[start] === " ") start++;
+  if (line[start] === "L") start++;
+  let [end, number] = [start, 0];
+  for (; end < line.length && end - start < MAX_DIGITS; end++) {
+    const digit = line.charCodeAt(end) - 0x30;
+    if (digit < 0 || digit > 9) break;
+    number = number * 10 + digit;
+  }
+  if (end === start) return undefined;
+  for (const mark of GUTTER_MARKS)
+    if (line.startsWith(mark, end)) return { number, mark, width: end + mark.length };
+  return undefined;
+}
+
 export function linesOf(text: string): Line[] {
-  const lines = text.split("\n").map((raw): Line => {
-    const frame = raw.endsWith("\r") ? "\r" : "";
-    return { body: frame ? raw.slice(0, -1) : raw, number: undefined, frame };
-  });
-  const gutters = lines.map((line) => GUTTER.exec(line.body));
-  const numberAt = (index: number): number => Number(gutters[index]?.[1]);
-  lines.forEach((line, index) => {
+  const raw = text.split("\n");
+  const gutters = raw.map(gutterOf);
+  return raw.map((line, index): Line => {
+    const frame = line.endsWith("\r") ? "\r" : "";
+    const end = line.length - frame.length;
     const gutter = gutters[index];
-    if (!gutter) return;
-    const number = numberAt(index);
     // A number is a line number only beside its neighbour: a date or a time is not.
-    if (numberAt(index - 1) !== number - 1 && numberAt(index + 1) !== number + 1) return;
-    line.body = line.body.slice(gutter[0].length);
-    line.number = number;
-    line.frame += gutter[2];
+    const isNumbered =
+      gutter &&
+      ((index > 0 && gutters[index - 1]?.number === gutter.number - 1) ||
+        gutters[index + 1]?.number === gutter.number + 1);
+    return isNumbered
+      ? { body: line.slice(gutter.width, end), number: gutter.number, frame: frame + gutter.mark }
+      : { body: line.slice(0, end), number: undefined, frame };
   });
-  return lines;
 }
 
 /** What a patch leaves in the file: its added and unchanged lines, without their signs. */
@@ -56,7 +81,11 @@ export function fingerprintOf({ body }: Line): number {
 /** Hashes of a text's lines, by which a later result finds it without reading it. */
 export function fingerprintsOf(text: string): Uint32Array {
   const lines = linesOf(text);
-  const distinct = new Set([...lines, ...newSideOf(text, lines)].filter(isTelling).map(fingerprintOf));
+  const all = lines.concat(newSideOf(text, lines)).filter(isTelling).map(fingerprintOf);
+  const sorted = new Uint32Array(all).sort();
+  let distinct = 0;
+  for (let i = 0; i < sorted.length; i++)
+    if (i === 0 || sorted[i] !== sorted[distinct - 1]) sorted[distinct++] = sorted[i] as number;
   // The smallest hashes are an even sample of a text that has too many.
-  return Uint32Array.from(distinct).sort().slice(0, MAX_FINGERPRINTS);
+  return sorted.slice(0, Math.min(distinct, MAX_FINGERPRINTS));
 }

@@ -29,24 +29,30 @@ const MAX_SOURCE_CHARS = 4_000_000;
 const MAX_PLACES_PER_LINE = 16;
 const SIEVE_MASK = 2 ** 14 - 1;
 
+/** Nearly every fingerprint is a miss, and this settles most of them without a look-up. */
+const sieve = new Uint8Array(SIEVE_MASK + 1);
+
+function sharedChars(fingerprints: Uint32Array, charsBy: ReadonlyMap<number, number>): number {
+  let shared = 0;
+  for (let i = 0; i < fingerprints.length; i++) {
+    const fingerprint = fingerprints[i] as number;
+    if (sieve[fingerprint & SIEVE_MASK]) shared += charsBy.get(fingerprint) ?? 0;
+  }
+  return shared;
+}
+
 /** The sources that share the most text with the lines, best first. */
 function likelySources(lines: readonly Line[], earlier: readonly Source[]): Source[] {
   const charsBy = new Map<number, number>();
   for (const line of lines) if (isTelling(line)) charsBy.set(fingerprintOf(line), line.body.length);
-  // Nearly every fingerprint is a miss, and this settles most of them without a look-up.
-  const sieve = new Uint8Array(SIEVE_MASK + 1);
+  sieve.fill(0);
   for (const fingerprint of charsBy.keys()) sieve[fingerprint & SIEVE_MASK] = 1;
-  return earlier
-    .map((source) => {
-      let shared = 0;
-      const { fingerprints } = source;
-      for (let i = 0; i < fingerprints.length; i++) {
-        const fingerprint = fingerprints[i] as number;
-        if (sieve[fingerprint & SIEVE_MASK]) shared += charsBy.get(fingerprint) ?? 0;
-      }
-      return { source, shared };
-    })
-    .filter(({ shared }) => shared >= MIN_RUN_CHARS / 2)
+  const likely: { source: Source; shared: number }[] = [];
+  for (const source of earlier) {
+    const shared = sharedChars(source.fingerprints, charsBy);
+    if (shared >= MIN_RUN_CHARS / 2) likely.push({ source, shared });
+  }
+  return likely
     .reverse()
     .sort((a, b) => b.shared - a.shared)
     .slice(0, MAX_SOURCES)

@@ -208,10 +208,11 @@ export class Draft {
 
   /** The thinking that is forwarded before a turn. */
   thoughts(to = this.turns.length): Extract<Part, { kind: "thinking" }>[] {
-    return this.turns
-      .slice(this.thinkingFrom, to)
-      .flatMap(({ source, removedBy, lostThinking }) =>
-        removedBy || lostThinking ? [] : source.parts.filter((part) => part.kind === "thinking"),
-      );
+    const thoughts = [];
+    for (const { source, removedBy, lostThinking } of this.turns.slice(this.thinkingFrom, to)) {
+      if (removedBy || lostThinking) continue;
+      for (const part of source.parts) if (part.kind === "thinking") thoughts.push(part);
+    }
+    return thoughts;
   }
 }

@@ -64,10 +64,11 @@ function markersIn(root: Json, messages: Message[]): CacheMarker[] {
   };
   for (const list of present(root, "tools", "system"))
     for (const item of list.items()) look(item, "preamble");
-  for (const { kind, node } of messages.flatMap(({ parts }) => parts)) {
-    if (kind === "result") for (const block of node.get("content")?.items() ?? []) look(block, "history");
-    look(node, "history");
-  }
+  for (const { parts } of messages)
+    for (const { kind, node } of parts) {
+      if (kind === "result") for (const block of node.get("content")?.items() ?? []) look(block, "history");
+      look(node, "history");
+    }
   look(root, "end");
   return markers;
 }

@@ -47,7 +47,8 @@ function sketch(value: unknown, limits: Limits, depth: number): string {
 
 /** Returns nothing unless the lines are one JSON object or array. */
 export function describeData(lines: string[], budget: number): Detail | undefined {
-  const text = /^\s*[[{]/.test(lines[0] ?? "") ? lines.join("\n") : "";
+  if (!/^\s*[[{]/.test(lines[0] ?? "")) return undefined;
+  const text = lines.join("\n");
   const value =
     text.length <= MAX_CHARS && parseObject<{ data: unknown }>(`{"data":${text}}`, parseExact)?.data;
   if (!value) return undefined;

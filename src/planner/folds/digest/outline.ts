@@ -36,6 +36,14 @@ export function declaredIn({ text }: Pick<SourceLine, "text">): string | undefin
 
 export const placed = (name: string, { number }: SourceLine): string => (number ? `${name}:${number}` : name);
 
+/** This is `matchAll` without the copy of the pattern that it makes for each line. */
+function identifiersIn(text: string): string[] {
+  const names: string[] = [];
+  for (let match = IDENTIFIER.exec(text); match; match = IDENTIFIER.exec(text))
+    names.push(match[1] as string);
+  return names;
+}
+
 /** The names that the model will see elsewhere after a fold, which its digests need not give again. */
 export class KnownNames {
   readonly #names = new Set<string>();
@@ -43,7 +51,7 @@ export class KnownNames {
   readonly declarations = new Set<string>();
 
   add(text: string): void {
-    for (const [, name = ""] of text.matchAll(IDENTIFIER)) {
+    for (const name of identifiersIn(text)) {
       this.#names.add(name);
       if (name.includes(".")) for (const member of name.split(".")) this.#names.add(member);
     }
@@ -61,8 +69,8 @@ function namesUsedIn(lines: SourceLine[], known: KnownNames): string[] {
   for (const { text } of lines) {
     if (COMMENT.test(text) || text.length > LINE_CHARS) continue;
     locals.add(LOCAL.exec(text)?.findLast(Boolean));
-    for (const [, name = ""] of text.matchAll(IDENTIFIER)) {
-      if (!known.has(name) && IS_NAME.test(name)) uses.set(name, (uses.get(name) ?? 0) + 1);
+    for (const name of identifiersIn(text)) {
+      if (IS_NAME.test(name) && !known.has(name)) uses.set(name, (uses.get(name) ?? 0) + 1);
     }
   }
   return [...uses].sort(([, a], [, b]) => b - a).flatMap(([name]) => (locals.has(name) ? [] : name));
