@@ -45,6 +45,8 @@ export function problemOf(failure: Failure): Problem {
 
 function problemResponse(protocol: Protocol, problem: Problem, headers = new Headers()): Response {
   headers.set("content-type", "application/json");
+  // Some providers' error formats have no place for a code.
+  headers.set("x-trimtab-error", problem.code);
   return new Response(JSON.stringify(protocol.errorBody(problem)), { status: problem.status, headers });
 }
 

@@ -95,6 +95,7 @@ describe("a budget", () => {
     const second = await post(key, { max_tokens: 64_000 });
     sim.release();
     expect([(await first).status, second.status]).toEqual([200, 429]);
+    expect(second.headers.get("x-trimtab-error")).toBe("budget_reserved");
   });
 
   it("ends a reply whose next hidden round it cannot cover", async () => {
