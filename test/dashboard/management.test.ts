@@ -490,10 +490,11 @@ describe("a deleted conversation", () => {
     await streaming;
     await gateway.settled();
 
+    // The late row loses its conversation when it is added to the totals, which a report does first.
+    expect((await call(tenant, "GET", "/api/usage")).totals.requests).toBe(3);
     const tables = Object.entries(await dumpDatabase(gateway)).filter(([, rows]) => rows.join().includes(id));
     expect(tables.map(([name]) => name).sort()).toEqual(["audit"]);
     expect(await journalTables()).toEqual([]);
-    expect((await call(tenant, "GET", "/api/usage")).totals.requests).toBe(3);
     expect((await client.say("And now?")).headers.get("x-trimtab-conversation-id")).not.toBe(id);
   });
 });

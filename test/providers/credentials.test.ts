@@ -8,8 +8,10 @@ import { Agent, SERVICE_ACCOUNT_TOKEN } from "../../simulator/index.ts";
 import { routeOf } from "../../src/protocols/routes.ts";
 import { addressOf, resolveUpstream, sealCredential } from "../../src/upstreams/config.ts";
 import { inside } from "../support/inside.ts";
-import { agentFor, bash, connect, gateway, OUTPUT, retrieve, STORED, sim } from "./rig.ts";
+import { bash, OUTPUT, retrieve, STORED, startRig } from "./rig.ts";
 import * as sdk from "./sdks.ts";
+
+const { sim, gateway, connect, agentFor } = await startRig();
 
 describe("AWS keys", () => {
   const keys = {

@@ -3,21 +3,10 @@ import { describe, expect, it } from "vitest";
 import { writeEvents } from "../../simulator/framing.ts";
 import { promptTokens } from "../../simulator/index.ts";
 
-import {
-  agentFor,
-  bash,
-  connect,
-  gateway,
-  hasRetrieved,
-  ledger,
-  OUTPUT,
-  ROWS,
-  refIn,
-  retrieve,
-  STORED,
-  sim,
-} from "./rig.ts";
+import { bash, OUTPUT, ROWS, refIn, retrieve, STORED, startRig } from "./rig.ts";
 import * as sdk from "./sdks.ts";
+
+const { sim, gateway, hasRetrieved, connect, agentFor, ledger } = await startRig();
 
 describe("Gemini", () => {
   async function post(method: string, body: object, tenant) {

@@ -2,20 +2,10 @@ import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { promptTokens } from "../../simulator/index.ts";
 
-import {
-  agentFor,
-  bash,
-  connect,
-  gateway,
-  hasRetrieved,
-  ledger,
-  OUTPUT,
-  refIn,
-  retrieve,
-  STORED,
-  sim,
-} from "./rig.ts";
+import { bash, OUTPUT, refIn, retrieve, STORED, startRig } from "./rig.ts";
 import * as sdk from "./sdks.ts";
+
+const { sim, gateway, hasRetrieved, connect, agentFor, ledger } = await startRig();
 
 const prose = (seed: number) =>
   Array.from({ length: 200 }, (_, i) => `Step ${seed}.${i} went well.`).join(" ");
