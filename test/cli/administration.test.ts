@@ -162,6 +162,22 @@ test("usage is shown and exported, and an unknown price is not shown as zero", a
   expect(rows.map((row) => JSON.parse(row).model).sort()).toEqual(["claude-sonnet-5-5", "unlisted"]);
 });
 
+test("usage is grouped and filtered by tag, and totalled by session", async () => {
+  const { key: admin } = await gateway.newTenant();
+  const tagged = (await as(admin)("keys create ci --tags team=search")).stdout.trim();
+  const ask = (key, headers) =>
+    new Agent({ protocol: "anthropic", baseUrl: gateway.url, key, headers }).say("Hello.");
+  await ask(tagged, { "x-trimtab-tags": "pr=41", "x-trimtab-session": "nightly" });
+  await ask(tagged, { "x-trimtab-tags": "pr=41" });
+  await ask(admin, { "x-trimtab-tags": "pr=42", "x-trimtab-session": "nightly" });
+  await gateway.settled();
+  const [byTag, bySession] = await Promise.all(
+    ["usage --by tag:pr --tags team=search", "usage --session nightly"].map((line) => as(admin)(line)),
+  );
+  expect(byTag.stdout).toMatch(/^TAG:PR .*\n41 +2 +\$.*\n$/);
+  expect(bySession.stdout).toMatch(/^Total +2 +\$/m);
+});
+
 test("migrations are applied once, and a newer version's state is refused", async () => {
   await migrate(gateway.db);
   await gateway.db.exec("INSERT INTO d1_migrations (name) VALUES ('9999_future.sql')");
