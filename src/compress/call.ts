@@ -6,6 +6,8 @@ export { matchesGlob };
 
 const COMMAND_KEYS = ["command", "cmd", "script", "commandLine", "CommandLine"];
 const PATH_KEY = /path|file|dir|folder|^cwd$|^ur[il]s?$/i;
+/** Such as `file_text`, which holds a file and does not name one. */
+const CONTENT_KEY = /file_?(?:text|contents?)$/i;
 const GLOB_KEY = /^(?:glob|include)/i;
 const FOLDER_KEYS = ["workdir", "cwd", "Cwd", "directory", "dir_path", "working_directory", "path"];
 const MAX_ARGUMENT_DEPTH = 4;
@@ -33,7 +35,7 @@ export function commandOf(call: Call): string | undefined {
 /** The paths that a call's arguments name outright. */
 export function pathsOf(call: Call): string[] {
   return Object.entries(fieldsOf(call))
-    .flatMap(([key, value]) => (PATH_KEY.test(key) ? [value].flat() : []))
+    .flatMap(([key, value]) => (PATH_KEY.test(key) && !CONTENT_KEY.test(key) ? [value].flat() : []))
     .filter((value) => typeof value === "string");
 }
 

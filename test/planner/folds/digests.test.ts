@@ -73,6 +73,21 @@ describe("how a call ended", () => {
     );
   });
 
+  it("keeps the last line after a long warning, and one line of each kind of error", () => {
+    const warning = `lib/cuda.py:61: FutureWarning: ${"this package is deprecated ".repeat(12)}`;
+    expect(run("python bench.py", `${NOISE}\n${warning}\nNo device was found\n}`)).toContain(
+      "No device was found",
+    );
+    const errors = (file) => lines(30, (n) => `${file}.ts(${n},5): error TS2554: Expected ${n} arguments.`);
+    const text = run("tsc", ["cart", "refund", "tax"].map(errors).join("\n"), { failed: true });
+    expect(text.match(/\w+\.ts/g)).toEqual(expect.arrayContaining(["cart.ts", "refund.ts", "tax.ts"]));
+  });
+
+  it("spends nothing on a tool's echo of the command", () => {
+    const output = 'Called with {"command": "kubectl get ns"}.\nkubectl get ns\ndefault';
+    expect(run("kubectl get ns", output)).toBe("- Bash `kubectl get ns`: default");
+  });
+
   it("counts the packages that pass", () => {
     const output = lines(14, (n) => `ok  \tshop/part${n}\t0.${n}s`);
     expect(run("go test ./...", output)).toBe("- Bash `go test ./...` ok: 14 packages shown as passing");
@@ -150,6 +165,33 @@ describe("what a call did", () => {
       "80 lines, declares Agent:113 Refund:163",
     );
     expect(run("tail -80 a.go", lines(80, body))).toContain("declares Agent Refund");
+  });
+
+  it("takes no condition for a declaration, and lists no local name", () => {
+    const body = [
+      "func Push() {",
+      "\tif isDisabled() {",
+      "\t\trepo, openErr := store.OpenRepo(cfg.RepoPath)",
+      "\t\tfmt.Println(openErr, Options{RepoPath: 1})",
+    ];
+    expect(
+      run(
+        "cat push.go",
+        lines(60, (n) => body[n - 1] ?? "\t// filler"),
+      ),
+    ).toBe(
+      "- Bash `cat push.go`: 60 lines, declares Push:1; mentions isDisabled store.OpenRepo cfg.RepoPath fmt.Println",
+    );
+  });
+
+  it("names a new file by its path alone, and says when it quotes only part of a change", () => {
+    const input = { command: "create", path: "a.txt", file_text: NOISE };
+    expect(digest({ name: "str_replace_editor", input, output: "File created successfully." })).toMatch(
+      /^- str_replace_editor create a.txt ok: 60 lines\n/,
+    );
+    expect(
+      digest({ name: "Edit", input: { path: "a.txt", old_string: "x", new_string: NOISE }, output: "ok" }),
+    ).toMatch(/^- Edit a.txt ok: \+60 -1 lines, among them\n/);
   });
 
   it("says what an edit changed, and that a refused one changed nothing", () => {

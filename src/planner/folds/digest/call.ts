@@ -32,6 +32,7 @@ export interface Told extends Detail {
 /** A result up to this size stays word for word. */
 const SHORT_TOKENS = 70;
 const MIN_FAILURE_TOKENS = 120;
+const ECHO_LINES = 2;
 /** A report is what is left of work that the model never saw, so it keeps far more than other results. */
 const REPORT_FACTOR = 3;
 const CONFIRMS_EDIT =
@@ -51,10 +52,17 @@ function diffIn(lines: string[]): string[] {
   return bare(lines[0] ?? "").startsWith("diff --git ") ? lines.map(bare) : [];
 }
 
+/** Some tools begin by repeating the command, bare or as the JSON that they were sent. */
+function withoutEcho(lines: string[], command: string | undefined): string[] {
+  if (command === undefined) return lines;
+  const repeats = (line: string): boolean =>
+    line === command || line.includes(`": ${JSON.stringify(command)}`);
+  return lines.filter((line, i) => i >= ECHO_LINES || !repeats(line));
+}
+
 /** What a result held. It does not repeat the call's arguments. */
 export function describeResult({ call, lines, outcome, budget }: Answered, known: KnownNames): Detail {
-  // Some shells echo the command.
-  const filled = withoutBlanks(lines[0] === commandOf(call) ? lines.slice(1) : lines);
+  const filled = withoutBlanks(withoutEcho(lines, commandOf(call)));
   if (filled.length === 0) return { phrase: printsHits(call) && !outcome.failed ? "no hits" : "no output" };
   const kind = kindOf(call);
   if (kind === "report" && !outcome.failed) return { quoted: shortenProse(lines, REPORT_FACTOR * budget) };

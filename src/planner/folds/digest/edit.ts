@@ -85,9 +85,9 @@ function describeChange(changed: string[], budget: number, known: KnownNames): D
     };
   const rankOf = (line = ""): number => (/\w/.test(line) ? (line.startsWith("+") ? 0 : 1) : 2);
   const wanted = [...lines.keys()].sort((a, b) => rankOf(lines[a]) - rankOf(lines[b]));
-  // The phrase gives the size of the whole change, so one sign of the cut is enough.
+  // The lines come from anywhere in the change, which the phrase says once for all of them.
   const quoted = excerpt(lines, wanted, budget).filter((line) => !line.startsWith("("));
-  return { phrase: [size, removal].filter(Boolean).join("; "), quoted: [...quoted, "…"] };
+  return { phrase: [removal, `${size}, among them`].filter(Boolean).join("; "), quoted };
 }
 
 /** Returns nothing unless the lines are a diff or a patch. */

@@ -42,17 +42,27 @@ export function listed(items: string[], budget: number, separator = " "): string
   return `${items.slice(0, shown).join(separator)} (+${items.length - shown} more)`;
 }
 
-/** Takes lines by the indexes in `wanted` while they fit, and gives them in their own order. */
-export function excerpt(lines: string[], wanted: number[], budget: number): string[] {
+/** Long lines share whatever room the short ones would leave. */
+function lineLength(lines: string[], budget: number): number {
+  const short = lines.filter((line) => line.length <= MAX_LINE_CHARS);
+  const room = CHARS_PER_TOKEN * budget - short.join("\n").length;
+  return Math.max(MAX_LINE_CHARS, Math.round(room / (lines.length - short.length || 1)));
+}
+
+/**
+ * Takes lines by the indexes in `wanted` while they fit, and gives them in their own order. The first
+ * `least` are taken whatever they cost. A line of brackets or rules alone is not worth its place.
+ */
+export function excerpt(lines: string[], wanted: number[], budget: number, least = 1): string[] {
   const chosen = new Map<number, string>();
   const texts = new Set<string>();
-  const length = Math.max(MAX_LINE_CHARS, Math.round((CHARS_PER_TOKEN * budget) / lines.length));
+  const length = lineLength(lines, budget);
   let left = budget;
   for (const index of wanted) {
     const line = clip(lines[index] ?? "", length);
-    if (!line || texts.has(line)) continue;
+    if (!hasWords(line) || texts.has(line)) continue;
     left -= countTokens(line) + 2;
-    if (left < 0 && chosen.size > 0) break;
+    if (left < 0 && chosen.size >= least) break;
     chosen.set(index, line);
     texts.add(line);
   }
@@ -79,5 +89,7 @@ export function endsFirst(length: number, lead: number): number[] {
   }
   return order;
 }
+
+export const hasWords = (line: string): boolean => /[\p{L}\p{N}]/u.test(line);
 
 export const withoutBlanks = (lines: string[]): string[] => lines.filter((line) => line.trim());

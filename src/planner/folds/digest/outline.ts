@@ -9,20 +9,24 @@ export interface SourceLine {
 
 const MODIFIERS =
   "(?:(?:export|default|declare|pub(?:\\(\\w+\\))?|public|private|protected|internal|static|readonly|abstract|final|async|unsafe) +)*";
+const NO_KEYWORD = "(?!(?:if|else|for|while|switch|match|catch|func|function|return|go|defer)\\b)";
 const DECLARATIONS = [
   `^\\s*${MODIFIERS}(?:func(?: \\([^)]*\\))?|function\\*?|def|fn|fun|class|struct|enum|interface|trait) +([A-Za-z_$][\\w$]*)\\s*(?:[(<[{:]|extends|implements|$)`,
   `^${MODIFIERS}(?:type|const|var|let|#define) +([A-Za-z_$][\\w$]*)`,
   "^([A-Z][A-Z\\d_]+)(?:: [^=]+)? = ",
   // A method, in the languages that give it no keyword.
-  `^(?:\\t| {2,4})${MODIFIERS}(?:[\\w<>[\\]]+ )?(?!(?:if|for|while|switch|catch|func|function|return)\\b)([A-Za-z_]\\w*)\\([^()]*\\)(?:: [^=]+)? \\{$`,
+  `^(?:\\t| {2,4})${MODIFIERS}${NO_KEYWORD}(?:[\\w<>[\\]]+ )?${NO_KEYWORD}([A-Za-z_]\\w*)\\([^()]*\\)(?:: [^=]+)? \\{$`,
 ].map((pattern) => new RegExp(pattern));
 const COMMENT = /^\s*(?:\/\/|#|\/?\*)/;
 /** A name with what qualifies it, as in `store.Load`, since that is how it would be written again. */
 const IDENTIFIER = /(?<![\w\\%])(?:this\.|self\.)?([A-Za-z_]\w{0,60}(?:\.[A-Za-z_]\w{0,60}){0,3})/g;
 /** An ordinary word says little. A name in code has an inner capital, an underscore or a dot. */
 const IS_NAME = /[a-z][A-Z]|[A-Z]{2}[a-z]|[A-Za-z][_.][A-Za-z]{2}/;
-/** A short-lived variable, at the place where it is introduced. */
-const LOCAL = /^\s+(?:(?:const|let|var) +([a-z]\w*)|(\w+)(?:, \w+)* :=|([a-z]\w*) = )/;
+/** Short-lived variables, at the place where they are introduced. */
+const LOCALS =
+  /^\s+(?:(?:const|let|var) +([a-z]\w*)|(?:if |for )?(\w+(?:, \w+)*) :=|([a-z]\w*(?:, \w+)*) = )/;
+/** The host in an import, or a piece of a regular expression. */
+const NO_NAME = /\.(?:com|org|io|dev)$|^.{1,3}$/;
 const LINE_CHARS = 300;
 
 export function declaredIn({ text }: Pick<SourceLine, "text">): string | undefined {
@@ -65,18 +69,23 @@ export class KnownNames {
 /** Functions, types, fields and constants, the most used first. Local variables mean nothing out of their place. */
 function namesUsedIn(lines: SourceLine[], known: KnownNames): string[] {
   const uses = new Map<string, number>();
-  const locals = new Set<string | undefined>();
+  const locals = new Set<string>();
   for (const { text } of lines) {
     if (COMMENT.test(text) || text.length > LINE_CHARS) continue;
-    locals.add(LOCAL.exec(text)?.findLast(Boolean));
+    for (const name of LOCALS.exec(text)?.findLast(Boolean)?.split(", ") ?? []) locals.add(name);
     for (const name of identifiersIn(text)) {
-      if (IS_NAME.test(name) && !known.has(name)) uses.set(name, (uses.get(name) ?? 0) + 1);
+      if (IS_NAME.test(name) && !known.has(name) && !NO_NAME.test(name))
+        uses.set(name, (uses.get(name) ?? 0) + 1);
     }
   }
-  return [...uses].sort(([, a], [, b]) => b - a).flatMap(([name]) => (locals.has(name) ? [] : name));
+  // `cfg.Mode` already tells of `Mode`.
+  const members = new Set([...uses.keys()].flatMap((name) => name.split(".").slice(1)));
+  return [...uses]
+    .sort(([, a], [, b]) => b - a)
+    .flatMap(([name]) => (locals.has(name) || members.has(name) ? [] : name));
 }
 
-/** Such as "declares Agent:13 Hook:63; uses parseInput". It is empty for text that is not code. */
+/** Such as "declares Agent:13 Hook:63; mentions parseInput". It is empty for text that is not code. */
 export function outlineOf(lines: SourceLine[], budget: number, known: KnownNames): string {
   const all = new Set(
     lines.flatMap((line) => {
@@ -95,7 +104,7 @@ export function outlineOf(lines: SourceLine[], budget: number, known: KnownNames
   known.add(declares);
   const left = budget - countTokens(declares);
   const used = left > 0 ? namesUsedIn(lines, known) : [];
-  const uses = used.length > 0 ? `uses ${listed(used, left)}` : "";
+  const uses = used.length > 0 ? `mentions ${listed(used, left)}` : "";
   known.add(uses);
   return [declares, uses].filter(Boolean).join("; ");
 }

@@ -1,12 +1,13 @@
 // The output of a command, or of a tool that we know nothing about.
 import { counted } from "../../../compress/marker.ts";
-import { clip, type Detail, endsFirst, excerpt } from "./fit.ts";
+import { groupBy } from "../../../portable.ts";
+import { clip, type Detail, endsFirst, excerpt, hasWords } from "./fit.ts";
 import { isFailureVerdict } from "./outcome.ts";
 
 const COMPLAINT =
-  /\b(?:error|fatal|panic|exception)\b[:[ "]|\b(?:ERROR|FATAL|FAIL(?:ED)?)\b|^E {2,}\S|^(?:\[\S+\] +)?\s*[\w./{}-]+\.\w+(?::\d+(?::\d+)?|\(\d+,\d+\)): \S/;
+  /\b(?:error|fatal|panic|exception)\b[:[ "]|\b(?:ERROR|FATAL|FAIL(?:ED)?)\b|^E {2,}\S|^(?:\[\S+\] +)?\s*[\w./{}-]+\.\w+(?::\d+(?::\d+)?|\(\d+,\d+\)): (?!\w*[Ww]arning)\S/;
 const NOTABLE =
-  /\b(?:Error|Warning|WARN(?:ING)?|warning)\b|^\s*"?(?:state|status|reason|exit code|message)"?:/i;
+  /\b(?:Error|\w*Warning|WARN(?:ING)?|warning)\b|^\s*"?(?:state|status|reason|exit code|message)"?:/i;
 const TALLY =
   /\b\d+ (?:passed|passing|failed|failing|issues?|errors?|warnings?|files? changed)\b|^Ran \d+ tests?|^# (?:pass|fail) \d/;
 /** Lines that only say that one more thing went well, and what to call them when they are counted. */
@@ -46,24 +47,29 @@ export function verdictOf(output: string[], failed: boolean): string {
   );
 }
 
-/** Keeps the last line, then the tallies and complaints, then both ends. Tests that passed are only counted. */
+/** Of lines that differ only in their numbers, only the first. */
+function unlike(indexes: number[], lines: string[]): number[] {
+  const shapeOf = (index: number): string =>
+    (lines[index] ?? "").slice(0, LINE_CHARS).replace(/[\d\s]+[hms]?/g, "");
+  return [...groupBy(indexes, shapeOf).values()].map(([first]) => first as number);
+}
+
+/** Keeps the first complaint and the last line, then tallies and complaints, then both ends. Passes are only counted. */
 export function describeOutput(printed: string[], budget: number): Detail {
   const output = printed.length === 1 ? unescaped(printed[0] as string) : printed;
   const kinds = output.map(kindOf);
   const lines = output.filter((_, i) => kinds[i] === -1);
   const where = (test: (line: string) => boolean): number[] =>
     lines.flatMap((line, i) => (test(line.slice(0, LINE_CHARS)) ? i : []));
-  const complaints = where(isComplaint);
+  const complaints = unlike(where(isComplaint), lines);
   const wanted = [
     ...complaints.slice(0, 1),
-    lines.length - 1,
+    lines.findLastIndex(hasWords),
     ...where((line) => TALLY.test(line)).slice(-3),
     ...endsFirst(complaints.length, 2).map((i) => complaints[i] as number),
-    ...where((line) => NOTABLE.test(line))
-      .slice(-8)
-      .reverse(),
+    ...unlike(where((line) => NOTABLE.test(line)).reverse(), lines).slice(0, 8),
     ...complaints.map((index) => index + 1),
     ...endsFirst(lines.length, 2),
   ];
-  return { phrase: passesIn(kinds).join(", "), quoted: excerpt(lines, wanted, budget) };
+  return { phrase: passesIn(kinds).join(", "), quoted: excerpt(lines, wanted, budget, 2) };
 }

@@ -1,6 +1,6 @@
 // Reports, and the model's own words.
 import { splitLines } from "../../../compress/text.ts";
-import { clip, endsFirst, excerpt, fits, withoutBlanks } from "./fit.ts";
+import { clip, endsFirst, excerpt, fits, hasWords, withoutBlanks } from "./fit.ts";
 
 /** The lengths to which paragraphs are cut, one after another, until the whole fits. */
 const PARAGRAPH_CHARS = [400, 240, 160];
@@ -45,7 +45,7 @@ function evenlyBySection(lines: string[]): number[] {
 export function shortenProse(text: string[], budget: number): string[] {
   const whole = withoutBlanks(text);
   if (fits(whole, budget)) return whole;
-  const lines = withoutCode(whole).filter((line) => /[\p{L}\p{N}]/u.test(line));
+  const lines = withoutCode(whole).filter(hasWords);
   if (fits(lines, budget)) return lines;
   for (const length of PARAGRAPH_CHARS) {
     const cut = lines.map((line) => clip(line, length));

@@ -32,7 +32,8 @@ export function describeHits(output: string[], budget: number, known: KnownNames
 
   const folder = sharedFolder([...new Set(hits.map(({ file }) => file))]);
   const files = [...groupBy(hits, ({ file }) => file.slice(folder.length))];
-  const spread = files.length > 1 ? ` in ${files.length} files${folder && ` under ${folder}`}` : "";
+  const spread =
+    files.length > 1 ? ` in ${files.length} files${folder && folder !== "./" ? ` under ${folder}` : ""}` : "";
   const count = counted(hits.length, "hit") + spread;
   const quoted = files.flatMap(([file, own]) => [
     ...(file ? [file] : []),
