@@ -83,6 +83,15 @@ describe("how a call ended", () => {
     expect(text.match(/\w+\.ts/g)).toEqual(expect.arrayContaining(["cart.ts", "refund.ts", "tax.ts"]));
   });
 
+  it.each([
+    "lib/gpu.py:61: FutureWarning: The package is deprecated.\n  import gputools",
+    "(node:41) [DEP0040] DeprecationWarning: punycode is deprecated.\n(Use `node --trace-deprecation ...` to see)",
+    "npm notice New major version of npm available!\nnpm notice To update run: npm install -g npm",
+  ])("keeps a program's result ahead of the advice that follows it: %s", (advice) => {
+    const text = run("./bench", `${NOISE}\nTotal time: 0.03 seconds\n${advice}`);
+    expect(text).toMatch(/Total time: 0.03 seconds\n {2}\(\+2 lines\)$/);
+  });
+
   it("spends nothing on a tool's echo of the command", () => {
     const output = 'Called with {"command": "kubectl get ns"}.\nkubectl get ns\ndefault';
     expect(run("kubectl get ns", output)).toBe("- Bash `kubectl get ns`: default");

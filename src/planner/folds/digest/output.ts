@@ -16,6 +16,8 @@ const ROUTINE: [line: RegExp, noun: string | undefined][] = [
   [/^\s*--- PASS: |\sPASSED\b|^test \S+ \.\.\. ok$/, "test"],
   [/^(?:\[\S+\] +)?\?\s+\S+\s+\[no test files\]|^=== (?:RUN|PAUSE|CONT|NAME) |^PASS$/, undefined],
 ];
+/** A runtime's advice about its own future. It goes to stderr, so it often comes after the program's last word. */
+const ADVICE = /\b(?:Deprecation|Future|Experimental)Warning: |^\(Use `node --trace-|^npm notice\b/;
 const LINE_CHARS = 300;
 
 const isComplaint = (line: string): boolean => COMPLAINT.test(line) || isFailureVerdict(line);
@@ -54,22 +56,30 @@ function unlike(indexes: number[], lines: string[]): number[] {
   return [...groupBy(indexes, shapeOf).values()].map(([first]) => first as number);
 }
 
+/** Python quotes the line of source under its warning. */
+function isAdvice(lines: string[], index: number): boolean {
+  const [above = "", line = ""] = [lines[index - 1], lines[index]].map((each) => each?.slice(0, LINE_CHARS));
+  return ADVICE.test(line) || (ADVICE.test(above) && /^ {2}\S/.test(line));
+}
+
 /** Keeps the first complaint and the last line, then tallies and complaints, then both ends. Passes are only counted. */
 export function describeOutput(printed: string[], budget: number): Detail {
   const output = printed.length === 1 ? unescaped(printed[0] as string) : printed;
   const kinds = output.map(kindOf);
   const lines = output.filter((_, i) => kinds[i] === -1);
+  const own = [...lines.keys()].filter((i) => !isAdvice(lines, i));
   const where = (test: (line: string) => boolean): number[] =>
-    lines.flatMap((line, i) => (test(line.slice(0, LINE_CHARS)) ? i : []));
+    own.filter((i) => test((lines[i] as string).slice(0, LINE_CHARS)));
   const complaints = unlike(where(isComplaint), lines);
   const wanted = [
     ...complaints.slice(0, 1),
-    lines.findLastIndex(hasWords),
+    ...where(hasWords).slice(-1),
     ...where((line) => TALLY.test(line)).slice(-3),
     ...endsFirst(complaints.length, 2).map((i) => complaints[i] as number),
     ...unlike(where((line) => NOTABLE.test(line)).reverse(), lines).slice(0, 8),
     ...complaints.map((index) => index + 1),
-    ...endsFirst(lines.length, 2),
+    ...endsFirst(own.length, 2).map((i) => own[i] as number),
+    ...lines.keys(),
   ];
   return { phrase: passesIn(kinds).join(", "), quoted: excerpt(lines, wanted, budget, 2) };
 }
