@@ -136,7 +136,7 @@ it("a timeline shows a pause that renewals bridged, and the attempts of a reques
   const { page, card } = await openTab(browser, gateway, team.key);
   await page.goto(PAGES.timeline);
   expect(await card("Requests").innerText()).toMatch(
-    /kept the cache warm.*Resumed after 15 min\. Renewals avoided/s,
+    /kept the cache warm.*Resumed after 12 min\. Renewals avoided/s,
   );
   await page.goto(PAGES.moved);
   expect(await card("Requests").innerText()).toMatch(/Moved to another upstream.*status 529\) → spare \(\$/s);

@@ -2,7 +2,7 @@
 import { normal } from "../../bench/holdout-traffic.ts";
 import { catalogueOf } from "../../cli/eval/catalogue.ts";
 import { Agent } from "../../simulator/index.ts";
-import { DAY_MS } from "../../src/days.ts";
+import { DAY_MS, dayOf } from "../../src/days.ts";
 import { seeded } from "../../src/metering/holdout/intervals.ts";
 import { newCaller } from "../support/ledger.ts";
 
@@ -113,8 +113,10 @@ export async function playMonth(gateway, sim) {
   }
 
   // The month lies ahead, because workerd would at once ring every alarm that was set in the past.
+  // Work begins at 09:00 UTC, so that a day's traffic has the same date in each zone that the tests use.
+  const morning = Date.parse(`${dayOf(Date.now())}T09:00Z`);
   for (let day = 1; day <= DAYS; day++) {
-    await wait(Date.now() + day * DAY_MS - gateway.now());
+    await wait(morning + day * DAY_MS - gateway.now());
     const weekend = [0, 6].includes(new Date(gateway.now()).getUTCDay());
     await Promise.all(Array.from({ length: SHORT_TASKS_A_DAY / 2 }, shortSession));
     for (let task = weekend ? 4 : upTo(2); task < 6; task++) {
@@ -152,16 +154,18 @@ export async function playMonth(gateway, sim) {
   });
 
   // One long conversation, kept out of the holdout. It stays warm while one call waits for
-  // permission, and folds after a long pause.
+  // permission, and folds after a long pause. Its first calls are fixed, and it waits before any is old
+  // enough to fold, so that renewing clearly pays.
   const { body: long } = await gateway.api("POST", `/api/tenants/${tenant.id}/keys`, {
     body: { name: "migration", policy: { holdoutShare: 0 } },
   });
   const agent = agentOf(CLIENTS[1], long.key);
   let calls = 0;
   agent.options.run = async (call) => {
-    if (++calls === 14) await pause(15);
+    if (++calls === 6) await pause(12);
     return run(call);
   };
+  sim.queue(...[...Object.keys(COMMANDS), "npm test"].map(bash));
   const { headers } = await agent.say("In 28 steps, move the checkout to the new tax tables.");
   await wait(90 * MINUTE);
   await agent.say("By step 24, also move the refunds.");
