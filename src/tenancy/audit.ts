@@ -5,7 +5,7 @@ import { DEFAULT_SETTINGS } from "./settings.ts";
 export interface AuditEvent {
   /** Null for a change to the whole deployment. */
   tenantId: string | null;
-  /** A noun and a verb, such as `key.revoke`. */
+  /** A noun and a verb, such as `key.revoke`. The verb is `read` if nothing was changed. */
   action: string;
   /** The id of what was changed or read. */
   target: string;
@@ -43,7 +43,7 @@ type AuditRow = Record<"actor" | "actorName" | "action" | "target" | "targetName
   ownerId: string | null;
 };
 type AuditFilter = Partial<
-  Record<"tenantId" | "sinceCreationOf" | "ownerId" | "actor" | "action" | "target", string>
+  Record<"tenantId" | "sinceCreationOf" | "ownerId" | "actor" | "action" | "target" | "kind", string>
 >;
 
 /** Newest first, from below the record that `cursor` names. */
@@ -64,6 +64,7 @@ export async function selectAudit(
       "actor = ?": filter.actor,
       "action = ?": filter.action,
       "target = ?": filter.target,
+      "iif(action LIKE '%.read', 'read', 'change') = ?": filter.kind,
       "id < ?": filter.cursor,
     },
     { orderBy: "id DESC", limit },

@@ -233,6 +233,16 @@ it("on a phone, an owner's address is not broken over lines", async () => {
   expect(await heightOf(email)).toBe(await heightOf("admin"));
 });
 
+it("a key's id stays on one line when other columns are wide", async () => {
+  const { tenant, page } = await newAdmin();
+  const keys = `/api/tenants/${tenant.id}/keys`;
+  const body = { name: "laptop", email: "firstname.lastname@example.com", budgetUsd: 1500 };
+  const { id } = (await gateway.api("POST", keys, { body })).body;
+  await gateway.api("POST", `${keys}/${id}/rotate`, { body: {} });
+  await page.goto(`/dashboard/tenants/${tenant.id}/keys`);
+  expect(await page.getByText(id).evaluate((element) => element.getClientRects().length)).toBe(1);
+});
+
 it("the operator creates a tenant, opens it and sets its budget", async () => {
   const { page, follow, press } = await openTab(browser, gateway, gateway.admin);
   await page.getByText("New tenant").click();

@@ -84,6 +84,10 @@ describe("the audit log", () => {
       "command not found",
     );
     expect(await reads()).toBe(1);
+
+    const actions = async (kind) =>
+      (await tenant.open(`/audit?kind=${kind}`)).text.match(/evidence\.read|rule\.review/g);
+    expect([await actions("change"), await actions("read")]).toEqual([["rule.review"], ["evidence.read"]]);
   });
 });
 
@@ -187,7 +191,7 @@ describe("budgets", () => {
     });
     for (const path of ["/keys", "/budgets"])
       expect((await tenant.open(path)).text).toMatch(
-        new RegExp(`${key.id}.*\\$2.00 of \\$1.00.*budget spent paused`),
+        new RegExp(`${key.id}.*\\$2.00 of \\$1.00.*budget spent rewriting paused`),
       );
   });
 
@@ -349,6 +353,18 @@ describe("pauses and policy", () => {
     expect(pages[1].text).toContain("Paused at a higher level: json");
   });
 
+  it("a path that the form protects arrives whole, also when it is read from inside its folder", async () => {
+    const tenant = await team();
+    await (await tenant.open("/policy")).press("policy", { protectedPaths: "*.sql,audit/**" });
+    const arrivesWhole = async (command) => {
+      sim.queue({ calls: [bash(command)] });
+      await agent({ protocol: "anthropic", tenant, run: () => OUTPUT }).say(`Run ${command}.`);
+      return sim.seen.results[0].text === OUTPUT;
+    };
+    expect(await arrivesWhole("cd audit && cat a.log")).toBe(true);
+    expect(await arrivesWhole("cd build && cat a.log")).toBe(false);
+  });
+
   it("a conversation begun during a pause is untouched, and its new results are shortened after it", async () => {
     const tenant = await team();
     await tenant.must("PUT", "/pause", { paused: true });
@@ -385,6 +401,7 @@ describe("memory", () => {
       await save(bob, "The staging port is 9090", await save(mia, "The staging port is 8080")),
     );
 
+    expect((await tenant.open("/keys")).html).toMatch(/data-confirm="Remove bob[^"]*facts/);
     await tenant.must("DELETE", `/people/${bob.ownerId}`);
     expect(await recall("deploys")).toEqual([["mia", "Deploys go through make release", null]]);
     expect(await recall("staging port")).toEqual([["mia", "The staging port is 8080", null]]);

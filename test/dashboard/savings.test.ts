@@ -166,6 +166,17 @@ describe("the overview", () => {
     expect(text).not.toContain("idle_expiry");
   });
 
+  it("keeps a subscription's value apart from spend and from unknown prices, for the operator too", async () => {
+    const open = await seeded([
+      {},
+      { subscription: true, costUsd: undefined, savings: undefined, subscriptionValueUsd: 7 },
+    ]);
+    expect((await open("")).text).toMatch(/Spend \$1\.00 .*At API prices they would have cost \$7\.00/);
+    const { text } = await (await signIn(gateway, "local", gateway.admin))("/dashboard/tenants");
+    expect(text).toContain("Subscriptions, at API prices $7.00 1 request");
+    expect(text).not.toContain("unpriced");
+  });
+
   it("labels each line of a chart differently, however small the shares", async () => {
     const view = { ref: "r1", tool: "bash", compressor: "log", lossy: true, tokensBefore: 9, tokensAfter: 1 };
     const open = await seeded([{ views: Array(500).fill(view), retrievals: 1 }]);

@@ -27,6 +27,7 @@ const query = pageQuery.extend({
   actor: filter,
   action: filter,
   target: filter,
+  kind: z.enum(["change", "read"]).optional().describe("Only changes, or only reads of content."),
 });
 
 export const auditLog = endpoint("GET /api/audit", {

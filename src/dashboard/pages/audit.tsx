@@ -2,10 +2,12 @@ import type { Item } from "../../api/client.ts";
 import { settingsIn } from "../fields.ts";
 import { moment } from "../format.ts";
 import type { Page } from "../page.ts";
-import { Card, type Column, Named, Pager, Table } from "../ui/basics.tsx";
+import { Card, type Column, Named, Pager, Segments, Table } from "../ui/basics.tsx";
 import type { Visit } from "../visit.ts";
 
 type Entry = Item<"GET /api/audit">;
+
+const KINDS = { "": "All", change: "Changes", read: "Reads" };
 
 /** A target that has a name already says whose it is. */
 function describe({ target, targetName, detail }: Entry): string {
@@ -24,17 +26,22 @@ export const audit: Page = {
   path: "/audit",
   nav: { group: "Manage", label: "Audit log", roles: ["operator", "admin"] },
   async render(visit) {
-    const { ownerId, actor, action } = visit.query;
-    const { items, nextCursor } = await visit.list("GET /api/audit", { ownerId, actor, action });
+    const { ownerId, actor, action, kind } = visit.query;
+    const { items, nextCursor } = await visit.list("GET /api/audit", { ownerId, actor, action, kind });
     const rules = await rulesIn(visit, items);
     const tenant: Column<Entry> = { head: "Tenant", cell: (row) => row.tenantId ?? "All" };
     return {
       title: "Audit log",
       intro: "Every administrative change, and every read of a colleague's content.",
-      tools: (ownerId || actor || action) && (
-        <a class="button" href={visit.url.pathname}>
-          Show everything
-        </a>
+      tools: (
+        <>
+          <Segments visit={visit} name="kind" label="Kind" current={kind ?? ""} options={KINDS} />
+          {(ownerId || actor || action) && (
+            <a class="button" href={visit.url.pathname}>
+              Show everything
+            </a>
+          )}
+        </>
       ),
       body: (
         <>

@@ -34,7 +34,8 @@ export const tenants: Page = {
     const rows = all.map((tenant) => ({ ...(used.get(tenant.id) ?? idle), ...tenant }));
     const total = (value: (group: Group) => number | null): number =>
       usage.reduce((sum, group) => sum + (value(group) ?? 0), 0);
-    const withoutPrice = total((group) => group.unpricedRequests + group.subscription.requests);
+    const withoutPrice = total((group) => group.unpricedRequests);
+    const subscribed = total((group) => group.subscription.requests);
     return {
       title: "Tenants",
       tools: <ScopeTools visit={visit} />,
@@ -46,6 +47,13 @@ export const tenants: Page = {
               value={dollars(total((group) => group.costUsd))}
               note={withoutPrice > 0 && `Without ${plural(withoutPrice, "unpriced request")}`}
             />
+            {subscribed > 0 && (
+              <Stat
+                label="Subscriptions, at API prices"
+                value={dollars(total((group) => group.subscriptionValueUsd))}
+                note={`${plural(subscribed, "request")}, no part of the spend`}
+              />
+            )}
             <Stat label="Net saving, estimated" value={<Saving usd={total((group) => group.savedUsd)} />} />
             <Stat
               label="Requests"

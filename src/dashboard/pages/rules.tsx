@@ -99,7 +99,7 @@ const RuleCard: FC<{ visit: Visit; rule: Rule }> = ({ visit, rule }) => {
       title={rule.text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? <code>{piece}</code> : piece))}
       note={
         `Project ${rule.project}: ${plural(rule.failures, "failure")} in ${count(rule.conversations)} of ${plural(rule.ofConversations, "conversation")} wasted ` +
-        `${compact(rule.wastedTokens)} tokens. The rule's rent over the same time would be ${compact(rule.rentTokens)}.`
+        `${compact(rule.wastedTokens)} tokens. Sending the rule over the same time would have cost ${compact(rule.rentTokens)}.`
       }
       aside={
         <span class="muted">

@@ -6,17 +6,20 @@ import type { Page } from "../page.ts";
 import { Card, Stat } from "../ui/basics.tsx";
 import { Folded, Form } from "../ui/form.tsx";
 import { layerForm } from "../ui/layer.tsx";
-
 import { statusOf } from "./policy.tsx";
 
-const PRICES_EXAMPLE = 'For example {"claude-*": {"discount": 0.1}, "my-model": {"input": 1, "output": 4}}.';
+/** For the settings that are typed as JSON. */
+const EXAMPLES: Record<string, string> = {
+  prices: '{"claude-*": {"discount": 0.1}, "my-model": {"input": 1, "output": 4}}',
+  selfServiceKeys: '{"budgetUsd": 200, "models": ["claude-*"]}, or {} for no limits',
+};
 
 const kept = layerForm("/api/tenants/{tenantId}", {
   name: "settings",
   title: "Data, prices and features",
   note: "None of this changes what is forwarded.",
   fields: fieldsOf(settingsSchema).map((field) =>
-    field.name === "prices" ? { ...field, help: `${field.help} ${PRICES_EXAMPLE}` } : field,
+    field.name in EXAMPLES ? { ...field, help: `${field.help} For example ${EXAMPLES[field.name]}.` } : field,
   ),
 });
 

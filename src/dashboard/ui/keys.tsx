@@ -29,7 +29,7 @@ export const KeyStatus: FC<{ of: Key }> = ({ of: key }) => {
     <span class="badges">
       {spent && <Badge tone="bad">budget spent</Badge>}
       {key.replacedBy && <Badge tone="warn">replaced</Badge>}
-      {key.paused && <Badge tone="warn">paused</Badge>}
+      {key.paused && <Badge tone="warn">rewriting paused</Badge>}
       {!spent && !key.replacedBy && !key.paused && <Badge tone="good">active</Badge>}
     </span>
   );
@@ -58,7 +58,15 @@ export const KeyTable: FC<{ visit: Visit; keys: Key[]; people: Person[]; empty: 
           head: "Key",
           kind: "long",
           cell: (key) => (
-            <Named name={<a href={keyLink(visit, key.id)}>{key.name}</a>} note={`${key.hint} · ${key.id}`} />
+            <Named
+              name={
+                <>
+                  <a href={keyLink(visit, key.id)}>{key.name}</a>{" "}
+                  <span class="muted unbroken">{key.hint}</span>
+                </>
+              }
+              note={<span class="unbroken">{key.id}</span>}
+            />
           ),
         },
         { head: "Owner", kind: "whole", cell: (key) => names.get(key.ownerId) },
@@ -70,13 +78,15 @@ export const KeyTable: FC<{ visit: Visit; keys: Key[]; people: Person[]; empty: 
               ? "None"
               : budgetsOf(key).map(({ used, limit, period }) => (
                   <div>
-                    {dollars(used)} of {dollars(limit)} {period}
+                    {dollars(used)} of {dollars(limit)}
+                    <div class="muted">{period}</div>
                   </div>
                 )),
         },
         { head: "Last used", cell: (key) => moment(key.lastUsedAt, visit.timeZone) },
         {
           head: "Status",
+          kind: "whole",
           cell: (key) => <Named name={<KeyStatus of={key} />} note={endOf(key, visit.timeZone)} />,
         },
       ]}
