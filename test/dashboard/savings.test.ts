@@ -173,7 +173,7 @@ describe("the overview", () => {
     ]);
     expect((await open("")).text).toMatch(/Spend \$1\.00 .*At API prices they would have cost \$7\.00/);
     const { text } = await (await signIn(gateway, "local", gateway.admin))("/dashboard/tenants");
-    expect(text).toContain("Subscriptions, at API prices $7.00 1 request");
+    expect(text).toContain("Subscription value $7.00 1 request at API prices");
     expect(text).not.toContain("unpriced");
   });
 

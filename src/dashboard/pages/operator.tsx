@@ -49,9 +49,9 @@ export const tenants: Page = {
             />
             {subscribed > 0 && (
               <Stat
-                label="Subscriptions, at API prices"
+                label="Subscription value"
                 value={dollars(total((group) => group.subscriptionValueUsd))}
-                note={`${plural(subscribed, "request")}, no part of the spend`}
+                note={`${plural(subscribed, "request")} at API prices, no part of the spend`}
               />
             )}
             <Stat label="Net saving, estimated" value={<Saving usd={total((group) => group.savedUsd)} />} />

@@ -59,13 +59,12 @@ export const KeyTable: FC<{ visit: Visit; keys: Key[]; people: Person[]; empty: 
           kind: "long",
           cell: (key) => (
             <Named
-              name={
+              name={<a href={keyLink(visit, key.id)}>{key.name}</a>}
+              note={
                 <>
-                  <a href={keyLink(visit, key.id)}>{key.name}</a>{" "}
-                  <span class="muted unbroken">{key.hint}</span>
+                  {key.hint} · <span class="unbroken">{key.id}</span>
                 </>
               }
-              note={<span class="unbroken">{key.id}</span>}
             />
           ),
         },
