@@ -22,6 +22,8 @@ export interface Exchange extends Staleness {
 
 /** Below this, a digest is no shorter than the text. */
 const MIN_DIGESTED_TOKENS = 120;
+/** The same has been asked again, and the later answer is the one that holds. */
+const SUPERSEDED_DETAIL = 0.4;
 /** So many reads in a row are a survey, and no longer the files that one edit needs. */
 const SURVEY_CALLS = 20;
 const SURVEY_DETAIL = 0.4;
@@ -115,7 +117,8 @@ export function exchangesOf(state: PlannerState, atNextTurn = false): Exchange[]
         : sum(client.texts.filter(isWorthDigesting), viewTokensOf);
       const failed = client.texts.some((text) => textFactsOf(text).failed);
       const staleness = since.judge(facts, { tokens, failed, retrieved: model.hidden !== undefined });
-      exchanges.push({ model, client, facts, removable, tokens, run: 0, detail: 1, ...staleness });
+      const detail = since.supersedes(facts) ? SUPERSEDED_DETAIL : 1;
+      exchanges.push({ model, client, facts, removable, tokens, run: 0, detail, ...staleness });
     }
     since.pass(facts, isPersonsTurn(state, index + 1));
   }

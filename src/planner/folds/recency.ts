@@ -3,10 +3,12 @@ import type { CallFacts } from "./facts.ts";
 
 /** The idle age at which output of about a thousand tokens goes. */
 const OUTPUT_AGE = 4;
-/** Output is mostly acted on at once. Source, reports and what the model has fetched back are used for longer. */
+/** Output and edits are soon done with. Source, reports and what the model has fetched back are used for longer. */
 const SOURCE_FACTOR = 4;
 const UNRESOLVED_FACTOR = 1.5;
 const SUPERSEDED_FACTOR = 0.5;
+/** A person has spoken since, and the work has not come back to its files. */
+const EARLIER_TASK_FACTOR = 0.5;
 /** Nothing goes sooner than this, or is kept for its small size longer than that. */
 const MIN_AGE = 4;
 const MAX_AGE = 40;
@@ -34,6 +36,7 @@ export class RecencyTracker {
   #age = 0;
   /** The age of the oldest edit, or person's turn, that is newer than the exchange at hand. */
   #actedAt = 0;
+  #personSpoke = false;
   readonly #touchedAt = new Map<string, number>();
   readonly #asked = new Set<string>();
 
@@ -56,18 +59,20 @@ export class RecencyTracker {
     // Keeping a text costs its size on every request, and fetching it back costs much the same
     // whatever its size. So the larger it is, the sooner it should go.
     const bySize = OUTPUT_AGE * ((1000 * calls.length) / (tokens || 1)) ** 0.25;
-    const lasts = files.length > 0 || retrieved || calls.some(({ kind }) => kind === "report");
+    const lasts =
+      retrieved ||
+      calls.some((call) => call.kind === "report" || (call.kind === "read" && call.files.length > 0));
     const usual = lasts ? SOURCE_FACTOR : failed ? UNRESOLVED_FACTOR : 1;
-    const keep = Math.min(
-      MAX_AGE,
-      Math.max(MIN_AGE, bySize) * (this.supersedes(calls) ? SUPERSEDED_FACTOR : usual),
-    );
+    const byKind = this.supersedes(calls) ? SUPERSEDED_FACTOR : usual;
+    const byTask = this.#personSpoke && touched === Infinity ? EARLIER_TASK_FACTOR : 1;
+    const keep = byTask * Math.min(MAX_AGE, Math.max(MIN_AGE, bySize) * byKind);
     return { overdue: Math.min(age - MIN_AGE, idle - keep), inUse: sinceTouch < Math.min(age, keep) };
   }
 
   /** Steps back past an exchange. */
   pass(calls: CallFacts[], personSpoke: boolean): void {
     if (personSpoke || calls.some(({ kind }) => kind === "edit")) this.#actedAt = this.#age;
+    this.#personSpoke ||= personSpoke;
     for (const { identity } of calls) this.#asked.add(identity);
     for (const file of filesIn(calls)) if (!this.#touchedAt.has(file)) this.#touchedAt.set(file, this.#age);
     this.#age++;
