@@ -13,13 +13,25 @@ export function joined(stretches: Stretches): Uint8Array {
   return stretches.length === 1 ? (stretches[0] as Uint8Array) : Buffer.concat(stretches);
 }
 
+/** The runtime copies each write, so none may be large. Each also costs a call, and a body has thousands of stretches. */
+export function* writesOf(stretches: Stretches, writeBytes: number = WRITE_BYTES): Generator<Uint8Array> {
+  let waiting: Stretches = [];
+  let room = writeBytes;
+  for (const stretch of stretches) {
+    let rest = stretch;
+    while (rest.length >= room) {
+      yield joined([...waiting, rest.subarray(0, room)]);
+      [rest, waiting, room] = [rest.subarray(room), [], writeBytes];
+    }
+    if (rest.length > 0) waiting.push(rest);
+    room -= rest.length;
+  }
+  if (waiting.length > 0) yield joined(waiting);
+}
+
 async function pour(stretches: Stretches, writable: WritableStream): Promise<void> {
   const writer = writable.getWriter();
-  for (const stretch of stretches) {
-    // The runtime copies each write.
-    for (let at = 0; at < stretch.length; at += WRITE_BYTES)
-      await writer.write(stretch.subarray(at, at + WRITE_BYTES));
-  }
+  for (const bytes of writesOf(stretches)) await writer.write(bytes);
   await writer.close();
 }
 
