@@ -34,7 +34,8 @@ const retrieval = ({ latest }) => ({
 const sim = await startSimulator();
 const first = await startGateway({ upstream: sim.url, at });
 const team = await newTeam(first, {
-  policy: { mode: "balanced", brevity: true },
+  // Renewals would bridge the pause below, which is there to make the cache cold enough for a fold.
+  policy: { mode: "balanced", brevity: true, keepWarm: false },
   settings: { memory: true },
 });
 await first.api("PATCH", `${team.path}/limits`, { body: { budgetUsd: 100 } });
@@ -46,7 +47,7 @@ async function converse(options) {
     ...options,
     tools,
     baseUrl: first.url,
-    headers: { "x-trimtab-key": team.key },
+    headers: { "x-trimtab-key": team.key, "x-trimtab-tags": "team=fees" },
     fetch(url, { headers, body, ...rest }) {
       sent.push({ path: url.slice(first.url.length), headers, body });
       return fetch(url, { headers, body, ...rest });
