@@ -3,6 +3,7 @@ import { Agent, startSimulator } from "../../simulator/index.ts";
 import { DAY_MS, dayOf } from "../../src/days.ts";
 import { record, writeRow } from "../../src/metering/ledger.ts";
 import { recentPauses } from "../../src/metering/pauses.ts";
+import { forecastRenewals } from "../../src/metering/reports/forecast.ts";
 import { BATCH_ROWS, rollUp } from "../../src/metering/roll-up.ts";
 import { startGateway } from "../support/gateway.ts";
 import { entryOf, newCaller, store } from "../support/ledger.ts";
@@ -125,6 +126,18 @@ describe("the totals", () => {
     expect(await totalsOf(admin)).toMatchObject({ requests: 2 });
   });
 
+  it("take in the conversations that share a batch with a deleted one", async () => {
+    const admin = await newAdmin();
+    await store(gateway, [entryOf(admin, { conversationId: "b" })]);
+    await admin.call("DELETE", "/api/conversations/b");
+    await store(
+      gateway,
+      ["a", "b", "c"].map((conversationId) => entryOf(admin, { conversationId })),
+    );
+    expect((await admin.get("/api/conversations")).items.map(({ id }) => id).sort()).toEqual(["a", "c"]);
+    expect(await totalsOf(admin)).toMatchObject({ requests: 4, costUsd: 4 });
+  });
+
   it("are not waited for by a budget", async () => {
     const admin = await newAdmin();
     await store(gateway, [entryOf(admin)]);
@@ -165,6 +178,30 @@ describe("the totals", () => {
     const stored = gateway.db.prepare("SELECT requests FROM daily_usage WHERE tenant_id = ?");
     expect(await stored.bind(admin.tenantId).first("requests")).toBe(1);
   });
+});
+
+it("the forecast leaves out a renewed pause, and does not read the ledger again for each pause", async () => {
+  const admin = await newAdmin();
+  const at = Date.now() - DAY_MS;
+  const requests = Array.from({ length: 100 }, (_, n) => ({ conversationId: `c${n}`, at: at + n }));
+  const renewal = { conversationId: "c99", purpose: "renewal", at: at + 99 + 270_000, pauseMs: 270_000 };
+  await store(
+    gateway,
+    [...requests, renewal].map((fields) => entryOf(admin, fields)),
+  );
+  let rowsRead = 0;
+  const all = async (sql, values) => {
+    const result = await gateway.db
+      .prepare(sql)
+      .bind(...values)
+      .all();
+    rowsRead += result.meta.rows_read;
+    return result;
+  };
+  const counting = { prepare: (sql) => ({ bind: (...values) => ({ all: () => all(sql, values) }) }) };
+  const filter = { tenantId: admin.tenantId, from: dayOf(at), to: dayOf(Date.now()) };
+  expect(await forecastRenewals(counting, filter, {})).toMatchObject({ requests: 100, pauses: 99 });
+  expect(rowsRead).toBeLessThan(20 * requests.length);
 });
 
 describe("retention", () => {

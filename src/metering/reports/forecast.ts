@@ -36,6 +36,7 @@ export const forecastSchema = z
 
 type Row = TokenColumns & {
   requests: number;
+  conversation_id: string;
   owner_id: string;
   client: string;
   /** Whether the conversation is a subagent's or a side request. */
@@ -54,6 +55,23 @@ function hasEnded({ nextAt, isAside, client, turn }: Row): boolean {
   return nextAt === null && (isAside === 1 || (client === "other" && turn === 0));
 }
 
+/** The ledger has no index by conversation, so one pass finds the renewals of all the pauses, which are in order. */
+async function withoutRenewed(db: D1Database, filter: Filter, pauses: Row[]): Promise<Row[]> {
+  const [first, last] = [pauses[0], pauses.at(-1)];
+  if (!first || !last) return [];
+  const { sql, values } = allOf({
+    ...whose(filter),
+    "at BETWEEN ? AND ?": [first.at, last.at + LONGEST_PAUSE_MS],
+  });
+  const repeated = await select<{ conversation_id: string; requestAt: number }>(
+    db,
+    `SELECT DISTINCT conversation_id, at - pause_ms AS requestAt FROM ledger WHERE ${sql} AND purpose = 'renewal'`,
+    values,
+  );
+  const renewed = new Set(repeated.map((row) => `${row.conversation_id} ${row.requestAt}`));
+  return pauses.filter((row) => !renewed.has(`${row.conversation_id} ${row.at}`));
+}
+
 /**
  * Plays the pauses in order, and learns how long people pause as the gateway would have. The ledger does
  * not say which replies ended in a call, so each counts as a person's turn.
@@ -64,7 +82,7 @@ export async function forecastRenewals(
   overrides: PriceOverrides,
 ): Promise<z.infer<typeof forecastSchema>> {
   const { sql, values } = allOf({ ...whose(filter), ...between("at", filter) });
-  const rows = await select<Row>(
+  const paused = await select<Row>(
     db,
     `SELECT *, (SELECT session_part != 'main' FROM conversations
                  WHERE tenant_id = paused.tenant_id AND id = paused.conversation_id) AS isAside FROM (
@@ -74,14 +92,12 @@ export async function forecastRenewals(
         WHERE purpose = 'request' AND outcome != 'failed' AND cost_usd > 0 AND conversation_id IS NOT NULL
           AND mode != 'off' AND protocol IN ('anthropic', 'responses')
        WINDOW later AS (PARTITION BY conversation_id ORDER BY at)
-     ) AS paused WHERE coalesce(nextAt, ?) - at >= ${SHORTEST_PAUSE_MS} AND NOT EXISTS (
-       SELECT 1 FROM ledger WHERE tenant_id = paused.tenant_id AND conversation_id = paused.conversation_id
-          AND purpose = 'renewal' AND +at BETWEEN paused.at AND coalesce(paused.nextAt, at)
-     ) ORDER BY at`,
+     ) AS paused WHERE coalesce(nextAt, ?) - at >= ${SHORTEST_PAUSE_MS} ORDER BY at`,
     [...values, Date.now()],
   );
+  const rows = await withoutRenewed(db, filter, paused);
   const forecast = {
-    requests: rows[0]?.requests ?? 0,
+    requests: paused[0]?.requests ?? 0,
     pauses: rows.length,
     bridged: 0,
     costUsd: 0,
