@@ -13,6 +13,8 @@ export function splitLines(text: string): string[] {
   return lines;
 }
 
+export const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
+
 /** The view that a layout makes of an original. It ends in a line break if the original did. */
 export function viewOf({ lines, omitted = [] }: Layout, original: string): View {
   const text = lines.join("\n") + (original.endsWith("\n") ? "\n" : "");

@@ -25,7 +25,6 @@ class Earlier implements Source {
   readonly #call: DraftCall;
   readonly #result: DraftText | undefined;
   readonly #callsBefore: readonly DraftCall[];
-  #fingerprints: Uint32Array | undefined;
 
   /** A call's result, or without one its arguments. `callsBefore` precede the new text's own call, latest first. */
   constructor(callsBefore: readonly DraftCall[], call: DraftCall, result?: DraftText) {
@@ -52,14 +51,12 @@ class Earlier implements Source {
   }
 
   get fingerprints(): Uint32Array {
-    if (this.#fingerprints) return this.#fingerprints;
     const record = this.#result?.view ?? (this.#result ?? this.#call).record;
     let known = fingerprints.get(record);
     if (!known) {
       known = fingerprintsOf(this.text());
       fingerprints.set(record, known);
     }
-    this.#fingerprints = known;
     return known;
   }
 }

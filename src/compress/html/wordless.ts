@@ -1,4 +1,5 @@
 /** Puts into words what a page says by other means: formulas, icons, gauges, labels and raised or lowered text. */
+import { hasWords } from "../text.ts";
 import { type Element, findAll, isElement, type Node, textIn } from "./document.ts";
 import { formulaOf, operand } from "./math.ts";
 
@@ -16,7 +17,6 @@ const DRAWN_FORMULA = /\bkatex-html\b/;
 const GAUGE_ROLE = /^(?:progressbar|meter|slider)$/;
 const MAX_LABEL_CHARS = 200;
 
-const hasWords = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
 const classOf = (node: Node | undefined): string => (typeof node === "object" && node.attributes.class) || "";
 const isPicture = ({ name }: Element): boolean => name === "svg" || name === "img" || name === "canvas";
 

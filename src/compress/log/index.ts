@@ -4,7 +4,7 @@ import { clip } from "../clip.ts";
 import { counted, marker } from "../marker.ts";
 import { mentionsOf } from "../mentions.ts";
 import { MIN_SAMPLED_ROWS } from "../rows/sample.ts";
-import { type Layout, looksLikeCode, shareOf, splitLines, viewOf } from "../text.ts";
+import { hasWords, type Layout, looksLikeCode, shareOf, splitLines, viewOf } from "../text.ts";
 import type { CallContext, Compressor, View } from "../types.ts";
 import { contextOf } from "./context.ts";
 import { type Entry, entriesOf } from "./entries.ts";
@@ -82,7 +82,7 @@ function noteOn({ kind }: Template, example: Entry, dropped: readonly Entry[]): 
   // A header that many files include is warned of at one place, over and over.
   if (kind === "diagnostic" && dropped.some(({ message }) => message !== example.message))
     return marker(`${dropped.length} more, at ${placesOf(dropped)}`);
-  const isRule = !/[\p{L}\p{N}]/u.test(dropped[0]?.message ?? "");
+  const isRule = !hasWords(dropped[0]?.message ?? "");
   return isRule || (kind === "plain" && dropped.length < MIN_COUNTED)
     ? undefined
     : marker(`${dropped.length} more like this`);

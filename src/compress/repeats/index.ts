@@ -1,4 +1,5 @@
 import { tally } from "../rows/column.ts";
+import { hasWords } from "../text.ts";
 import type { Compressor, Source } from "../types.ts";
 import { isTelling, type Line, linesOf } from "./lines.ts";
 import { findRuns, type Reading, type Run } from "./runs.ts";
@@ -14,7 +15,7 @@ const STAGE_LINES = 30;
 function withoutLandmarks(run: Run, lines: readonly Line[]): Run {
   const bodies = lines.slice(run.start, run.start + run.length).map((line) => line.body);
   const reach = (inward: string[]): number => {
-    const at = inward.findIndex((body) => /[\p{L}\p{N}]/u.test(body));
+    const at = inward.findIndex(hasWords);
     return at + ((inward[at]?.length ?? 0) > MAX_LANDMARK_CHARS ? 0 : 1);
   };
   // Only a line in view tells whether a search printed these as matches or as their context.
@@ -49,7 +50,7 @@ function anchored(run: Run, sharedFrom: number): Run {
   const { reading } = run;
   const counts = bodyCounts.get(reading) ?? tally(reading.lines.map(({ body }) => body));
   bodyCounts.set(reading, counts);
-  const isAnchor = (line: Line): boolean => /[\p{L}\p{N}]/u.test(line.body) && counts.get(line.body) === 1;
+  const isAnchor = (line: Line): boolean => hasWords(line.body) && counts.get(line.body) === 1;
   let skipped = run.start > sharedFrom ? 0 : 1;
   while (skipped < run.length && !isAnchor(reading.lines[run.from + skipped - 1] as Line)) skipped++;
   return { ...run, start: run.start + skipped, from: run.from + skipped, length: run.length - skipped };

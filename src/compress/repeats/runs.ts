@@ -29,10 +29,11 @@ const MAX_SOURCE_CHARS = 4_000_000;
 const MAX_PLACES_PER_LINE = 16;
 const SIEVE_MASK = 2 ** 14 - 1;
 
-/** Nearly every fingerprint is a miss, and this settles most of them without a look-up. */
-const sieve = new Uint8Array(SIEVE_MASK + 1);
-
-function sharedChars(fingerprints: Uint32Array, charsBy: ReadonlyMap<number, number>): number {
+function sharedChars(
+  fingerprints: Uint32Array,
+  charsBy: ReadonlyMap<number, number>,
+  sieve: Uint8Array,
+): number {
   let shared = 0;
   for (let i = 0; i < fingerprints.length; i++) {
     const fingerprint = fingerprints[i] as number;
@@ -45,11 +46,12 @@ function sharedChars(fingerprints: Uint32Array, charsBy: ReadonlyMap<number, num
 function likelySources(lines: readonly Line[], earlier: readonly Source[]): Source[] {
   const charsBy = new Map<number, number>();
   for (const line of lines) if (isTelling(line)) charsBy.set(fingerprintOf(line), line.body.length);
-  sieve.fill(0);
+  // Nearly every fingerprint is a miss, and this settles most of them without a look-up.
+  const sieve = new Uint8Array(SIEVE_MASK + 1);
   for (const fingerprint of charsBy.keys()) sieve[fingerprint & SIEVE_MASK] = 1;
   const likely: { source: Source; shared: number }[] = [];
   for (const source of earlier) {
-    const shared = sharedChars(source.fingerprints, charsBy);
+    const shared = sharedChars(source.fingerprints, charsBy, sieve);
     if (shared >= MIN_RUN_CHARS / 2) likely.push({ source, shared });
   }
   return likely

@@ -106,18 +106,15 @@ export function exchangesOf(state: PlannerState, atNextTurn = false): Exchange[]
   for (let index = draft.clientTurnBefore(draft.turns.length) - 1; index >= 0; index -= 2) {
     const [model, client] = [draft.turn(index), draft.turn(index + 1)];
     const facts = model.removedBy ? [] : model.calls.map(factsOf);
-    if (
-      facts.length > 0 &&
-      !mustStay(model, client, facts) &&
-      !instructs(client, facts, since.supersedes(facts))
-    ) {
+    const superseded = since.supersedes(facts);
+    if (facts.length > 0 && !mustStay(model, client, facts) && !instructs(client, facts, superseded)) {
       const removable = isRemovable(draft.turns[index - 1], model, client);
       const tokens = removable
         ? draft.sentTokens(index, index + 2) - client.systemTokens
         : sum(client.texts.filter(isWorthDigesting), viewTokensOf);
       const failed = client.texts.some((text) => textFactsOf(text).failed);
       const staleness = since.judge(facts, { tokens, failed, retrieved: model.hidden !== undefined });
-      const detail = since.supersedes(facts) ? SUPERSEDED_DETAIL : 1;
+      const detail = superseded ? SUPERSEDED_DETAIL : 1;
       exchanges.push({ model, client, facts, removable, tokens, run: 0, detail, ...staleness });
     }
     since.pass(facts, isPersonsTurn(state, index + 1));

@@ -1,5 +1,7 @@
 // Ways to fit text into a budget of tokens. Each of them shows where it has cut.
+
 import { counted } from "../../../compress/marker.ts";
+import { hasWords } from "../../../compress/text.ts";
 import { countTokens } from "../../../tokens/index.ts";
 
 /** What a digest says of one call: a phrase for its own line, and lines quoted beneath that. */
@@ -89,7 +91,5 @@ export function endsFirst(length: number, lead: number): number[] {
   }
   return order;
 }
-
-export const hasWords = (line: string): boolean => /[\p{L}\p{N}]/u.test(line);
 
 export const withoutBlanks = (lines: string[]): string[] => lines.filter((line) => line.trim());

@@ -1,7 +1,9 @@
 // The output of a command, or of a tool that we know nothing about.
+
 import { counted } from "../../../compress/marker.ts";
+import { hasWords } from "../../../compress/text.ts";
 import { groupBy } from "../../../portable.ts";
-import { clip, type Detail, endsFirst, excerpt, hasWords } from "./fit.ts";
+import { clip, type Detail, endsFirst, excerpt } from "./fit.ts";
 import { isFailureVerdict } from "./outcome.ts";
 
 const COMPLAINT =

@@ -1,6 +1,6 @@
 // Reports, and the model's own words.
-import { splitLines } from "../../../compress/text.ts";
-import { clip, endsFirst, excerpt, fits, hasWords, withoutBlanks } from "./fit.ts";
+import { hasWords, splitLines } from "../../../compress/text.ts";
+import { clip, endsFirst, excerpt, fits, withoutBlanks } from "./fit.ts";
 
 /** The lengths to which paragraphs are cut, one after another, until the whole fits. */
 const PARAGRAPH_CHARS = [400, 240, 160];
